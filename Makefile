@@ -1,0 +1,51 @@
+# Every target installs what it needs into a virtual environment first.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
+
+.PHONY: demo test test-slow lint schemas screenshots simulate benchmark fuzz real-model clean
+
+demo: $(VENV)/.has-base  ## Watch the gate block a change that looks like an improvement
+	@$(BIN)/python scripts/demo.py
+
+test: $(VENV)/.has-test  ## The quick tests
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/.has-dev  ## Containers, a browser, real frameworks, packaging, long runs
+	$(PYTEST) -m slow
+
+lint: $(VENV)/.has-dev  ## Style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schemas: $(VENV)/.has-base  ## Write schemas/ from the records
+	$(BIN)/python scripts/schemas.py
+
+screenshots: $(VENV)/.has-dev  ## Draw the README's pictures from a real run
+	$(BIN)/python scripts/screenshots.py
+
+simulate: $(VENV)/.has-dev  ## Measure the verdict rule on simulated agents
+	$(BIN)/python -m benchmarks.verdict
+
+benchmark: $(VENV)/.has-base  ## Measure speed beside the peers
+	$(BIN)/python -m benchmarks.speed
+
+fuzz: $(VENV)/.has-test  ## Run a coverage-guided fuzzer on each parser
+	$(BIN)/python -m pip install -q atheris
+	$(BIN)/python -m tests.fuzz
+
+real-model: $(VENV)/.has-base  ## Put a small local model through the gate
+	$(BIN)/python scripts/real_model.py
+
+clean:
+	rm -rf $(VENV) .gate .cache
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".$(if $(filter base,$*),,[$*])"
+	@touch $@
