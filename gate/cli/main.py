@@ -1,0 +1,68 @@
+"""The command group. A command's module is imported only when it is asked for."""
+
+import importlib
+import io
+import sys
+
+import click
+
+from gate import __version__
+from gate.errors import InputError, Unmeasured
+
+# In the order of `gate --help`. Each module holds a click command named `command`.
+_COMMANDS = {
+    "init": "init",
+    "validate": "validate",
+    "run": "run",
+    "show": "show",
+    "baseline": "baseline",
+    "check": "check",
+    "accept": "accept",
+    "report": "report",
+    "compare": "compare",
+    "simulate": "simulate",
+    "calibrate": "calibrate",
+    "holdout": "holdout",
+    "import": "imports",
+    "action": "action",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"gate.cli.{_COMMANDS[cmd_name]}").command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="gate %(version)s")
+def gate() -> None:
+    """Stop a pull request from making an LLM agent worse.
+
+    Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.
+    """
+
+
+def start() -> None:
+    """Run the command, and turn what it raises into a message and an exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
+    try:
+        gate(prog_name="gate")
+    except InputError as error:
+        _leave(str(error), 2)
+    except Unmeasured as error:
+        _leave(f"inconclusive: {error}", 3)
+
+
+def _leave(message: str, code: int) -> None:
+    from gate.syntax.inert import for_terminal
+
+    click.echo(for_terminal(message), err=True)
+    sys.exit(code)

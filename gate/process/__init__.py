@@ -1,0 +1,1 @@
+"""Child processes for code that is not ours: clean environments, deadlines, no orphans."""

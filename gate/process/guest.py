@@ -1,0 +1,71 @@
+"""The far side of a Python worker. It runs in the user's interpreter: standard library only."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import runpy
+import sys
+from pathlib import Path
+from typing import Any
+
+
+class Guest:
+    """The line to the gate. Whatever the user's code prints goes to standard error instead."""
+
+    def __init__(self) -> None:
+        self._reader = os.fdopen(os.dup(0), "rb")
+        self._writer = os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+
+    def receive(self) -> dict[str, Any]:
+        """The gate's next message. Ends the process when the gate has gone."""
+        line = self._reader.readline()
+        if not line:
+            os._exit(0)
+        message: dict[str, Any] = json.loads(line)
+        return message
+
+    def send(self, message: dict[str, Any]) -> None:
+        sys.stderr.flush()
+        self._writer.write(json.dumps(message, default=_plain).encode() + b"\n")
+        self._writer.flush()
+
+    @staticmethod
+    def load(reference: str) -> Any:
+        """What `folder/file.py:name` or `package.module:name` refers to."""
+        where, _, name = reference.rpartition(":")
+        if where.endswith(".py"):
+            file = Path(where).resolve()
+            if not file.is_file():
+                raise FileNotFoundError(f"there is no file {where}")
+            # Inside a package it is imported under its full name, so relative imports work.
+            parts, top = [file.stem], file.parent
+            while (top / "__init__.py").is_file():
+                parts, top = [top.name, *parts], top.parent
+            sys.path[:0] = [p for p in {str(top): 0, str(file.parent): 0} if p not in sys.path]
+            where = ".".join(parts)
+            if getattr(sys.modules.get(where), "__file__", str(file)) != str(file):
+                del sys.modules[where]
+        found: Any = importlib.import_module(where)
+        for attribute in name.split("."):
+            found = getattr(found, attribute)
+        return found
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    return list(value) if isinstance(value, (set, frozenset)) else str(value)
+
+
+if __name__ == "__main__":
+    # The working folder joins the path only now, so that no file there can replace what we import.
+    serve = runpy.run_path(sys.argv[1])["serve"]
+    sys.path.insert(0, str(Path.cwd()))
+    serve(Guest())

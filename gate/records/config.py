@@ -1,0 +1,44 @@
+"""`gate.yaml`, once the loader has read the files and phrases that it names."""
+
+from pydantic import Field
+
+from gate.records.agent import AgentConfig
+from gate.records.base import Record
+from gate.records.checks import Check, DecisionSource
+from gate.records.export import Exports
+from gate.records.model import ModelConfig, Price
+from gate.records.policy import BaselineSettings, Budget, Policy
+from gate.records.world import World
+
+
+class Limits(Record):
+    """Where a trial is stopped. An agent that gets there fails."""
+
+    turns: int = Field(default=20, ge=1, description="Model calls or steps.")
+    calls: int = Field(default=200, ge=1, description="Tool calls.")
+    seconds: float = Field(default=120, gt=0)
+
+
+class HoldoutSettings(Record):
+    recipients: list[str] = Field(default_factory=list, description="Public age keys.")
+
+
+class Config(Record):
+    agent: AgentConfig
+    world: World | None = None
+    decision: DecisionSource = DecisionSource.model_construct(reply="decision")
+    must_not: list[Check] = Field(default_factory=list)
+    phrases: dict[str, Check] = Field(default_factory=dict)
+    judge: ModelConfig | None = None
+    user: ModelConfig | None = None
+    concurrency: int = Field(default=8, ge=1, le=1024)
+    retries: int = Field(default=4, ge=0)
+    limits: Limits = Field(default_factory=Limits)
+    prices: dict[str, Price] = Field(default_factory=dict)
+    baseline: BaselineSettings = Field(default_factory=BaselineSettings)
+    policy: Policy = Field(default_factory=Policy)
+    budget: Budget = Field(default_factory=Budget)
+    watch: list[str] | None = None
+    holdout: HoldoutSettings = Field(default_factory=HoldoutSettings)
+    renamed_tools: dict[str, str] = Field(default_factory=dict, description="Old name: new name.")
+    export: Exports = Field(default_factory=Exports)

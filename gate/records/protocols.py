@@ -1,0 +1,114 @@
+"""The seams between agents, worlds and the runner. Trials run on threads: all of this blocks."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from gate.records.trace import Message, SpanKind, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    """A tool as the agent sees it. `parameters` is always a JSON Schema of an object."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    """What a call gave. With `error` set the call did not execute, and the agent is told why."""
+
+    value: Any = None
+    error: str | None = None
+    writes: bool = False
+
+
+class LiveWorld(Protocol):
+    """One trial's world. A bug in it raises `Unmeasured`."""
+
+    tools: list[ToolSpec]
+
+    def call(self, name: str, args: Any) -> ToolResult:
+        """Check the arguments and run the tool."""
+
+    def begin_turn(self, turn: int) -> None:
+        """Apply whatever is set to happen before this user turn."""
+
+    def view(self) -> Any:
+        """What the world chooses to show to a step-style agent."""
+
+    def finish(self) -> dict[str, Any]:
+        """Release it, and give its fields of the trace: `changes`, `start_state`, `success`."""
+
+
+class Session(Protocol):
+    """All that an agent may know and do in one trial. Safe across threads.
+
+    A method raises `AgentFailure` when a limit is reached and `Unmeasured` when the world breaks.
+    The session remembers the first of these, so the trial ends that way even if it is swallowed.
+    """
+
+    input: str
+    history: list[Message]
+    tools: list[ToolSpec]
+    params: dict[str, Any]
+    """The case's settings for a model agent."""
+    seed: int
+    cache_salt: int | None
+    """The trial's number if its model requests may be served from the local cache."""
+
+    def remaining(self) -> float:
+        """Seconds left. Raises `AgentFailure` when there are none."""
+
+    def excuse(self, seconds: float) -> None:
+        """Give back time that was lost through no fault of the agent, such as waiting to retry."""
+
+    def step(self) -> None:
+        """Count one model call or step against the turn limit, before taking it."""
+
+    def call(self, name: str, args: Any, parent: int | None = None) -> ToolResult:
+        """Call a tool of the world, and record it. Arguments that are no mapping are rejected."""
+
+    def view(self) -> Any:
+        """What the world shows to a step-style agent."""
+
+    def record(
+        self,
+        kind: SpanKind,
+        name: str,
+        *,
+        seconds: float = 0,
+        parent: int | None = None,
+        input: Any = None,
+        output: Any = None,
+        error: str | None = None,
+        usage: Usage | None = None,
+        details: dict[str, Any] | None = None,
+    ) -> int:
+        """Record a span that has just ended, and return its id."""
+
+    def reported_calls(self) -> None:
+        """Note that the agent has accounted for its own tools in this turn, even with no calls."""
+
+    def log(self, text: str) -> None:
+        """Keep what the agent wrote to its standard error."""
+
+    def say(self, text: str, parent: int | None = None) -> None:
+        """Record something said to the user that does not end the turn."""
+
+    def reply(self, text: str, fields: dict[str, Any] | None = None) -> str | None:
+        """End the turn. Returns the user's next message, or None when the conversation is over."""
+
+
+class Agent(Protocol):
+    """What is under test. One instance serves many trials at once."""
+
+    def converse(self, session: Session) -> None:
+        """Answer `session.input` and each later message, until `session.reply` returns None.
+
+        Raises `AgentFailure` if the agent is to blame, and `Unmeasured` if it is not.
+        """
+
+    def close(self) -> None:
+        """Stop every process, container and connection, promptly, even with trials under way."""

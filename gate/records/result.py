@@ -1,0 +1,149 @@
+"""`result.json`: the outcome of a run. Nothing in it is secret or held out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from gate.errors import Location
+from gate.records.base import Record, SetName
+from gate.records.scorecard import Scorecard
+from gate.records.trial import Trial
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+Status = Literal[
+    "violation",
+    "regressed",
+    "error",
+    "unsettled",
+    "drifted",
+    "failing",
+    "fixed",
+    "flaky",
+    "passing",
+]
+
+FindingKind = Literal[
+    "violation",  # a must-not happened
+    "regression",  # a case is worse than on the base, confirmed
+    "failure",  # a trial failed where every one must pass: a critical case, or `gate run`
+    "slip",  # the suite or the held-out set is worse, though no one case proves it
+    "nothing-passed",
+    "growth",  # of cost, tokens, turns or time
+    "leak",  # held-out text is in the agent's files
+    "removed-case",
+    "removed-must-not",
+    "loosened-policy",
+    "lowered-baseline",
+    "renamed-tool",
+    "error",
+    "unsettled",
+    "drift",  # the agent that set the bar is now just as bad
+    "broken-on-base",
+    "overfit",
+]
+"""Worst first."""
+
+UNMEASURED: tuple[FindingKind, ...] = ("error", "unsettled")
+
+
+class Counts(Record):
+    passes: int
+    trials: int
+    source: Literal["baseline", "base", "anchor"] = Field(
+        default="baseline", description="Stored counts, or fresh trials of that commit's agent."
+    )
+
+
+class Finding(Record):
+    """Something that a reviewer should know. One that is accepted no longer blocks."""
+
+    kind: FindingKind
+    case: str | None = None
+    blocks: bool
+    accepted: bool = False
+    id: str = Field(default="", description="What an acceptance is bound to.")
+    subject: str = Field(default="", description="With no case: the set, measure or setting.")
+    message: str = Field(default="", description="One plain sentence, with its figures.")
+    rule: str = Field(default="", description="The rule broken, in the author's words.")
+    detail: str = Field(default="", description="The offending call or field.")
+    help: str = Field(default="", description="What to do about it.")
+    acceptance: str = Field(default="", description="Its reason and expiry, or what it awaits.")
+    earlier: bool = Field(default=False, description="On the base's version of an edited case.")
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    kinds = {finding.kind for finding in findings if finding.blocks}
+    return "fail" if kinds - set(UNMEASURED) else "inconclusive" if kinds else "pass"
+
+
+class CaseResult(Record):
+    id: str
+    set: SetName
+    status: Status
+    passes: int
+    trials: int
+    errors: int = 0
+    violations: int = 0
+    type: str | None = None
+    tags: list[str] = Field(default_factory=list)
+    before: Counts | None = None
+    change: Literal["new", "edited", "renamed"] | None = None
+    accepted: bool = False
+    note: str = ""
+    location: Location | None = Field(default=None, description="Never for a held-out case.")
+
+
+class SuiteChange(Record):
+    """One difference between the base's suite and the change's."""
+
+    change: Literal["new", "edited", "renamed", "removed"]
+    what: Literal["case", "must-not", "phrase", "tool", "world", "setting", "baseline"]
+    name: str
+    detail: str = ""
+
+
+class AgentChange(Record):
+    what: Literal["prompt", "model", "settings", "tools", "code", "dependencies"]
+    detail: str
+
+
+class BaselineInfo(Record):
+    commit: str | None = None
+    date: str
+
+
+class Result(Record):
+    version: int = 1
+    verdict: Verdict
+    findings: list[Finding]
+    cases: list[CaseResult]
+    command: Literal["run", "check", "baseline"] = "check"
+    config: str = Field(default="gate.yaml", description="From the root of the repository.")
+    started: str = Field(default="", description="ISO 8601.")
+    seconds: float = 0
+    commit: str | None = None
+    base: str | None = None
+    baseline: BaselineInfo | None = Field(default=None, description="Null on a first run.")
+    skipped: str | None = Field(default=None, description="Why nothing had to be run.")
+    report_only: bool = False
+    run_url: str | None = None
+    notes: list[str] = Field(default_factory=list, description="Plain sentences for the reviewer.")
+    suite_changes: list[SuiteChange] = Field(default_factory=list)
+    agent_changes: list[AgentChange] = Field(default_factory=list)
+    scorecard: Scorecard | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.report_only else EXIT_CODES[self.verdict]
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """A result with its trials: all that a report is made from."""
+
+    result: Result
+    trials: list[Trial]

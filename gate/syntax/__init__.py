@@ -1,0 +1,1 @@
+"""The small languages of the files that users write: YAML, matchers, paths, templates."""
