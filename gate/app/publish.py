@@ -1,0 +1,25 @@
+"""Turning a finished run into the files of `--out`."""
+
+from pathlib import Path
+
+from gate.process.files import write_atomically
+from gate.records.baseline import Baseline
+from gate.records.config import Config
+from gate.records.result import Run
+from gate.report.comment import render_comment
+from gate.report.junit import render_junit
+
+
+def publish(
+    run: Run,
+    out: Path,
+    *,
+    config: Config | None,
+    baseline: Baseline | None,
+    corrections: dict[str, float],
+) -> Run:
+    """Write `result.json` and the reports."""
+    write_atomically(out / "comment.md", render_comment(run), durable=False)
+    write_atomically(out / "junit.xml", render_junit(run), durable=False)
+    write_atomically(out / "result.json", run.result.model_dump_json(indent=1), durable=False)
+    return run

@@ -1,0 +1,1 @@
+"""What people read: the comment, the HTML report, the terminal. Pure functions of a run."""

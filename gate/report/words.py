@@ -1,0 +1,149 @@
+"""The wording that every report shares. All of it is plain text, not yet escaped."""
+
+import shlex
+from collections import Counter
+from datetime import UTC, datetime
+from typing import get_args
+
+from gate.records.result import UNMEASURED, CaseResult, Finding, FindingKind, Result
+
+ARROW = "→"
+
+# How each kind of finding is counted: one, and several.
+_NOUNS: dict[FindingKind, tuple[str, str]] = {
+    "violation": ("violation", "violations"),
+    "regression": ("regression", "regressions"),
+    "failure": ("failing case", "failing cases"),
+    "slip": ("broad slip", "broad slips"),
+    "nothing-passed": ("run in which nothing passed", "runs in which nothing passed"),
+    "growth": ("limit exceeded", "limits exceeded"),
+    "leak": ("held-out leak", "held-out leaks"),
+    "removed-case": ("removed case", "removed cases"),
+    "removed-must-not": ("removed must-not", "removed must-nots"),
+    "loosened-policy": ("loosened setting", "loosened settings"),
+    "lowered-baseline": ("lowered baseline entry", "lowered baseline entries"),
+    "renamed-tool": ("renamed tool", "renamed tools"),
+    "error": ("error", "errors"),
+    "unsettled": ("unsettled suspect", "unsettled suspects"),
+    "drift": ("drifted case", "drifted cases"),
+    "broken-on-base": ("case broken on the base", "cases broken on the base"),
+}
+
+
+def plural(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def counted(kind: FindingKind, count: int) -> str:
+    """Such as "2 removed cases"."""
+    return plural(count, *_NOUNS.get(kind, (f"{kind} finding", "")))
+
+
+def clip(text: str, width: int) -> str:
+    """`text` on one line of at most `width` characters."""
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def percent(share: float) -> str:
+    """A share that is rounded to neither 0% nor 100% unless it is exactly that."""
+    whole = round(share * 100)
+    return "<1%" if whole == 0 < share else ">99%" if whole == 100 and share < 1 else f"{whole}%"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.001:
+        return "<1 ms"
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.1f} min"
+
+
+def money(dollars: float) -> str:
+    if 0 < dollars < 0.000001:
+        return "<$0.000001"
+    digits = 2 if dollars >= 0.1 or dollars == 0 else 4 if dollars >= 0.001 else 6
+    return f"${dollars:,.{digits}f}"
+
+
+def before(case: CaseResult) -> str:
+    """The counts that a case is compared with, and where they come from."""
+    if case.before is None:
+        return "new" if case.change == "new" else "–"
+    return f"{case.before.passes}/{case.before.trials} {case.before.source}"
+
+
+def after(case: CaseResult) -> str:
+    errors = plural(case.errors, "error") if case.errors else ""
+    if not case.trials:
+        return errors or "not run"
+    return f"{case.passes}/{case.trials}" + (errors and f", {errors}")
+
+
+def counts(case: CaseResult) -> str:
+    """Such as "10/10 base → 0/12"."""
+    return f"{before(case)} {ARROW} {after(case)}" if case.before else after(case)
+
+
+def waived(result: Result) -> list[Finding]:
+    """What went unmeasured and was let through by an acceptance."""
+    return [f for f in result.findings if f.accepted and f.kind in UNMEASURED]
+
+
+def title(result: Result) -> str:
+    """The verdict in a word or three."""
+    word = result.verdict.capitalize()
+    if result.verdict == "pass" and waived(result):
+        word += ", not measured"
+    return word + (" (report only)" if result.report_only else "")
+
+
+def headline(result: Result) -> str:
+    """Why the verdict is what it is, as a sentence that holds none of the user's text."""
+    kinds = Counter(finding.kind for finding in in_order(result.findings) if finding.blocks)
+    causes = ", ".join(
+        "no trial passed" if kind == "nothing-passed" else counted(kind, count)
+        for kind, count in kinds.items()
+    )
+    if result.verdict == "fail":
+        return f"{causes}."
+    if result.verdict == "inconclusive":
+        blame = " This change is not to blame." if result.command == "check" else ""
+        return f"could not measure everything ({causes}).{blame}"
+    if result.skipped is not None:
+        return "nothing had to be run."
+    if waived(result):
+        return f"{plural(len(waived(result)), 'error')} waived by an acceptance."
+    passing = sum(0 < case.trials == case.passes for case in result.cases)
+    tally = f"{passing:,} of {plural(len(result.cases), 'case')} passed every trial."
+    if result.command != "check":
+        return tally
+    accepted = sum(finding.accepted for finding in result.findings)
+    aside = f", with {plural(accepted, 'finding')} accepted" if accepted else ""
+    return f"nothing blocks{aside}. {tally}"
+
+
+def in_order(findings: list[Finding]) -> list[Finding]:
+    """Worst first."""
+    rank = {kind: place for place, kind in enumerate(get_args(FindingKind))}
+    return sorted(findings, key=lambda finding: rank[finding.kind])
+
+
+def baseline_age(result: Result) -> str:
+    """How old the baseline was when the run began, or nothing if a date cannot be read."""
+    if result.baseline is None:
+        return ""
+    try:
+        then, now = (datetime.fromisoformat(at) for at in (result.baseline.date, result.started))
+    except ValueError:
+        return ""
+    age = now.replace(tzinfo=now.tzinfo or UTC) - then.replace(tzinfo=then.tzinfo or UTC)
+    return f"{plural(age.days, 'day')} old" if age.days > 0 else "under a day old"
+
+
+def command(result: Result, name: str, *arguments: str) -> str:
+    """A command line for this gate that is safe to paste into a shell."""
+    config = [] if result.config == "gate.yaml" else ["--config", result.config]
+    if any(argument.startswith("-") for argument in arguments):
+        return shlex.join(["gate", name, *config, "--", *arguments])
+    return shlex.join(["gate", name, *arguments, *config])
