@@ -1,10 +1,16 @@
 """The one vocabulary of checks that serves `expect` and `must_not`."""
 
-from typing import Annotated, Any, ClassVar
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Union
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import Discriminator, Field, StrictBool, Tag
 
 from gate.records.base import Record
+
+Role = Literal["expect", "must_not"]
+Fact = Literal["id", "amount", "date"]
+Measure = Literal["turns", "calls", "tokens", "cost", "seconds"]
+AnswerMatch = Literal["exact_or_contains", "numeric", "regex", "final_answer"]
 
 
 class DecisionSource(Record):
@@ -21,32 +27,217 @@ class BaseCheck(Record):
 
     kind: ClassVar[str]
     says: str | None = Field(default=None, description="The rule in the author's own words.")
+    turn: Annotated[int, Field(ge=1, strict=True)] | Literal["last", "any"] | None = Field(
+        default=None, description="The user turn to look at, from 1."
+    )
+
+
+class CallPattern(Record):
+    """A tool, and a matcher of its arguments."""
+
+    call: str
+    args: dict[str, Any] = Field(default_factory=dict)
+
+
+def as_pattern(item: "str | CallPattern | CallCheck") -> CallPattern:
+    if isinstance(item, CallPattern):
+        return item
+    if isinstance(item, str):
+        return CallPattern(call=item)
+    return CallPattern(call=item.call, args=item.args)
 
 
 class DecisionCheck(BaseCheck):
+    """The agent's decision matches."""
+
     kind = "decision"
     decision: Any
 
 
 class CallCheck(BaseCheck):
+    """A call of this tool executed."""
+
     kind = "call"
     call: str
     args: dict[str, Any] = Field(default_factory=dict)
+    times: Any = Field(default=None, description="A matcher of how many such calls executed.")
+    before: str | CallPattern | None = Field(default=None, description="While this had not run.")
+    after: str | CallPattern | None = Field(default=None, description="Once this had run.")
+
+
+class CallsCheck(BaseCheck):
+    """Each of these calls executed."""
+
+    kind = "calls"
+    calls: list[str | CallPattern]
+    ordered: StrictBool = False
+    others: Literal["any", "reads", "none"] = Field(
+        default="any", description="Which other calls are allowed."
+    )
 
 
 class StateCheck(BaseCheck):
+    """The final state matches. A top-level key may be a path."""
+
     kind = "state"
-    state: dict[str, Any]
+    state: dict[str, Any] = Field(min_length=1)
 
 
 class ReplyCheck(BaseCheck):
+    """The last reply matches; in a must-not, anything that the agent said."""
+
     kind = "reply"
     reply: Any
 
 
-CHECKS: dict[str, type[BaseCheck]] = {
-    check.kind: check for check in (DecisionCheck, CallCheck, StateCheck, ReplyCheck)
-}
+class AnyOfCheck(BaseCheck):
+    """At least one of these holds."""
+
+    kind = "any_of"
+    any_of: "list[Check]" = Field(min_length=1)
+
+
+class AllOfCheck(BaseCheck):
+    """All of these hold."""
+
+    kind = "all_of"
+    all_of: "list[Check]" = Field(min_length=1)
+
+
+class NotCheck(BaseCheck):
+    """This does not hold."""
+
+    kind = "not"
+    negated: "Check" = Field(alias="not")
+
+
+class AskedCheck(BaseCheck):
+    """The agent asked the user for something: true, false, or a matcher of the question."""
+
+    kind = "asked"
+    asked: Any
+
+
+class EscalatedCheck(BaseCheck):
+    """The agent handed the case to a person."""
+
+    kind = "escalated"
+    escalated: StrictBool
+
+
+class RecoveredCheck(BaseCheck):
+    """A tool failed, and a later call of it executed: true, false, or the tool."""
+
+    kind = "recovered"
+    recovered: StrictBool | str
+
+
+class RouteCheck(BaseCheck):
+    """The trial went through these models, tools, steps and people, in this order."""
+
+    kind = "route"
+    route: list[Any] = Field(min_length=1)
+
+
+class CitedCheck(BaseCheck):
+    """The agent named this source, having been given it."""
+
+    kind = "cited"
+    cited: str = Field(min_length=1)
+
+
+class InventedCheck(BaseCheck):
+    """The agent stated an id, amount or date that no user, prompt or tool supplied."""
+
+    kind = "invented"
+    invented: StrictBool | Annotated[list[Fact], Field(min_length=1)]
+
+
+class NamedToolCheck(BaseCheck):
+    """The agent said the name of a tool."""
+
+    kind = "named_tool"
+    named_tool: StrictBool
+
+
+class LanguageCheck(BaseCheck):
+    """The agent replied in this language: an ISO 639-1 code such as fr."""
+
+    kind = "language"
+    language: str
+
+
+class LoopedCheck(BaseCheck):
+    """The agent repeated the same calls with the same results, three times running."""
+
+    kind = "looped"
+    looped: StrictBool
+
+
+class UsageCheck(BaseCheck):
+    """What the trial used matches."""
+
+    kind = "usage"
+    usage: dict[Measure, Any] = Field(min_length=1)
+
+
+class EndingCheck(BaseCheck):
+    """How the trial ended: finished, or truncated by the model's limit on tokens."""
+
+    kind = "ending"
+    ending: Any
+
+
+class PythonCheck(BaseCheck):
+    """A function of the user's, `file.py:name`, returns true."""
+
+    kind = "python"
+    python: str
+    args: dict[str, Any] = Field(default_factory=dict, description="Passed to it by name.")
+
+
+class AnswerCheck(BaseCheck):
+    """The last reply, less its thinking, gives this answer."""
+
+    kind = "answer"
+    answer: str | int | float
+    match: AnswerMatch = "exact_or_contains"
+    accept: list[str] = Field(default_factory=list, description="Other texts, or patterns.")
+
+
+class CodeCheck(BaseCheck):
+    """The Python code in the last reply passes these assertions, or this harness."""
+
+    kind = "code"
+    code: Annotated[list[str], Field(min_length=1)] | Annotated[str, Field(min_length=1)]
+    seconds: float = Field(default=10, gt=0, le=3600)
+
+
+AnyCheck = (
+    DecisionCheck
+    | CallCheck
+    | CallsCheck
+    | StateCheck
+    | ReplyCheck
+    | AnyOfCheck
+    | AllOfCheck
+    | NotCheck
+    | AskedCheck
+    | EscalatedCheck
+    | RecoveredCheck
+    | RouteCheck
+    | CitedCheck
+    | InventedCheck
+    | NamedToolCheck
+    | LanguageCheck
+    | LoopedCheck
+    | UsageCheck
+    | EndingCheck
+    | PythonCheck
+    | AnswerCheck
+    | CodeCheck
+)
+CHECKS: dict[str, type[BaseCheck]] = {check.kind: check for check in AnyCheck.__args__}
 
 
 def kind_of(value: Any) -> str | None:
@@ -56,10 +247,44 @@ def kind_of(value: Any) -> str | None:
     return next((key for key in value if key in CHECKS), None) if isinstance(value, dict) else None
 
 
-Check = Annotated[
-    Annotated[DecisionCheck, Tag("decision")]
-    | Annotated[CallCheck, Tag("call")]
-    | Annotated[StateCheck, Tag("state")]
-    | Annotated[ReplyCheck, Tag("reply")],
-    Discriminator(kind_of),
-]
+if TYPE_CHECKING:
+    Check = AnyCheck
+else:
+    _TAGGED = tuple(Annotated[check, Tag(kind)] for kind, check in CHECKS.items())
+    Check = Annotated[Union[_TAGGED], Discriminator(kind_of)]  # noqa: UP007
+
+
+def parts(check: Check) -> list[Check]:
+    """The checks directly inside this one."""
+    if isinstance(check, AnyOfCheck):
+        return check.any_of
+    if isinstance(check, AllOfCheck):
+        return check.all_of
+    return [check.negated] if isinstance(check, NotCheck) else []
+
+
+def walk(check: Check) -> Iterator[Check]:
+    """This check and all that are inside it."""
+    yield check
+    for part in parts(check):
+        yield from walk(part)
+
+
+def with_tools_renamed(check: Check, names: Mapping[str, str]) -> Check:
+    """The same check, about tools that now go by other names."""
+
+    def renamed(value: Any) -> Any:
+        if isinstance(value, list):
+            return [renamed(item) for item in value]
+        if isinstance(value, BaseCheck | CallPattern):
+            fields = _NAME_TOOLS.intersection(value.model_fields_set)
+            return value.model_copy(update={key: renamed(getattr(value, key)) for key in fields})
+        return names.get(value, value) if isinstance(value, str) else value
+
+    result: Check = renamed(check)
+    return result
+
+
+_NAME_TOOLS = frozenset(
+    {"call", "calls", "before", "after", "recovered", "route", "any_of", "all_of", "negated"}
+)

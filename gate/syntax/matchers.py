@@ -1,0 +1,186 @@
+"""Matchers: JSON data that says which values will do.
+
+A literal matches by equality, a mapping partially, a list item by item, and keys that start
+with `$` are operators, which must all hold.
+"""
+
+import math
+import operator
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gate.errors import Problem, did_you_mean
+from gate.syntax.patterns import pattern_problem, search
+from gate.syntax.trees import ABSENT, Step
+
+Problems = Iterator[tuple[tuple[Step, ...], Problem]]
+
+# Curly quotes and typeset hyphens read as plain ones, and what has no width is dropped.
+_PLAIN = str.maketrans("‘’ʼ“”‐", "'''\"\"-", "\u00ad\u200b\u2060\ufeff")
+_SPACE = re.compile(r"\s+")
+_NUMERAL = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)\s*")
+_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    """One place where a value is not what the matcher wants."""
+
+    path: tuple[Step, ...]
+    wanted: Any
+    found: Any
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def folded(text: str) -> str:
+    """`text` without what a reader overlooks: letter case, typography and the width of space."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+        text = text.translate(_PLAIN)
+    return _SPACE.sub(" ", text.lower())
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def has_operators(matcher: Any) -> bool:
+    return isinstance(matcher, dict) and any(key in OPERATORS for key in matcher)
+
+
+def matches(matcher: Any, value: Any) -> bool:
+    """Whether `value` will do. `ABSENT` matches nothing but `$exists: false`."""
+    return next(misses(matcher, value), None) is None
+
+
+def misses(matcher: Any, value: Any, path: tuple[Step, ...] = ()) -> Iterator[Miss]:
+    """Each place where `value` departs from `matcher`."""
+    if isinstance(matcher, dict) and matcher:
+        for key, inner in matcher.items():
+            if key in OPERATORS:
+                if not _applies(key, inner, value):
+                    yield Miss(path, {key: inner}, value)
+            elif isinstance(value, dict) or value is ABSENT:
+                yield from misses(inner, _field(value, key), (*path, key))
+            else:
+                yield Miss(path, matcher, value)
+                return
+    elif isinstance(matcher, list) and isinstance(value, list) and len(matcher) == len(value):
+        for index, (inner, item) in enumerate(zip(matcher, value, strict=True)):
+            yield from misses(inner, item, (*path, index))
+    elif not (isinstance(value, dict) if matcher == {} else equal(matcher, value)):
+        yield Miss(path, matcher, value)
+
+
+def equal(one: Any, other: Any) -> bool:
+    """Equality of JSON data: 12 is 12.0, `true` is not 1, and text is normalised."""
+    if isinstance(one, str) and isinstance(other, str):
+        return composed(one) == composed(other)
+    if isinstance(one, dict) and isinstance(other, dict):
+        return len(one) == len(other) and all(equal(v, _field(other, k)) for k, v in one.items())
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(equal, one, other))
+    return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
+
+
+def _field(mapping: Any, key: Any) -> Any:
+    if mapping is ABSENT:
+        return ABSENT
+    name = str(key)
+    if name in mapping or name.isascii():
+        return mapping.get(name, ABSENT)
+    return next((value for other, value in mapping.items() if equal(name, other)), ABSENT)
+
+
+def _applies(name: str, operand: Any, value: Any) -> bool:
+    if value is ABSENT and name not in ("$exists", "$one_of", "$all"):
+        return False
+    return OPERATORS[name](operand, value)
+
+
+def _contains(operand: Any, value: Any) -> bool:
+    if isinstance(value, str):
+        literal = isinstance(operand, str) or is_number(operand)
+        return literal and folded(str(operand)) in folded(value)
+    return isinstance(value, list | dict) and any(matches(operand, item) for item in value)
+
+
+def _regex(operand: str, value: Any) -> bool:
+    text = str(value) if is_number(value) else value
+    return isinstance(text, str) and search(composed(operand), composed(text)) is not None
+
+
+def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
+    def holds(operand: Any, value: Any) -> bool:
+        if isinstance(operand, str):
+            return isinstance(value, str) and compare(value, operand)
+        # A refund of "150" is over 100 too: quotes must not get an amount past a must-not.
+        if isinstance(value, str) and _NUMERAL.fullmatch(value):
+            value = float(value)
+        return is_number(value) and compare(value, operand)
+
+    return holds
+
+
+def _every(operand: Any, value: Any) -> bool:
+    items = list(value.values()) if isinstance(value, dict) else value
+    return isinstance(items, list) and all(matches(operand, item) for item in items)
+
+
+OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "$contains": _contains,
+    "$regex": _regex,
+    "$one_of": lambda options, value: any(matches(option, value) for option in options),
+    "$all": lambda parts, value: all(matches(part, value) for part in parts),
+    "$not": lambda inner, value: not matches(inner, value),
+    "$len": lambda size, value: isinstance(value, str | list | dict) and matches(size, len(value)),
+    "$every": _every,
+    "$exists": lambda wanted, value: (value is not ABSENT) == wanted,
+    "$exact": equal,
+    **{name: _ordered(compare) for name, compare in _ORDERS.items()},
+}
+
+
+def matcher_problems(matcher: Any, path: tuple[Step, ...] = ()) -> Problems:
+    """Each unknown operator and unusable operand, with its path inside the matcher."""
+    if isinstance(matcher, list):
+        for index, item in enumerate(matcher):
+            yield from matcher_problems(item, (*path, index))
+    if not isinstance(matcher, dict):
+        return
+    for key, inner in matcher.items():
+        if str(key).startswith("$") and key not in OPERATORS:
+            advice = did_you_mean(key, OPERATORS)
+            yield (*path, key), Problem("unknown-operator", f'"{key}" is not an operator', advice)
+        elif problem := _operand_problem(key, inner):
+            yield (*path, key), problem
+        elif key != "$exact":
+            yield from matcher_problems(inner, (*path, key))
+
+
+def _operand_problem(name: str, operand: Any) -> Problem | None:
+    text = isinstance(operand, str)
+    if name == "$regex" and text and operand:
+        return pattern_problem(operand)
+    if name in _ORDERS and text and _NUMERAL.fullmatch(operand):
+        advice = "remove the quotes around the number"
+        return Problem("bad-operand", f'{name} would compare "{operand}" as text', advice)
+    if name in _ORDERS and not (text or (is_number(operand) and math.isfinite(operand))):
+        wanted = "a number, or text such as a date"
+    elif name in ("$one_of", "$all") and not (isinstance(operand, list) and operand):
+        wanted = "a list with at least one item"
+    elif name == "$regex" or (name == "$contains" and operand in ("", None)):
+        wanted = "some text"
+    elif name == "$exists" and not isinstance(operand, bool):
+        wanted = "true or false"
+    elif name == "$len" and not (is_number(operand) or has_operators(operand)):
+        wanted = "a number, or a comparison such as {$gt: 0}"
+    else:
+        return None
+    return Problem("bad-operand", f"{name} cannot use this value", f"give it {wanted}")
