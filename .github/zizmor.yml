@@ -1,0 +1,8 @@
+rules:
+  unpinned-uses:
+    config:
+      policies:
+        # GitHub's own actions and ours are followed by major version. Any other needs a commit.
+        actions/*: ref-pin
+        agent-gate/*: ref-pin
+        "*": hash-pin
