@@ -4,20 +4,40 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from gate.records.base import Record
 from gate.records.model import FileText, ModelSettings
 
 AgentKind = Literal["model", "python", "command", "http", "docker"]
 KINDS: tuple[AgentKind, ...] = ("model", "python", "command", "http", "docker")
 
 
+class DockerSettings(Record):
+    """The container in which each trial of a `docker` agent runs."""
+
+    image: str | None = None
+    dockerfile: str | None = None
+    context: str | None = Field(default=None, description="By default, the Dockerfile's folder.")
+    command: list[str] | None = Field(default=None, description="In place of the image's own.")
+    files: list[str] = Field(default_factory=list, description="Copied to /work, where it starts.")
+    network: str = Field(default="none", description="none, host, bridge, or a network's name.")
+    memory_mb: int = Field(default=1024, ge=8)
+    processes: int = Field(default=256, ge=1, description="Threads count too.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.image is None) == (self.dockerfile is None):
+            raise ValueError("a container needs exactly one of: image, dockerfile")
+        return self
+
+
 class AgentConfig(ModelSettings):
     """An agent of exactly one kind."""
 
     model: str | None = None
-    python: str | None = None
-    command: str | list[str] | None = None
-    http: str | None = None
-    docker: str | None = None
+    python: str | None = Field(default=None, description="file.py:name or package.module:name.")
+    command: str | list[str] | None = Field(default=None, description="Run without a shell.")
+    http: str | None = Field(default=None, description="The address that each turn is posted to.")
+    docker: str | DockerSettings | None = Field(default=None, description="Image or Dockerfile.")
 
     system: str | FileText | None = None
     env: list[str] = Field(default_factory=list, description="Variables that the agent is given.")
@@ -25,6 +45,8 @@ class AgentConfig(ModelSettings):
     descriptions: dict[str, str] = Field(default_factory=dict, description="Reworded, by tool.")
     own_tools: list[str] = Field(default_factory=list, description="Tools it runs and reports.")
     interpreter: str | None = Field(default=None, description="The Python of a `python` agent.")
+    reuse: bool = Field(default=True, description="Whether one process may serve several trials.")
+    serve: str | None = Field(default=None, description="The tool server's host or host:port.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -40,3 +62,19 @@ class AgentConfig(ModelSettings):
     def variables(self) -> list[str]:
         """Names of all environment variables that this agent uses."""
         return [*([self.api_key_env] if self.api_key_env else []), *self.env]
+
+    @property
+    def argv(self) -> list[str]:
+        """`command` as words. Raises `ValueError` for a quote that is never closed."""
+        import shlex
+
+        return shlex.split(self.command) if isinstance(self.command, str) else self.command or []
+
+    @property
+    def container(self) -> DockerSettings | None:
+        """`docker` in its long form. No image's name holds a capital, so the short one is clear."""
+        if not isinstance(self.docker, str):
+            return self.docker
+        if "Dockerfile" in self.docker or "Containerfile" in self.docker:
+            return DockerSettings(dockerfile=self.docker)
+        return DockerSettings(image=self.docker)

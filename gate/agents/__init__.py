@@ -1,0 +1,1 @@
+"""The kinds of agent, each behind the `Agent` protocol."""

@@ -1,0 +1,11 @@
+"""Imports this folder as a package of its own, since the user's interpreter may lack `gate`."""
+
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+
+_spec = importlib.util.spec_from_file_location("_gate", Path(__file__).with_name("__init__.py"))
+assert _spec
+sys.modules["_gate"] = importlib.util.module_from_spec(_spec)
+serve = importlib.import_module("_gate.turns").serve

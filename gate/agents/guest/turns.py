@@ -1,0 +1,151 @@
+"""Speaks the gate's line protocol on behalf of a Python function, class or step-style agent."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import threading
+import types
+from collections.abc import Callable
+from typing import Any
+
+from .callables import Tools
+from .faults import fault
+
+
+def serve(guest: Any) -> None:
+    """Load the agent that the gate names, then answer turns until the gate goes."""
+    settings = guest.receive()
+    try:
+        target = guest.load(settings["python"])
+        server = "server" in _parameters(_entry(target))
+    except BaseException as error:  # noqa: BLE001
+        guest.send(fault(error))
+        return
+    trial = None
+    while True:
+        guest.send({"type": "ready", "server": server})
+        turn = guest.receive()
+        if trial is None or trial.id != turn["trial"]:
+            trial = _Trial(guest, target, turn)
+        trial.answer(turn)
+
+
+def _entry(target: Any) -> Any:
+    """The function to call: an object's `act` or `respond`, or else the object itself."""
+    for name in ("act", "respond"):
+        if hasattr(target, name):
+            return getattr(target, name)
+    if not callable(target):
+        raise TypeError(f"a {type(target).__name__} is no agent; name a function that runs it")
+    return target.__call__ if inspect.isclass(target) else target
+
+
+def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    return dict(inspect.signature(function).parameters)
+
+
+@functools.cache
+def _loop() -> Any:
+    """One loop for the process, since a client made at import is tied to the first that uses it."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    return loop
+
+
+def _invoke(function: Callable[..., Any], offered: dict[str, Any], first: list[str]) -> Any:
+    """Pass what it asks for by name. Leading parameters with other names get `first` in order."""
+    values, named = [], {}
+    for index, (name, parameter) in enumerate(_parameters(function).items()):
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        if name not in offered and parameter.default is not parameter.empty:
+            continue
+        if name not in offered and index >= len(first):
+            raise TypeError(f"the gate has no {name!r} to pass; it has: {', '.join(offered)}")
+        value = offered[name if name in offered else first[index]]
+        if parameter.kind is parameter.POSITIONAL_ONLY:
+            values.append(value)
+        else:
+            named[name] = value
+    result = function(*values, **named)
+    return _loop().run_until_complete(result) if inspect.isawaitable(result) else result
+
+
+class _Trial:
+    """All that is kept between the turns of one trial, and dropped with it."""
+
+    def __init__(self, guest: Any, target: Any, turn: dict[str, Any]) -> None:
+        self.id = turn["trial"]
+        self._guest, self._target = guest, target
+        self._function: Any = None
+        self._tools: Tools | None = None
+        self._steps: list[dict[str, Any]] = []
+        self._lock = threading.Lock()
+        self._open = False
+
+    def answer(self, turn: dict[str, Any]) -> None:
+        self._open = True
+        try:
+            last = {"type": "reply", "reply": self._run(turn)}
+        except BaseException as error:  # noqa: BLE001
+            last = fault(error)
+        with self._lock:
+            self._open = False
+            try:
+                self._guest.send(last)
+            except (TypeError, ValueError, RecursionError) as error:
+                self._guest.send({"type": "error", "error": f"its reply is not JSON data: {error}"})
+
+    def _run(self, turn: dict[str, Any]) -> Any:
+        if self._function is None:
+            target = self._target
+            self._function = _entry(target() if inspect.isclass(target) else target)
+            self._tools = Tools(turn["tools"], self._call)
+        offered = {
+            **{name: turn[name] for name in ("message", "history", "seed", "trial")},
+            "tools": self._tools,
+            "say": lambda text: self._tell({"type": "say", "text": text}),
+            "report": lambda **parts: self._tell({**parts, "type": "report"}),
+            "server": types.SimpleNamespace(**turn.get("server", {})),
+        }
+        names = list(_parameters(self._function))
+        if getattr(self._function, "__name__", "") == "act" or names[:1] == ["state"]:
+            return self._take_steps(offered, "message" in names)
+        result = _invoke(self._function, offered, ["message", "tools"])
+        if inspect.isgenerator(result) or inspect.isasyncgen(result):
+            raise TypeError("the agent returned a generator; join its pieces and return the text")
+        return result
+
+    def _take_steps(self, offered: dict[str, Any], takes_message: bool) -> Any:
+        while True:
+            state = self._tell({"type": "step"})["state"]
+            if not takes_message and isinstance(state, (dict, type(None))):
+                state = {"input": offered["message"], **(state or {})}
+            now = {**offered, "state": state, "history": list(self._steps)}
+            action = _invoke(self._function, now, ["state", "history"])
+            if not isinstance(action, dict):
+                raise TypeError(f"a step must return a dict, not {type(action).__name__}")
+            if action.get("type") == "finish":
+                self._steps.append({"action": action, "result": None})
+                return {"reply": "", **{k: v for k, v in action.items() if k != "type"}}
+            name = action.get("name") or action.get("tool")
+            if not isinstance(name, str):
+                raise TypeError(f'a step needs the "name" of a tool, or "type": "finish": {action}')
+            result = self._call(name, action.get("args", action.get("arguments", {})))
+            self._steps.append({"action": action, "result": result})
+
+    def _call(self, name: str, args: Any) -> Any:
+        return self._tell({"type": "call", "name": name, "args": args})["result"]
+
+    def _tell(self, message: dict[str, Any]) -> Any:
+        """Send a message, and wait for the answer if it is of a type that has one."""
+        with self._lock:
+            if not self._open:
+                raise RuntimeError(
+                    "these tools belong to a turn that has ended; use the ones that are passed in"
+                )
+            self._guest.send(message)
+            return self._guest.receive() if message["type"] in ("call", "step") else None

@@ -1,0 +1,56 @@
+"""What an agent says of the work that it did by itself: calls, documents, usage and route."""
+
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from gate.errors import AgentFailure
+from gate.records.base import Record
+from gate.records.trace import Usage
+
+
+class Call(Record):
+    """A call to a tool of the agent's own. With `error` set, it did not execute."""
+
+    name: str
+    args: dict[str, Any] = Field(default_factory=dict)
+    result: Any = None
+    error: str | None = None
+
+
+class Document(Record):
+    id: str | int
+    text: str = ""
+
+
+class ModelCall(Usage):
+    model: str = ""
+
+
+class Stop(Record):
+    """A stop on the route at which a person had to act."""
+
+    person: str
+
+
+class Report(Record):
+    """`calls: []` says that there were none; leaving it out says nothing."""
+
+    calls: list[Call] | None = None
+    documents: list[Document] | None = None
+    usage: ModelCall | list[ModelCall] | None = None
+    route: list[str | Stop] | None = None
+
+
+PARTS = ("calls", "documents", "usage", "route")
+
+
+def read_report(parts: dict[str, Any]) -> Report:
+    """Raises `AgentFailure`, naming the field, if it is malformed."""
+    try:
+        return Report.model_validate(parts)
+    except ValidationError as error:
+        first = error.errors()[0]
+        steps = [str(step) for step in first["loc"]]
+        path = ".".join(s for s in steps if s.isdigit() or (s.isidentifier() and s.islower()))
+        raise AgentFailure("crashed", f"its report is wrong at {path}: {first['msg']}") from None

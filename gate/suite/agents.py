@@ -1,0 +1,128 @@
+"""What can be known to be wrong with an agent's config without running the agent."""
+
+import ipaddress
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from gate.errors import Problem
+from gate.process.environment import is_reserved
+from gate.records.agent import AgentConfig, DockerSettings
+
+Found = Iterator[tuple[tuple[str | int, ...], Problem]]
+
+_PROGRAMS = ("python", "command", "docker")
+_APPLIES_TO = {
+    **dict.fromkeys(("system", "api", "base_url", "params"), ("model",)),
+    **dict.fromkeys(("own_tools", "serve"), (*_PROGRAMS, "http")),
+    "env": _PROGRAMS,
+    "interpreter": ("python",),
+    "reuse": ("python", "command"),
+}
+
+
+def agent_problems(agent: AgentConfig, root: Path) -> Found:
+    """Each problem, with the path of its key within the agent's mapping."""
+    for key in agent.data():
+        if agent.kind not in (kinds := _APPLIES_TO.get(key, (agent.kind,))):
+            message = f'"{key}" has no effect on an agent of the kind "{agent.kind}"'
+            yield (key,), Problem("unused-key", message, f"it is for: {', '.join(kinds)}")
+    for index, name in enumerate(agent.env):
+        if problem := _variable_problem(name):
+            yield ("env", index), problem
+    if agent.python is not None:
+        yield from _python_problems(agent.python, root)
+    if agent.command is not None:
+        yield from _command_problems(agent)
+    if agent.http is not None and not _is_address(agent.http):
+        advice = "write it like http://127.0.0.1:8000/turn, and name any key in api_key_env"
+        yield ("http",), Problem("bad-url", "this is not a plain http or https address", advice)
+    if agent.container:
+        yield from _docker_problems(agent.container, root)
+    if agent.serve is not None and not _is_private(agent.serve):
+        message = f'"{agent.serve}" is not an IPv4 address on loopback or a private network'
+        advice = "write this machine's own address, like 127.0.0.1:4318 or 172.17.0.1"
+        yield ("serve",), Problem("bad-address", message, advice)
+
+
+def _variable_problem(name: str) -> Problem | None:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        advice = "list names only, like OPENAI_API_KEY; their values come from the environment"
+        return Problem("bad-variable", "this is not the name of a variable", advice)
+    if is_reserved(name):
+        message = f"{name} belongs to the gate or the runner, and no agent may have it"
+        return Problem("reserved-variable", message, "give the agent a secret of its own")
+    return None
+
+
+def _python_problems(reference: str, root: Path) -> Found:
+    where, _, name = reference.rpartition(":")
+    is_file = where.endswith(".py")
+    words = name.split(".") + ([] if is_file else where.split("."))
+    if not all(word.isidentifier() for word in words):
+        advice = "write it like agent/desk.py:respond or my_package.desk:respond"
+        yield ("python",), Problem("bad-reference", f'"{reference}" names no function', advice)
+    elif is_file:
+        yield from _missing(("python",), where, root)
+
+
+def _command_problems(agent: AgentConfig) -> Found:
+    try:
+        argv = agent.argv
+    except ValueError as error:
+        argv, reason = [], str(error).lower()
+    else:
+        reason = "it is empty"
+    if not argv:
+        advice = "write it like: node agent.mjs"
+        yield ("command",), Problem("bad-command", f"the command cannot be read: {reason}", advice)
+    elif isinstance(agent.command, str) and (
+        {"&&", "||", "|", ">", "<"} & {*argv} or "=" in argv[0]
+    ):
+        advice = f"write it as [sh, -c, {agent.command!r}]"
+        yield ("command",), Problem("bad-command", "the command is not run by a shell", advice)
+    elif os.sep not in argv[0] and not shutil.which(argv[0]):
+        message = f'there is no program "{argv[0]}" on this machine\'s PATH'
+        advice = "install it before running the gate"
+        yield ("command",), Problem("no-program", message, advice, severity="warning")
+
+
+def _docker_problems(container: DockerSettings, root: Path) -> Found:
+    for key in ("dockerfile", "context"):
+        if (path := getattr(container, key)) is not None:
+            yield from _missing(("docker", key), path, root)
+    for index, path in enumerate(container.files):
+        if Path(path).is_absolute() or ".." in Path(path).parts:
+            message = f"{path} is outside the gate's folder"
+            advice = "move it inside, or copy it in a Dockerfile"
+            yield ("docker", "files", index), Problem("outside-folder", message, advice)
+        else:
+            yield from _missing(("docker", "files", index), path, root)
+
+
+def _missing(key: tuple[str | int, ...], path: str, root: Path) -> Found:
+    if not (root / path).exists():
+        advice = "paths start at the folder of gate.yaml"
+        yield key, Problem("missing-file", f"there is no {path}", advice)
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        plain = parts.port != 0 and not parts.username and url.isprintable() and " " not in url
+    except ValueError:
+        return False
+    return plain and parts.scheme in ("http", "https") and bool(parts.hostname)
+
+
+def _is_private(address: str) -> bool:
+    host, _, port = address.partition(":")
+    try:
+        ip = ipaddress.IPv4Address(host)
+        in_range = 0 <= int(port or 0) < 2**16
+    except ValueError:
+        return False
+    return in_range and ip.is_private and not (ip.is_unspecified or ip.is_link_local)
