@@ -67,8 +67,8 @@ def _function(spec: dict[str, Any], call: Call) -> Callable[..., Any]:
 
 
 def _properties(schema: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    listed = {name: {} for name in schema.get("required", [])}
-    listed = {**schema.get("properties", {}), **listed, **schema.get("properties", {})}
+    listed = dict(schema.get("properties", {}))
+    listed.update((name, {}) for name in schema.get("required", []) if name not in listed)
     return {name: each if isinstance(each, dict) else {} for name, each in listed.items()}
 
 
