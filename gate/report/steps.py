@@ -1,0 +1,98 @@
+"""A trace's spans and state changes, in one line each."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from gate.records.trace import Span, StateChange, Trace
+from gate.report.words import ARROW, clip
+from gate.syntax.trees import Step
+
+
+def value(data: Any, width: int = 80) -> str:
+    """`data` as JSON on one line."""
+    return clip(json.dumps(data, ensure_ascii=False), width)
+
+
+def path(steps: Sequence[Step]) -> str:
+    text = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    return text.removeprefix(".") or "(all)"
+
+
+def _named(data: Any, width: int) -> str:
+    if not isinstance(data, dict):
+        return "" if data is None else value(data, width)
+    return ", ".join(f"{key}={value(item, width)}" for key, item in data.items())
+
+
+def action(span: Span, width: int = 100) -> str:
+    """What was done, such as `send_label(order_id="A-22")`."""
+    if span.kind in ("tool", "retrieval"):
+        return clip(f"{span.name}({_named(span.input, width // 2)})", width)
+    if span.kind in ("user", "reply"):
+        fields = _named(span.details.get("fields"), width // 2)
+        return clip(f"{span.kind} {fields and f'({fields})'} {value(span.output, width)}", width)
+    return clip(f"{span.kind} {span.name}", width)
+
+
+def documents(span: Span) -> list[str] | None:
+    """The ids of what a retrieval found, in order."""
+    if span.kind != "retrieval" or not isinstance(span.output, list):
+        return None
+    return [str(doc.get("id")) if isinstance(doc, dict) else value(doc, 40) for doc in span.output]
+
+
+def result(span: Span, width: int = 80) -> str:
+    """What came of it, or nothing where `action` has said it all."""
+    if span.error is not None:
+        return clip(f"error: {span.error}", width)
+    if (found := documents(span)) is not None:
+        return clip(", ".join(found) or "no documents", width)
+    return (
+        "" if span.kind in ("user", "reply") or span.output is None else value(span.output, width)
+    )
+
+
+def line(span: Span, width: int = 100) -> str:
+    got = result(span, width * 2 // 3)
+    return action(span, width) + (got and f" {ARROW} {got}")
+
+
+def tree(trace: Trace) -> Iterator[tuple[list[bool], Span]]:
+    """Spans in reading order. With each: for it and its ancestors, whether a sibling follows."""
+    known = {span.id for span in trace.spans}
+    children: defaultdict[int | None, list[Span]] = defaultdict(list)
+    for span in trace.spans:
+        children[span.parent if span.parent in known else None].append(span)
+
+    def below(parent: int | None, above: list[bool]) -> list[tuple[list[bool], Span]]:
+        spans = children.pop(parent, [])
+        return [([*above, place > 0], span) for place, span in enumerate(reversed(spans))]
+
+    waiting = below(None, [])
+    while waiting:
+        follows, span = waiting.pop()
+        yield follows, span
+        waiting += below(span.id, follows)
+
+
+def state_table(sides: Sequence[Trace], width: int = 200) -> list[tuple[str, str, list[str]]]:
+    """Each path that a trace changed: what it held at the start, and at the end of each trace."""
+    changed: defaultdict[tuple[Step, ...], dict[int, StateChange]] = defaultdict(dict)
+    for side, trace in enumerate(sides):
+        for change in trace.changes:
+            changed[tuple(change.path)][side] = change
+    rows = []
+    for steps, changes in changed.items():
+        first = next(iter(changes.values()))
+        start = "(absent)" if first.op == "add" else value(first.before, width)
+        ends = [_ended(changes.get(side), width) for side in range(len(sides))]
+        rows.append((path(steps), start, ends))
+    return rows
+
+
+def _ended(change: StateChange | None, width: int) -> str:
+    if change is None:
+        return "(unchanged)"
+    return "(removed)" if change.op == "remove" else value(change.after, width)
