@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
+from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from gate.records.base import Record
 from gate.records.trace import Message, Usage
@@ -19,9 +20,34 @@ class ModelSettings(Record):
     """The settings of a model call, shared by a `model` agent, the judge and the played user."""
 
     api: Literal["openai-chat", "openai-responses", "anthropic"] = "openai-chat"
-    base_url: str | None = None
-    api_key_env: str | None = None
-    params: dict[str, Any] = Field(default_factory=dict)
+    base_url: str | None = Field(default=None, description="By default, the API's own vendor.")
+    api_key_env: str | None = Field(default=None, description="The variable that holds the key.")
+    params: dict[str, Any] = Field(default_factory=dict, description="Added to every request.")
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_an_address(cls, value: str | None) -> str | None:
+        if value is not None:
+            url = urlsplit(value)
+            if url.scheme not in {"http", "https"} or not url.hostname or url.port == 0:
+                raise ValueError("base_url must be an address such as http://127.0.0.1:11434/v1")
+            if "@" in url.netloc:
+                raise ValueError("base_url must hold no password; name the key in api_key_env")
+        return value
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_name(cls, value: str | None) -> str | None:
+        if value is not None and not (value.isascii() and value.isidentifier()):
+            raise ValueError("api_key_env takes the name of a variable, never the key itself")
+        return value
+
+    @field_validator("params")
+    @classmethod
+    def _does_not_stream(cls, value: dict[str, Any]) -> dict[str, Any]:
+        if value.get("stream") or value.get("background"):
+            raise ValueError('answers are read whole: take "stream" and "background" out of params')
+        return value
 
 
 class ModelConfig(ModelSettings):
@@ -35,7 +61,8 @@ class Price(Record):
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
-    cached: float | None = Field(default=None, ge=0)
+    cached: float | None = Field(default=None, ge=0, description="Input read from the cache.")
+    cache_write: float | None = Field(default=None, ge=0, description="Input stored in the cache.")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,76 @@
+"""Anthropic Messages."""
+
+from collections.abc import Sequence
+
+from gate.providers.wire import Call, Json, Turn, joined, made_up_id, result_text
+from gate.records.protocols import ToolResult, ToolSpec
+
+PATH = "/messages"
+HOME = "https://api.anthropic.com/v1"
+CAP = "max_tokens"
+
+# The API demands a cap. Every current model accepts this one without streaming.
+DEFAULT_CAP = 8192
+
+
+def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: Json | None) -> Json:
+    # A model may answer with no content at all, which the API refuses to take back.
+    body: Json = {"messages": [item for item in items if item["content"] != []]}
+    if system:
+        body["system"] = system
+    if tools:
+        body["tools"] = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in tools
+        ]
+    if schema:
+        # Forcing a tool would do too, but cannot be combined with thinking.
+        body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+    return body
+
+
+def read(body: Json, position: int) -> Turn:
+    blocks = body["content"]
+    turn = Turn(
+        items=[{"role": "assistant", "content": blocks}],
+        text=joined(blocks, "text"),
+        reasoning=joined(blocks, "thinking", "thinking"),
+        used=_usage(body.get("usage")),
+    )
+    for block in blocks:
+        if block["type"] == "tool_use":
+            block["id"] = block.get("id") or made_up_id(position, len(turn.calls))
+            turn.calls.append(Call(block["id"], block["name"], block.get("input") or {}))
+    match body.get("stop_reason"):
+        case "max_tokens" | "model_context_window_exceeded":
+            turn.stop = "capped"
+        case "pause_turn":
+            turn.stop = "paused"
+        case "refusal":
+            # A refusal can cut a call short, and what is left of it must not be run.
+            turn.stop = "filtered" if turn.calls else "refused"
+    return turn
+
+
+def results(answered: list[tuple[Call, ToolResult]]) -> list[Json]:
+    blocks = [
+        {"type": "tool_result", "tool_use_id": call.id, "content": result_text(result)}
+        | ({} if result.error is None else {"is_error": True})
+        for call, result in answered
+    ]
+    return [{"role": "user", "content": blocks}]
+
+
+def _usage(usage: Json | None) -> Json:
+    if not usage:
+        return {}
+    cached = usage.get("cache_read_input_tokens") or 0
+    written = usage.get("cache_creation_input_tokens") or 0
+    return {
+        # Unlike OpenAI's, this input count leaves out what the cache served or stored.
+        "input_tokens": (usage.get("input_tokens") or 0) + cached + written,
+        "output_tokens": usage.get("output_tokens") or 0,
+        "cached_tokens": cached,
+        "cache_write_tokens": written,
+        "reasoning_tokens": (usage.get("output_tokens_details") or {}).get("thinking_tokens") or 0,
+    }

@@ -1,0 +1,102 @@
+"""OpenAI Chat Completions, as OpenAI and the many servers that imitate it speak it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gate.providers.wire import (
+    Call,
+    Garbled,
+    Json,
+    Turn,
+    joined,
+    openai_usage,
+    repaired_call,
+    result_text,
+)
+from gate.records.protocols import ToolResult, ToolSpec
+
+PATH = "/chat/completions"
+HOME = "https://api.openai.com/v1"
+CAP = "max_tokens"
+
+
+def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: Json | None) -> Json:
+    body: Json = {"messages": [{"role": "system", "content": system}, *items] if system else items}
+    if tools:
+        body["tools"] = [{"type": "function", "function": _function(tool)} for tool in tools]
+    if schema:
+        named = {"name": "answer", "schema": schema, "strict": True}
+        body["response_format"] = {"type": "json_schema", "json_schema": named}
+    return body
+
+
+def read(body: Json, position: int) -> Turn:
+    if not body.get("choices"):
+        raise Garbled("it has no choices")
+    choice = body["choices"][0]
+    message, finish = choice["message"], choice.get("finish_reason")
+    if finish in {"error", "abort", "insufficient_system_resource"}:
+        raise Garbled(f'its finish reason is "{finish}"')
+    if message.get("function_call") and not message.get("tool_calls"):
+        message["tool_calls"] = [{"type": "function", "function": message.pop("function_call")}]
+    text, thought = _content(message.get("content"))
+    turn = Turn(
+        items=[{"role": "assistant"} | message],
+        text=text or message.get("refusal") or "",
+        reasoning=message.get("reasoning_content") or message.get("reasoning") or thought,
+        # The finish reason is no guide: Gemini says "stop" with calls pending.
+        calls=[_call(call, position, n) for n, call in enumerate(message.get("tool_calls") or [])],
+        used=openai_usage(body.get("usage"), "prompt", "completion"),
+    )
+    if turn.used:
+        turn.used |= _timings(body)
+    if finish in {"length", "model_length"}:
+        turn.stop = "capped"
+    elif finish == "content_filter":
+        turn.stop = "filtered"
+    elif message.get("refusal"):
+        turn.stop = "refused"
+    return turn
+
+
+def results(answered: list[tuple[Call, ToolResult]]) -> list[Json]:
+    return [
+        {"role": "tool", "tool_call_id": call.id, "content": result_text(result)}
+        for call, result in answered
+    ]
+
+
+def _function(tool: ToolSpec) -> Json:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+
+
+def _call(entry: Json, position: int, index: int) -> Call:
+    if not isinstance(entry.get("function"), dict):
+        raise Garbled('a tool call has no "function" object')
+    call = repaired_call(entry["function"], entry.get("id"), position, index)
+    entry["id"] = call.id
+    return call
+
+
+def _content(content: Any) -> tuple[str, str]:
+    """(text, reasoning). Mistral gives both as a list of blocks."""
+    if content is None or isinstance(content, str):
+        return content or "", ""
+    thoughts = [block["thinking"] for block in content if block.get("type") == "thinking"]
+    return joined(content, "text"), "".join(_content(thought)[0] for thought in thoughts)
+
+
+def _timings(body: Json) -> Json:
+    """Seconds spent reading the prompt and writing the answer, from servers that tell."""
+    for source, prefill, decode, unit in (
+        (body.get("timings"), "prompt_ms", "predicted_ms", 1e-3),  # llama.cpp
+        (body.get("usage"), "prompt_time", "completion_time", 1),  # Groq
+        (body.get("time_info"), "prompt_time", "completion_time", 1),  # Cerebras
+        (body, "prompt_eval_duration", "eval_duration", 1e-9),  # Ollama
+    ):
+        if isinstance(source, dict) and source.get(decode):
+            return {
+                "prefill_seconds": source[prefill] * unit if source.get(prefill) else None,
+                "decode_seconds": source[decode] * unit,
+            }
+    return {}

@@ -1,0 +1,133 @@
+"""One model at one provider: a conversation goes in, and its next turn comes out."""
+
+import json
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from gate.errors import Hopeless
+from gate.providers import anthropic, chat, responses
+from gate.providers.cache import RequestCache
+from gate.providers.endpoint import Endpoint, locate
+from gate.providers.faults import Fault, answer_in
+from gate.providers.params import cap_name, sent_params
+from gate.providers.prices import Tariff
+from gate.providers.wire import Garbled, Json, Turn, Wire
+from gate.records.model import ModelSettings, Price
+from gate.records.protocols import ToolSpec
+from gate.records.trace import Usage
+from gate.syntax.thinking import split_thinking
+from gate.syntax.trees import merged
+
+WIRES: dict[str, Wire] = {
+    "openai-chat": chat,
+    "openai-responses": responses,
+    "anthropic": anthropic,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    turn: Turn
+    usage: Usage
+    seconds: float
+    """How long the model took, without failed attempts and waiting."""
+    cached: bool = False
+
+
+class ModelClient:
+    """Safe across threads. A request that takes more than `seconds` has stalled, and is retried."""
+
+    def __init__(
+        self,
+        model: str,
+        settings: ModelSettings,
+        *,
+        retries: int,
+        seconds: float,
+        prices: Mapping[str, Price],
+        cache: Path | None = None,
+    ) -> None:
+        self.model = model
+        self.wire = WIRES[settings.api]
+        self._settings = settings
+        self._url = locate(settings, self.wire)
+        self._cap = cap_name(settings, self.wire, self._url)
+        self._tariff = Tariff(model, self._url, prices)
+        self._cache = RequestCache(cache) if cache else None
+        self._connect = partial(Endpoint, settings, self._url, retries, seconds)
+        self._lock = threading.Lock()
+        self._endpoint: Endpoint | None = None
+        self._closed = False
+
+    def params(self, over: Json) -> Json:
+        """The params to send, given a case's."""
+        return sent_params(self._settings, over, self._cap)
+
+    def complete(
+        self,
+        system: str,
+        items: list[Json],
+        params: Json,
+        *,
+        tools: Sequence[ToolSpec] = (),
+        schema: Json | None = None,
+        salt: int | None = None,
+    ) -> Completion:
+        """The next turn. Only with a `salt` may it come from the cache. Raises `Unmeasured`."""
+        ours = {"model": self.model} | self.wire.request(system, items, tools, schema)
+        body = merged(params, ours)
+        if tools and isinstance(params.get("tools"), list):  # The provider's own, such as search.
+            body["tools"] = [*ours["tools"], *params["tools"]]
+        request = json.dumps(body, separators=(",", ":")).encode()
+        read = partial(self._read, position=len(items))
+        entry = None
+        if self._cache and salt is not None:
+            entry = self._cache.entry(self._url.geturl(), request, salt)
+            if kept := self._cache.read(entry):
+                try:
+                    return Completion(*read(answer_in(200, {}, kept)), 0, cached=True)
+                except Fault:
+                    pass
+        sent = self._open().send(request, read)
+        if self._cache and entry:
+            self._cache.write(entry, sent.body)
+        turn, usage = sent.value
+        if sent.retries:
+            usage = usage.model_copy(update={"retries": sent.retries})
+        return Completion(turn, usage, sent.seconds)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            if self._endpoint:
+                self._endpoint.close()
+
+    def _open(self) -> Endpoint:
+        with self._lock:
+            if self._closed:
+                raise Hopeless("the run was stopped")
+            self._endpoint = self._endpoint or self._connect()
+            return self._endpoint
+
+    def _read(self, body: Json, position: int) -> tuple[Turn, Usage]:
+        try:
+            turn = self.wire.read(body, position)
+            _set_thinking_apart(turn)
+            return turn, Usage.model_validate(turn.used | {"cost": self._tariff.cost(turn.used)})
+        except Garbled as error:
+            raise Fault(f"the answer cannot be used: {error}") from error
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            raise Fault(f"the answer is not in the {self._settings.api} format") from error
+
+
+def _set_thinking_apart(turn: Turn) -> None:
+    """Take reasoning out of the text and, where the server did not count it, estimate its share."""
+    turn.text, thought = split_thinking(turn.text)
+    turn.reasoning += thought
+    if turn.reasoning and turn.used and not turn.used["reasoning_tokens"]:
+        rest = len(turn.text) + sum(len(call.name) + len(str(call.args)) for call in turn.calls)
+        share = len(turn.reasoning) / (len(turn.reasoning) + rest)
+        turn.used["reasoning_tokens"] = round(turn.used["output_tokens"] * share)

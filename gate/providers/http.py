@@ -1,0 +1,151 @@
+"""Plain HTTP requests from many threads. The only module that knows the HTTP library."""
+
+import contextlib
+import functools
+import socket
+import ssl
+import sys
+import time
+import urllib.request
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gate import __version__
+
+# httpx imports its own command line, and with it rich and pygments, unless that import fails.
+sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
+import httpx  # noqa: E402
+
+_CONNECT_SECONDS = 10
+_MOST_BYTES = 64 * 2**20
+_HEADERS = {"content-type": "application/json", "user-agent": f"agent-gate/{__version__}"}
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    headers: dict[str, str]
+    """By name in lower case."""
+    body: bytes
+
+
+class NoResponse(Exception):
+    """No whole response came. The message never holds a header's value."""
+
+
+class Unreachable(NoResponse):
+    """No connection was made, so the server never saw the request."""
+
+
+class TimedOut(NoResponse):
+    """The server had the request, and did not finish answering in time."""
+
+
+class Address:
+    """A URL to post to. Safe across threads; follows no redirect and retries nothing.
+
+    Each request in flight has a connection to itself, kept for reuse. A pool shared between
+    threads scans all its connections for each request, which is ruinous at 64 in flight.
+    """
+
+    def __init__(self, url: str, headers: Mapping[str, str] | None = None) -> None:
+        try:
+            self._url = httpx.URL(url)
+        except httpx.InvalidURL as error:
+            raise Unreachable(f"the address is not valid: {error}") from error
+        self._headers = _HEADERS | {name.lower(): text for name, text in (headers or {}).items()}
+        if not all(text.isascii() and text.isprintable() for text in self._headers.values()):
+            raise Unreachable("a key or header holds a line break or a character beyond ASCII")
+        self._proxy = _proxy_for(self._url)
+        self._lines: list[_Line] = []
+        self._idle: list[_Line] = []
+        self._closed = False
+
+    def post(self, body: bytes, seconds: float) -> Response:
+        """Send `body`, as JSON unless the headers say otherwise. Raises `NoResponse`."""
+        line = self._take()
+        try:
+            if self._closed:
+                raise Unreachable("the run is stopping")
+            return line.exchange(self._url, self._headers, body, seconds)
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
+            raise Unreachable(f"could not connect: {error}") from error
+        except httpx.TimeoutException as error:
+            raise TimedOut(f"no answer within {seconds:g} s") from error
+        except httpx.HTTPError as error:
+            raise NoResponse(f"the connection broke: {error}") from error
+        finally:
+            self._idle.append(line)
+
+    def close(self) -> None:
+        """Hang up, which also ends the requests that are under way."""
+        self._closed = True
+        for line in list(self._lines):
+            line.hang_up()
+
+    def _take(self) -> "_Line":
+        try:
+            return self._idle.pop()
+        except IndexError:
+            line = _Line(self._url.scheme == "https", self._proxy)
+            self._lines.append(line)
+            return line
+
+
+class _Line:
+    """One connection, used by one thread at a time."""
+
+    def __init__(self, secure: bool, proxy: str | None) -> None:
+        self._socket: socket.socket | None = None
+        try:
+            # Left to itself, httpx loads the CA bundle for every transport, even without TLS.
+            trust = _trust() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            self._transport = httpx.HTTPTransport(verify=trust, proxy=proxy)
+        except (OSError, ValueError, ImportError) as error:
+            cause = type(error).__name__
+            raise Unreachable(f"the proxy or CA settings cannot be used ({cause})") from error
+
+    def exchange(
+        self, url: httpx.URL, headers: dict[str, str], body: bytes, seconds: float
+    ) -> Response:
+        deadline = time.monotonic() + seconds
+        timeout = {"connect": min(seconds, _CONNECT_SECONDS), "read": seconds, "write": seconds}
+        extensions = {"timeout": timeout, "trace": self._watch}
+        request = httpx.Request("POST", url, headers=headers, content=body, extensions=extensions)
+        received = bytearray()
+        with contextlib.closing(self._transport.handle_request(request)) as response:
+            # The library's timeout is per read, and some servers send spaces while they stall.
+            for chunk in response.iter_bytes():
+                received += chunk
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("")
+                if len(received) > _MOST_BYTES:
+                    raise NoResponse(f"the response is larger than {_MOST_BYTES >> 20} MB")
+        return Response(response.status_code, dict(response.headers.items()), bytes(received))
+
+    def hang_up(self) -> None:
+        # Closing a socket does not wake a thread that is reading it, but shutting it down does.
+        if self._socket:
+            with contextlib.suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+        self._transport.close()
+
+    def _watch(self, event: str, info: dict[str, Any]) -> None:
+        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            self._socket = info["return_value"].get_extra_info("socket")
+
+
+@functools.cache
+def _trust() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _proxy_for(url: httpx.URL) -> str | None:
+    """The proxy that the environment names for `url`. This machine is never behind one."""
+    if url.host in {"localhost", "127.0.0.1", "::1"} or urllib.request.proxy_bypass(url.host):
+        return None
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    return proxy if proxy is None or "://" in proxy else f"http://{proxy}"

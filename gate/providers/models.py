@@ -1,0 +1,72 @@
+"""Single questions to models, for the judge and the played user."""
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+from gate.errors import Hopeless, Unmeasured
+from gate.records.config import Config
+from gate.records.model import Answer, ModelConfig
+from gate.records.trace import Message
+
+if TYPE_CHECKING:
+    from gate.providers.client import ModelClient
+
+# A tight time limit for the agent says nothing of how long a judge may think.
+_LEAST_SECONDS = 120
+_UNFINISHED = {
+    "capped": "ran out of output tokens; raise the cap in its params",
+    "filtered": "was cut off by the provider's content filter",
+    "refused": "refused to answer",
+    "paused": "did not finish its answer",
+}
+
+
+class ModelClients:
+    """Implements `Models`. Nothing is imported or connected until a model is asked."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._lock = threading.Lock()
+        self._clients: list[tuple[ModelConfig, ModelClient]] = []
+        self._closed = False
+
+    def ask(
+        self,
+        config: ModelConfig,
+        system: str,
+        messages: list[Message],
+        schema: dict[str, Any] | None = None,
+    ) -> Answer:
+        client = self._client(config)
+        items = [{"role": message.role, "content": message.content} for message in messages]
+        done = client.complete(system, items, client.params({}), schema=schema)
+        if done.turn.stop in _UNFINISHED:
+            raise Unmeasured(f"{config.model} {_UNFINISHED[done.turn.stop]}")
+        if not done.turn.text.strip():
+            raise Unmeasured(f"{config.model} gave an empty answer")
+        return Answer(done.turn.text, done.usage)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for _, client in self._clients:
+                client.close()
+
+    def _client(self, config: ModelConfig) -> "ModelClient":
+        from gate.providers.client import ModelClient
+
+        with self._lock:
+            if self._closed:
+                raise Hopeless("the run was stopped")
+            for known, client in self._clients:
+                if known == config:
+                    return client
+            client = ModelClient(
+                config.model,
+                config,
+                retries=self._config.retries,
+                seconds=max(_LEAST_SECONDS, self._config.limits.seconds),
+                prices=self._config.prices,
+            )
+            self._clients.append((config, client))
+            return client

@@ -1,0 +1,65 @@
+"""What a model call cost. An unknown price is `None`, never zero."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import SplitResult
+
+from gate.records.model import Price
+
+# Models that nobody can serve themselves: at an address that the price list lacks, it is a proxy.
+_HOSTED_ONLY = re.compile(r"gpt-\d|o\d|chatgpt|claude|gemini|grok")
+
+
+class Tariff:
+    """One model's price at one address: the user's, else the provider's bill, else the list's."""
+
+    def __init__(self, model: str, url: SplitResult, prices: Mapping[str, Price]) -> None:
+        self._model = model
+        self._own = prices.get(model)
+        # The list is slow to load, and has only https addresses.
+        self._lookups: list[tuple[str, str | None]] = []
+        if url.scheme == "https":
+            self._lookups.append((model, url.geturl()))
+        if _HOSTED_ONLY.match(bare := model.rpartition("/")[2]):
+            self._lookups.append((bare, None))
+
+    def cost(self, used: Mapping[str, Any]) -> float | None:
+        """US dollars, given the counts of `Usage` and any `cost` that the provider stated."""
+        if not used:
+            return None
+        if self._own:
+            return _at(self._own, used)
+        if used.get("cost") is not None:
+            return float(used["cost"])
+        for lookup in self._lookups:
+            try:
+                return _listed(*lookup, used)
+            except LookupError:
+                self._lookups = [other for other in self._lookups if other != lookup]
+            except ValueError:  # The counts contradict each other.
+                return None
+        return None
+
+
+def _at(price: Price, used: Mapping[str, Any]) -> float:
+    cached, written = used["cached_tokens"], used["cache_write_tokens"]
+    millionths: float = (
+        max(0, used["input_tokens"] - cached - written) * price.input
+        + cached * (price.input if price.cached is None else price.cached)
+        + written * (price.input if price.cache_write is None else price.cache_write)
+        + used["output_tokens"] * price.output
+    )
+    return millionths / 1e6
+
+
+def _listed(model: str, url: str | None, used: Mapping[str, Any]) -> float:
+    import genai_prices
+
+    usage = genai_prices.Usage(
+        input_tokens=used["input_tokens"],
+        output_tokens=used["output_tokens"],
+        cache_read_tokens=used["cached_tokens"],
+        cache_write_tokens=used["cache_write_tokens"],
+    )
+    return float(genai_prices.calc_price(usage, model, provider_api_url=url).total_price)

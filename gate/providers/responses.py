@@ -1,0 +1,74 @@
+"""OpenAI Responses. The whole conversation is sent each time, so nothing depends on storage."""
+
+from collections.abc import Sequence
+
+from gate.providers.wire import (
+    Call,
+    Garbled,
+    Json,
+    Turn,
+    joined,
+    openai_usage,
+    repaired_call,
+    result_text,
+)
+from gate.records.protocols import ToolResult, ToolSpec
+
+PATH = "/responses"
+HOME = "https://api.openai.com/v1"
+CAP = "max_output_tokens"
+
+
+def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: Json | None) -> Json:
+    body: Json = {"input": items}
+    if system:
+        body["instructions"] = system
+    if tools:
+        body["tools"] = [_function(tool) for tool in tools]
+    if schema:
+        form = {"type": "json_schema", "name": "answer", "schema": schema, "strict": True}
+        body["text"] = {"format": form}
+    return body
+
+
+def read(body: Json, position: int) -> Turn:
+    status = body.get("status") or "completed"
+    if status not in {"completed", "incomplete"}:
+        raise Garbled(f'its status is "{status}"')
+    items = body["output"]
+    if not items and status == "completed":
+        raise Garbled("it has no output")
+    turn = Turn(items, used=openai_usage(body.get("usage"), "input", "output"))
+    said = []
+    for item in items:
+        if item["type"] == "function_call":
+            call = repaired_call(item, item.get("call_id"), position, len(turn.calls))
+            item["call_id"] = call.id
+            turn.calls.append(call)
+        elif item["type"] == "reasoning":
+            turn.reasoning += joined(item.get("summary") or [], "summary_text")
+            turn.reasoning += joined(item.get("content") or [], "reasoning_text")
+        elif item["type"] == "message":
+            refusal = joined(item["content"], "refusal", "refusal")
+            said.append((item.get("phase"), joined(item["content"], "output_text") or refusal))
+            turn.stop = "refused" if refusal else turn.stop
+    final = [text for phase, text in said if phase != "commentary"]
+    remarks = [text for phase, text in said if phase == "commentary"]
+    turn.text, turn.aside = "\n".join(final or remarks), "\n".join(remarks if final else [])
+    if status == "incomplete":
+        reason = (body.get("incomplete_details") or {}).get("reason")
+        turn.stop = "filtered" if reason == "content_filter" else "capped"
+    return turn
+
+
+def results(answered: list[tuple[Call, ToolResult]]) -> list[Json]:
+    return [
+        {"type": "function_call_output", "call_id": call.id, "output": result_text(result)}
+        for call, result in answered
+    ]
+
+
+def _function(tool: ToolSpec) -> Json:
+    # Without `strict`, the server tightens the schema and fills optional arguments with blanks.
+    described = {"name": tool.name, "description": tool.description}
+    return {"type": "function", **described, "parameters": tool.parameters, "strict": False}
