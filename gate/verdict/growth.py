@@ -1,0 +1,105 @@
+"""Growth of cost, tokens, turns and time against the baseline."""
+
+from collections.abc import Iterator
+from math import ceil, sqrt
+from statistics import fmean, variance
+
+from gate.records.result import Finding
+from gate.verdict.ledger import Inquiry, Ledger
+
+# For each measure: its name in a sentence, how a value is shown, and the least rise in a trial's
+# mean that is worth reporting where no limit is set.
+_MEASURES = {
+    "cost": ("Cost", "${:.4g}", 0.0),
+    "tokens": ("The number of tokens", "{:,.0f}", 0.0),
+    "turns": ("The number of turns", "{:.1f}", 0.0),
+    "seconds": ("Time", "{:.2f} s", 1.0),
+}
+_LARGE = 0.5
+_STANDARD_ERRORS = 3.5
+_FEWEST_REPEATS = 20  # over all cases, to know how much a measure varies by itself
+
+Samples = dict[Inquiry, tuple[float, list[float]]]
+"""For each case, the stored mean and the change's values."""
+
+
+def find_growth(ledger: Ledger, *, retest: bool) -> Iterator[Finding]:
+    """A limit blocks once it is exceeded by more than noise. A large growth is always reported."""
+    for measure, (name, shown, least) in _MEASURES.items():
+        limit: float | None = getattr(ledger.policy.growth, measure)
+        samples = _samples(ledger, measure)
+        if limit is not None and (unknown := _unknown(ledger, measure, samples)):
+            yield unknown
+        if not samples:
+            continue
+        over = limit is not None and _excess(samples, limit) > 0
+        if over and retest:
+            wanted = 1 + ceil(_FEWEST_REPEATS / len(samples))
+            ledger.take([(one, "change", max(0, wanted - one.change.trials)) for one in samples])
+            samples = _samples(ledger, measure)
+        before = fmean(stored for stored, _ in samples.values())
+        after = fmean(fmean(values) for _, values in samples.values())
+        blocks = limit is not None and _excess(samples, limit) > _STANDARD_ERRORS * _noise(samples)
+        large = before > 0 and after >= before * (1 + _LARGE) and after - before >= least
+        message = f"{name} per trial grew from {shown.format(before)} to {shown.format(after)}"
+        message += f" (+{after / before - 1:.0%})" if before else ""
+        if blocks:
+            message += f", over the limit of +{limit:.0%}."
+            yield Finding(kind="growth", subject=measure, blocks=True, message=message)
+        elif over and ledger.cut:
+            message += ", and the retests that would confirm it were cut short."
+            yield Finding(kind="unsettled", subject=measure, blocks=True, message=message)
+        elif large or (limit is not None and _excess(samples, limit) > 0):
+            message += ", which is over the limit but may be noise." if over else "."
+            yield Finding(kind="growth", subject=measure, blocks=False, message=message)
+
+
+def _samples(ledger: Ledger, measure: str) -> Samples:
+    samples: Samples = {}
+    for one in ledger.inquiries:
+        stored = getattr(one.case.stored, measure, None)
+        if stored is not None:
+            values = [value for value in _values(one, measure) if value is not None]
+            if values:
+                samples[one] = (stored, values)
+    return samples
+
+
+def _values(one: Inquiry, measure: str) -> list[float | None]:
+    read = one.case.change[: one.change.read]
+    return [getattr(seen, measure) for seen in read if seen.outcome != "error" and not seen.crashed]
+
+
+def _unknown(ledger: Ledger, measure: str, samples: Samples) -> Finding | None:
+    """A limit on something that was not measured is not met."""
+    if any(None in _values(one, measure) and one.change.passes for one in ledger.inquiries):
+        return Finding(
+            kind="error",
+            subject=measure,
+            blocks=True,
+            message="Growth of cost is limited, but the agent's cost is unpriced.",
+            help="Give the model's price under `prices`, or remove `policy.growth.cost`.",
+        )
+    if not samples:
+        ledger.note(f"The limit on growth of {measure} awaits a baseline that records it.")
+    return None
+
+
+def _excess(samples: Samples, limit: float) -> float:
+    """How far the sum of the cases' means is over the limit, beyond the baseline's rounding."""
+    allowed = (1 + limit) * 1.001 * sum(stored for stored, _ in samples.values())
+    return sum(fmean(values) for _, values in samples.values()) - allowed
+
+
+def _noise(samples: Samples) -> float:
+    """The standard error of that sum. The stored trials are taken to vary as the new ones do."""
+    spreads = {one: variance(values) for one, (_, values) in samples.items() if len(values) > 1}
+    if not spreads:
+        return float("inf")
+    usual = fmean(spreads.values())
+    return sqrt(
+        sum(
+            spreads.get(one, usual) * (1 / len(values) + 1 / one.stored[1])
+            for one, (_, values) in samples.items()
+        )
+    )

@@ -1,0 +1,90 @@
+"""The verdict rule. docs/verdict.md explains it."""
+
+from gate.records.evidence import Decision, Evidence, Request
+from gate.records.result import Finding
+from gate.verdict.blame import assign_blame, try_violations_on_base
+from gate.verdict.growth import find_growth
+from gate.verdict.ledger import Ledger, Wanted
+from gate.verdict.rulings import case_findings, ruling
+from gate.verdict.slip import find_slips
+from gate.verdict.suspects import Effort, Search
+
+USUAL_EFFORT = Effort()
+
+# How `policy.false_red` is divided. What is left covers a run in which nothing passes by chance.
+_FOR_CASES = 0.55
+_FOR_SLIPS = 0.4
+_PASSES_MISSED = 8  # a working agent passes none of this many expected once in 3,000 runs
+
+
+def decide(evidence: Evidence) -> list[Request] | Decision:
+    """The next wave of trials, or the decision. Pure: the same evidence gives the same answer.
+
+    Append each request's trials to its case in the order asked, and call again. Once
+    `evidence.stopped` is set, the answer is a decision.
+    """
+    ledger = Ledger(evidence)
+    try:
+        findings = investigate(ledger)
+    except Wanted as wanted:
+        return wanted.requests
+    rulings = {one.case.id: ruling(one) for one in ledger.inquiries}
+    return Decision(rulings, findings, ledger.notes)
+
+
+def investigate(ledger: Ledger, effort: Effort = USUAL_EFFORT) -> list[Finding]:
+    """Take from the ledger the trials that the verdict needs, and give all findings."""
+    false_red = ledger.policy.false_red
+    _wait_for_a_pass(ledger)
+    Search(ledger, false_red * _FOR_CASES, effort).run()
+    assign_blame(ledger)
+    findings: list[Finding] = []
+    if not _is_red(ledger):
+        findings += find_slips(ledger, false_red * _FOR_SLIPS)
+    findings += find_growth(ledger, retest=not _is_red(ledger))
+    try_violations_on_base(ledger)
+    for one in ledger.inquiries:
+        # No trial goes unseen, even one that the rule did not call for.
+        one.change.add(one.case.change[one.change.read :])
+        if one.state != "cleared" or one.change.passes < one.change.trials:
+            findings += case_findings(ledger, one)
+    return findings + _nothing_passed(ledger, findings)
+
+
+def _is_red(ledger: Ledger) -> bool:
+    everyone = ledger.inquiries
+    return any(map(ledger.blocks, everyone)) or not any(one.change.passes for one in everyone)
+
+
+def _wait_for_a_pass(ledger: Ledger) -> None:
+    """Run every case, and again while it could be chance that no trial has passed."""
+    everyone = ledger.inquiries
+    ledger.take([(one, "change", ledger.least_trials(one)) for one in everyone])
+    while not ledger.cut and not any(one.change.passes or ledger.blocks(one) for one in everyone):
+        rates = {
+            one: one.stored[0] / one.stored[1] if one.case.stored else 0.5
+            for one in everyone
+            if one.change.trials == one.change.read and (one.stored[0] or not one.case.stored)
+        }
+        if not 0 < sum(rate * one.change.trials for one, rate in rates.items()) < _PASSES_MISSED:
+            return
+        ledger.take([(one, "change", one.change.trials) for one in rates])
+
+
+def _nothing_passed(ledger: Ledger, findings: list[Finding]) -> list[Finding]:
+    """A run in which no trial passes is never green. Unless it was measured, it is not red."""
+    everyone = ledger.inquiries
+    if any(one.change.passes for one in everyone):
+        return []
+    if not everyone:
+        return [Finding(kind="error", blocks=True, message="There is no case to run.")]
+    if any(one.state == "error" for one in everyone) or ledger.cut:
+        if any(finding.blocks for finding in findings):
+            return []
+        message = f"No trial had passed when the run was cut short: {ledger.evidence.stopped}."
+        return [Finding(kind="unsettled", blocks=True, message=message)]
+    trials = sum(one.change.trials for one in everyone)
+    crashes = sum(one.change.crashes for one in everyone)
+    message = f"No trial passed, out of {trials}."
+    message += f" The agent crashed in {crashes}." if crashes else ""
+    return [Finding(kind="nothing-passed", blocks=True, message=message)]

@@ -1,0 +1,248 @@
+"""Finding the single cases that got worse.
+
+Screening retests the change alone and picks the suspects. Confirming then starts from nothing, on
+fresh pairs of the base and the change. Since picking and proving share no trial, the allowance for
+a false red is divided among the few suspects, and not among all cases.
+"""
+
+from dataclasses import dataclass
+
+from gate.records.evidence import Observation
+from gate.verdict.blame import can_be_believed
+from gate.verdict.ledger import Ask, Inquiry, Ledger, measured_pairs
+from gate.verdict.odds import NOTHING, proof_from_counts, proof_from_pairs, suspicion
+
+_OPEN = ("screening", "confirming")
+_SUSPECT = 60.0  # the suspicion at which screening ends and confirming begins
+_MOST_SCREENED = 8
+_MOST_PAIRS = 40
+_MOST_ALONE = 40  # trials against stored counts; thrice that while not one has passed
+
+
+@dataclass(frozen=True, slots=True)
+class Effort:
+    """How hard the rule looks. It trades trials for catches, and never touches false reds."""
+
+    looks: int = 2
+    """Passes needed to clear a case that passed every stored trial."""
+    doubt: float = 2.0
+    """The suspicion below which a case that has failed is let go."""
+
+
+class Search:
+    """Takes every case from its first trials to a final state."""
+
+    def __init__(self, ledger: Ledger, allowance: float, effort: Effort) -> None:
+        self._ledger = ledger
+        self._effort = effort
+        everyone = ledger.inquiries
+        self._each = allowance / max(1, len(everyone))
+        self._paired_allowance = self._each * sum(one.base_runs for one in everyone)
+        self._suspects = 0
+        self._sharing = 1
+        self._red = False
+        self._regressed = 0
+
+    def run(self) -> None:
+        pending = self._measured()
+        while True:
+            self._sharing = self._suspects + sum(
+                one.state == "screening" and one.base_runs and self._has_failed(one)
+                for one in pending
+            )
+            for one in pending:
+                self._review(one)
+            pending = [one for one in pending if one.state in _OPEN]
+            asks = [] if self._ledger.cut else self._next_wave(pending)
+            if not asks:
+                break
+            self._take(asks)
+        for one in pending:
+            one.state = "unsettled" if self._in_doubt(one) else "cleared"
+
+    def _measured(self) -> list[Inquiry]:
+        """The cases that got their first trials. The others are settled here."""
+        ledger = self._ledger
+        for one in ledger.inquiries:
+            if one.change.trials < ledger.least_trials(one):
+                one.state = "error" if one.change.read > one.change.trials else "unsettled"
+                self._red |= ledger.blocks(one)
+        return [one for one in ledger.inquiries if one.state in _OPEN]
+
+    # What the trials so far say of a case.
+
+    def _has_failed(self, one: Inquiry) -> bool:
+        return one.change.passes < one.change.trials
+
+    def _suspicion(self, one: Inquiry) -> float:
+        base = one.score(one.base) if one.base_runs else NOTHING
+        return suspicion(one.stored, base, one.score(one.change))
+
+    def _in_doubt(self, one: Inquiry) -> bool:
+        """Whether it would be wrong to call the case no worse, were no more trials run."""
+        good, trials = one.score(one.change)
+        if good == trials:
+            return False
+        known = one.score(one.base) if one.base_runs and one.base.trials else one.stored
+        if known == NOTHING:
+            return one.base_runs
+        # However the odds stand, "always passed, never passes" is followed to the end.
+        return (good == 0 and known[0] == known[1]) or self._suspicion(one) > self._effort.doubt
+
+    def _review(self, one: Inquiry) -> None:
+        if one.change.violations and one.state == "screening":
+            self._turn_to_violations(one)
+        if one.state in _OPEN and self._is_proved(one):
+            one.state = "regressed"
+            self._regressed += not one.case.accepted
+        elif one.state in _OPEN:
+            self._advance(one)
+        if self._has_failed(one):
+            self._red |= self._ledger.blocks(one)
+
+    def _turn_to_violations(self, one: Inquiry) -> None:
+        if not one.case.violation_accepted:
+            one.state = "cleared"  # no retest could add to a violation, or take from it
+            return
+        one.on_violations = True
+        if stored := one.case.stored:
+            one.stored = (stored.trials - stored.violations, stored.trials)
+
+    def _is_proved(self, one: Inquiry) -> bool:
+        if one.base_runs:
+            return one.state == "confirming" and self._shortfall(one, 0) <= 1
+        return one.stored != NOTHING and self._has_failed(one) and self._shortfall(one, 0) <= 1
+
+    def _shortfall(self, one: Inquiry, more: int) -> float:
+        """By what factor the proof would fall short after `more` trials that all went its way."""
+        if one.base_runs:
+            base, change, pairs = one.pairs
+            proof = proof_from_pairs(base + more, change, pairs + more)
+            return max(self._sharing, self._suspects) / self._paired_allowance / max(proof, 1e-300)
+        good, trials = one.score(one.change)
+        return 1 / self._each / max(proof_from_counts(one.stored, (good, trials + more)), 1e-300)
+
+    def _advance(self, one: Inquiry) -> None:
+        if not self._in_doubt(one):
+            if one.state == "confirming" or not self._wants_a_look(one):
+                self._let_go(one)
+        elif one.state == "screening":
+            retests = one.change.trials - self._ledger.least_trials(one)
+            if self._suspicion(one) >= _SUSPECT or retests >= _MOST_SCREENED:
+                one.state = "confirming"
+                self._suspects += one.base_runs
+        elif one.base_runs:
+            if one.pairs[2] >= _MOST_PAIRS:
+                self._let_go(one)
+        elif one.change.trials >= _MOST_ALONE:
+            self._end_alone(one)
+
+    def _end_alone(self, one: Inquiry) -> None:
+        """At the limit against stored counts, only a case that has never passed goes on."""
+        good, trials = one.score(one.change)
+        if good or one.stored[0] < one.stored[1]:
+            one.state = "cleared"
+        elif trials >= 3 * _MOST_ALONE:
+            one.state = "unsettled"
+            one.note = "The baseline holds too few trials to prove that it got worse."
+
+    def _wants_a_look(self, one: Inquiry) -> bool:
+        """Whether a case that gives no cause for doubt is worth one more trial all the same."""
+        passes, trials = one.change.passes, one.change.trials
+        if passes < trials:
+            # Stored counts may be stale: a case is known to fail once the base has failed it.
+            return one.base_runs and not one.base.read and one.score(one.change)[0] == 0
+        stored = one.case.stored
+        if one.change.read > trials or (stored is None and not one.base_runs):
+            return False
+        if stored is None:
+            return trials < self._effort.looks
+        if not stored.passes:
+            return trials < 2  # one pass is too little to call it fixed
+        looks = self._effort.looks if stored.passes == stored.trials else 1
+        if trials == looks and len(stored.paths) == 1:
+            return any(seen.path != stored.paths[0] for seen in one.case.change[:trials])
+        return trials < looks
+
+    def _let_go(self, one: Inquiry) -> None:
+        """Clear a case, unless all that speaks for it is a base that may not be running well."""
+        good, trials = one.score(one.change)
+        excused = one.base_runs and one.base.passes < one.base.trials and good < trials
+        if excused and one.stored != NOTHING:
+            alone = suspicion(one.stored, NOTHING, (good, trials))
+            if alone > self._effort.doubt and not can_be_believed(self._ledger, one, "base"):
+                self._do_without_base(one)
+                return
+        one.state = "cleared"
+
+    def _do_without_base(self, one: Inquiry) -> None:
+        one.base_runs = False
+        one.note = "The base's agent did not run properly on it, so the stored counts were used."
+        self._ledger.note(
+            "The base's agent did not run properly on some cases. Those were compared with the "
+            "stored counts, which cannot tell drift from a regression."
+        )
+
+    # Which trials to run next.
+
+    def _next_wave(self, pending: list[Inquiry]) -> list[Ask]:
+        """Only so many suspects are followed at once, and once it is red, no others at all."""
+        everyone = self._ledger.inquiries
+        working = sum(one.change.passes > 0 for one in everyone)
+        seats = min(5 + working // 4, max(20, len(everyone) // 25)) - self._regressed
+        if self._red or not working:
+            queue = [one for one in pending if self._in_doubt(one)]
+            others = []
+        else:
+            queue = [one for one in pending if one.state == "confirming"]
+            others = [one for one in pending if one.state == "screening"]
+        queue.sort(key=lambda one: (one.case.accepted, -one.change.read, -self._suspicion(one)))
+        seated = [one for at, one in enumerate(queue) if at < seats or one.case.accepted]
+        return [ask for one in seated + others for ask in self._asks(one)]
+
+    def _asks(self, one: Inquiry) -> list[Ask]:
+        if one.state == "confirming":
+            count = self._batch(one)
+            both: list[Ask] = [(one, "base", count), (one, "change", count)]
+            return both if one.base_runs else both[1:]
+        if not one.base_runs or not self._has_failed(one):
+            return [(one, "change", 1)]
+        if one.stored != NOTHING and self._suspicion(one) > self._effort.doubt:
+            return [(one, "change", 1)]
+        return [(one, "base" if one.base.trials < one.change.trials else "change", 1)]
+
+    def _batch(self, one: Inquiry) -> int:
+        """As many as could settle it, but few at first: most suspects are soon cleared."""
+        most = max(2, min(one.pairs[2] * 2, 6)) if one.base_runs else max(2, one.change.trials)
+        return next((more for more in range(2, most) if self._shortfall(one, more) <= 1), most)
+
+    def _take(self, asks: list[Ask]) -> None:
+        of_base: list[Observation] = []
+        for (one, side, _), batch in zip(asks, self._ledger.take(asks), strict=True):
+            if side == "base":
+                of_base = batch
+            elif one.state == "confirming" and one.base_runs:
+                self._add_pairs(one, of_base, batch)
+            if batch and all(seen.outcome == "error" for seen in batch):
+                self._lose(one, side == "base")
+
+    def _add_pairs(self, one: Inquiry, base: list[Observation], change: list[Observation]) -> None:
+        pairs = measured_pairs(base, change)
+        if not pairs and not self._ledger.cut:
+            one.state = "error"
+        one.pairs = (
+            one.pairs[0] + sum(one.is_good(old) for old, _ in pairs),
+            one.pairs[1] + sum(one.is_good(new) for _, new in pairs),
+            one.pairs[2] + len(pairs),
+        )
+
+    def _lose(self, one: Inquiry, on_base: bool) -> None:
+        """A whole batch ended in errors."""
+        if on_base and one.stored != NOTHING:
+            self._do_without_base(one)
+        elif on_base:
+            one.state = "error"
+            one.note = "The base's agent could not be measured, and there are no stored counts."
+        elif self._in_doubt(one):
+            one.state = "error"
+        self._red |= self._ledger.blocks(one)
