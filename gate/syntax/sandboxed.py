@@ -1,0 +1,213 @@
+"""The Jinja environment that expressions run in.
+
+It reads JSON data and never a Python attribute. There are no statements, so the only loops are
+those inside filters, and every filter is charged for what it reads and makes.
+"""
+
+import functools
+import threading
+from collections.abc import Callable, Iterable, Iterator, MappingView
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from jinja2 import StrictUndefined, Undefined
+from jinja2.filters import FILTERS as DEFAULT_FILTERS
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+from jinja2.tests import TESTS as DEFAULT_TESTS
+
+from gate.syntax.templates import SIZE_LIMIT, BadArgument, TemplateFault, as_text, too_large
+
+METHODS = {
+    **dict.fromkeys(("get", "keys", "values", "items"), dict),
+    **dict.fromkeys(("startswith", "endswith", "split", "strip", "lower", "upper"), str),
+}
+_BORROWED = (
+    *("abs", "capitalize", "default", "first", "last", "length", "list", "lower", "map", "max"),
+    *("min", "reject", "rejectattr", "reverse", "select", "selectattr", "sort", "sum", "title"),
+    *("trim", "unique", "upper"),
+)
+_meter = threading.local()
+
+
+class Missing(StrictUndefined):
+    """What a lookup gives when it finds nothing. Any use but `default` or `is defined` raises."""
+
+    __slots__ = ()
+
+    def as_json(self) -> None:
+        self._fail_with_undefined_error()
+
+
+class Omitted(Missing):
+    """An optional argument that was left out: false, and stored as null, but not computed with."""
+
+    __slots__ = ()
+
+    def as_json(self) -> None:
+        return None
+
+    def __bool__(self) -> bool:  # type: ignore[override]
+        return False
+
+    def __eq__(self, other: object) -> bool:  # type: ignore[override]
+        return other is None
+
+    def __ne__(self, other: object) -> bool:  # type: ignore[override]
+        return other is not None
+
+
+def missing(message: str, fault: type[Exception], kind: type[Missing] = Missing) -> Missing:
+    return kind(hint=message, exc=fault)  # type: ignore[arg-type]
+
+
+def lookup(holder: Any, key: Any) -> Any:
+    """`holder[key]`, or something undefined. A whole number also finds its digits as a key."""
+    for each in (holder, key):
+        if isinstance(each, Undefined):
+            return each
+    if isinstance(key, float) and key.is_integer():
+        key = int(key)
+    if isinstance(holder, dict) and type(key) in (str, int) and str(key) in holder:
+        return holder[str(key)]
+    sequence = isinstance(holder, list | tuple | str)
+    if sequence and type(key) is int and -len(holder) <= key < len(holder):
+        return holder[key]
+    return missing(f'there is no "{as_text(key)}"', TemplateFault)
+
+
+def start_metering() -> None:
+    _meter.left = SIZE_LIMIT
+
+
+def _charge(amount: int) -> None:
+    _meter.left -= amount
+    if _meter.left < 0:
+        raise too_large()
+
+
+def _metered(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def run(*args: Any, **named: Any) -> Any:
+        _charge(10 + sum(len(each) for each in args if isinstance(each, str | list)))
+        result = function(*args, **named)
+        if isinstance(result, Iterator | MappingView):
+            result = list(result)  # type: ignore[arg-type]
+            _charge(len(result))
+        return result
+
+    return run
+
+
+def _join(items: Iterable[Any], between: str = "") -> str:
+    texts = []
+    for item in items:
+        texts.append(as_text(item))
+        _charge(len(texts[-1]) + len(between))
+    return between.join(texts)
+
+
+def _replace(text: Any, old: Any, new: Any) -> str:
+    text, old, new = as_text(text), as_text(old), as_text(new)
+    _charge(text.count(old) * len(new))
+    return str(text.replace(old, new))
+
+
+def _moment(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(as_text(text))
+    except ValueError:
+        raise ValueError(f'"{text}" is not a date of the form 2026-03-02') from None
+
+
+def _add_days(text: str, days: float) -> str:
+    later = _moment(text) + timedelta(days=days + 0)
+    return (later.date() if len(text) == len(date.min.isoformat()) else later).isoformat()
+
+
+def _method(holder: Any, name: str, *args: Any) -> Any:
+    for each in (holder, *args[:1]):
+        if isinstance(each, Missing):
+            each._fail_with_undefined_error()
+    return getattr(METHODS[name], name)(holder, *args)
+
+
+def _or_bad_argument(value: Any, holder: Any, message: str, optional: bool = False) -> Any:
+    """`value`, but if it is missing from a `holder` that is there, the agent is to blame."""
+    if isinstance(value, Undefined) and not isinstance(holder, Undefined):
+        return missing(message, BadArgument, Omitted if optional else Missing)
+    return value
+
+
+def _argument(holder: Any, key: Any, optional: bool) -> Any:
+    message = f'missing argument "{as_text(key)}"'
+    return _or_bad_argument(lookup(holder, key), holder, message, optional)
+
+
+def _chosen(holder: Any, key: Any, noun: str) -> Any:
+    found = lookup(holder, key)
+    if isinstance(key, Omitted):
+        return missing(key._undefined_message, BadArgument)
+    if not isinstance(found, Undefined) or isinstance(key, Undefined):
+        return found
+    return _or_bad_argument(found, holder, f'unknown {noun} "{as_text(key)}"')
+
+
+def _among_matches(matches: Any, index: int) -> Any:
+    return _or_bad_argument(lookup(matches, index), matches, "nothing matches these arguments")
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    **{name: DEFAULT_FILTERS[name] for name in _BORROWED},  # type: ignore[misc]
+    # Jinja's own versions of these turn bad input into 0, write Python's syntax, or have no bound.
+    "int": lambda value: int(value),
+    "float": lambda value: float(value),
+    "round": lambda value, digits=0: round(value + 0, max(-20, min(digits, 20)) or None),
+    "string": as_text,
+    "join": _join,
+    "replace": _replace,
+    "add_days": _add_days,
+    "days_until": lambda start, end: (_moment(end).date() - _moment(start).date()).days,
+    "weekday": lambda text: _moment(text).strftime("%A"),
+}
+TESTS = {
+    name: DEFAULT_TESTS[name] for name in DEFAULT_TESTS.keys() - {"odd", "even", "divisibleby"}
+}
+
+
+class _Sandbox(SandboxedEnvironment):
+    intercepted_binops = frozenset(["+", "*", "%"])
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        return lookup(obj, argument)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        return lookup(obj, attribute)
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        sequences = [each for each in (left, right) if isinstance(each, str | list | tuple)]
+        if sequences and operator != "+":
+            raise TypeError(f"{operator} takes numbers")
+        _charge(sum(map(len, sequences)))
+        result = super().call_binop(context, operator, left, right)
+        if isinstance(result, int) and result.bit_length() > 256:
+            raise OverflowError("the number is too large")
+        return result
+
+
+# Statements and comments get delimiters that no text holds, so `{%` and `{#` are ordinary text.
+SANDBOX = _Sandbox(
+    block_start_string="\0<%\0",
+    comment_start_string="\0<#\0",
+    keep_trailing_newline=True,
+    undefined=Missing,
+    optimized=False,
+)
+SANDBOX.globals = {}
+SANDBOX.tests = {name: _metered(test) for name, test in TESTS.items()}
+SANDBOX.filters = {
+    **{name: _metered(each) for name, each in (FILTERS | {"_method": _method}).items()},
+    "_argument": _argument,
+    "_chosen": _chosen,
+    "_among_matches": _among_matches,
+}

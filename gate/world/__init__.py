@@ -1,0 +1,1 @@
+"""Simulated systems for agents to act on, fresh for every trial."""

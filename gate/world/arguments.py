@@ -1,0 +1,95 @@
+"""Holding an agent's arguments to a tool's JSON Schema."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+from gate.errors import Unmeasured
+from gate.syntax.trees import Step
+
+_SHOWN = 300
+
+
+class Parameters:
+    """A tool's schema, compiled when it is first called."""
+
+    def __init__(self, schema: dict[str, Any] | None) -> None:
+        self._given = schema
+        self.schema: dict[str, Any] = {"type": "object", "properties": {}} | (schema or {})
+        self._defaults = {
+            name: each["default"]
+            for name, each in self.schema["properties"].items()
+            if isinstance(each, dict) and "default" in each
+        }
+
+    @functools.cached_property
+    def _validator(self) -> Any:
+        from referencing import Registry
+
+        # An empty registry has no way to retrieve, so a remote `$ref` is never fetched.
+        return _dialect(self.schema)(self.schema, registry=Registry())
+
+    def complaint(self, args: Any) -> str | None:
+        """What to tell the agent, if these arguments do not fit."""
+        if not isinstance(args, dict):
+            return "the arguments must be a JSON object"
+        if not self._given:
+            return None
+        from referencing.exceptions import Unresolvable
+
+        try:
+            found = [_describe(error) for error in self._validator.iter_errors(args)]
+        except Unresolvable as error:
+            raise Unmeasured(f"a tool's schema refers to {error.ref}, which is not in it") from None
+        except RecursionError:
+            return "the arguments are nested too deeply"
+        return "invalid arguments: " + "; ".join(found[:5]) if found else None
+
+    def with_defaults(self, args: dict[str, Any]) -> dict[str, Any]:
+        return self._defaults | args
+
+
+def _dialect(schema: dict[str, Any]) -> Any:
+    from jsonschema.validators import Draft202012Validator, validator_for
+
+    named = isinstance(schema.get("$schema"), str)
+    return validator_for(schema, default=Draft202012Validator) if named else Draft202012Validator
+
+
+def _describe(error: Any) -> str:
+    where = ".".join(map(str, error.absolute_path))
+    message = error.message
+    if len(message) > _SHOWN:
+        message = f"{message[: _SHOWN // 2]} ... {message[-_SHOWN // 2 :]}"
+    return f"{where}: {message}" if where else str(message)
+
+
+def schema_faults(schema: dict[str, Any]) -> Iterator[tuple[tuple[Step, ...], str]]:
+    """Where and why `schema` cannot describe a tool's arguments."""
+    from jsonschema.exceptions import SchemaError
+
+    try:
+        _dialect(schema).check_schema(schema)
+    except SchemaError as error:
+        yield tuple(error.absolute_path), f"this is not valid JSON Schema: {error.message}"
+        return
+    if schema.get("type", "object") != "object":
+        yield ("type",), 'the parameters of a tool have the type "object"'
+    yield from _reference_faults(schema)
+
+
+def _reference_faults(schema: dict[str, Any]) -> Iterator[tuple[tuple[Step, ...], str]]:
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    root = DRAFT202012.create_resource(schema)
+    pending = [(root, Registry[Any]().resolver_with_root(root))]
+    while pending:
+        resource, resolver = pending.pop()
+        pending += [(each, resolver.in_subresource(each)) for each in resource.subresources()]
+        if isinstance(resource.contents, dict) and "$ref" in resource.contents:
+            try:
+                resolver.lookup(target := resource.contents["$ref"])
+            except Unresolvable:
+                yield (), f'$ref "{target}" is not inside this schema, and nothing is ever fetched'

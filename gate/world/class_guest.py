@@ -1,0 +1,280 @@
+"""The far side of a Python world. It runs in a worker process: standard library only."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import datetime
+import enum
+import inspect
+import json
+import os
+import random
+import re
+import traceback
+import types
+import typing
+from collections import abc
+from pathlib import Path
+from typing import Any
+
+_LIFE_CYCLE = ("initial_state", "execute", "update_state", "check_success")
+_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
+_FORMATS = {datetime.date: "date", datetime.datetime: "date-time", datetime.time: "time"}
+# Not 0, which is also what the user's own exit in the middle of a trial would give.
+_FINISHED = 87
+
+
+def serve(guest: Any) -> None:
+    """Import the class once, then give each trial a fork, so that no global outlives a trial."""
+    while True:
+        opening = guest.receive()
+        try:
+            kind = guest.load(opening["class"])
+        except Exception as error:  # noqa: BLE001 - importing runs the user's code
+            guest.send(_bug(error))
+            return
+        if (child := os.fork()) == 0:
+            os._exit(_serve_trial(guest, kind, opening["setting"]))
+        if (code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != _FINISHED:
+            os._exit(abs(code))
+
+
+def _serve_trial(guest: Any, kind: Any, setting: dict[str, Any]) -> int:
+    try:
+        instance = _Instance(kind, setting)
+        guest.send({"state": instance.snapshot()})
+        while True:
+            message = guest.receive()
+            request = message.pop("do")
+            guest.send(getattr(instance, request)(**message))
+            if request == "finish":
+                return _FINISHED
+    except BaseException as error:  # noqa: BLE001 - the user's code, which may even call exit
+        guest.send(_bug(error))
+        return 1
+
+
+def _bug(error: BaseException) -> dict[str, str]:
+    here = Path.cwd()
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [
+        (Path(frame.filename), frame.lineno) for frame in frames if frame.filename != __file__
+    ]
+    own = [f" at {file.relative_to(here)}:{line}" for file, line in places if here in file.parents]
+    return {"bug": f"raised {type(error).__name__}{own[-1] if own else ''}: {error}"}
+
+
+class _Instance:
+    """Its state is its public data attributes, and what `initial_state` gave, if it has that."""
+
+    def __init__(self, kind: Any, setting: dict[str, Any]) -> None:
+        random.seed(setting["seed"])
+        now = setting.get("now") and datetime.datetime.fromisoformat(setting["now"])
+        offered = {"vars": setting["vars"], "seed": setting["seed"], "now": now}
+        wanted = inspect.signature(kind).parameters
+        given = {name: offered[name] for name in wanted if offered.get(name) is not None}
+        self._world = world = kind(**given)
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._tools = _tools_of(world)
+        self._stepwise = hasattr(world, "execute") and "execute" not in self._tools
+        self._shown = self._wait(world.initial_state()) if hasattr(world, "initial_state") else {}
+        self.merge(setting["state"])
+
+    def snapshot(self) -> Any:
+        shown = self._shown if isinstance(self._shown, dict) else {"state": self._shown}
+        own = {k: v for k, v in _attributes(self._world).items() if k != "tools"}
+        return _plain(own | shown)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "tools": {name: _describe(tool) for name, tool in self._tools.items()},
+            "judges": hasattr(self._world, "check_success"),
+            "executes": self._stepwise,
+        }
+
+    def merge(self, state: dict[str, Any]) -> dict[str, Any]:
+        for key, value in state.items():
+            shown = isinstance(self._shown, dict) and key in self._shown
+            if shown:
+                _merge_into(self._shown, {key: value})
+            if hasattr(self._world, key) or not shown:
+                _merge_into(self._world, {key: value})
+        return {}
+
+    def view(self) -> dict[str, Any]:
+        return {"view": _plain(self._shown)}
+
+    def run(self, name: str, args: dict[str, Any]) -> dict[str, Any]:
+        before = self.snapshot()
+        try:
+            result = self._wait(self._execute(name, args))
+        except Exception as error:
+            if (refusal := _refusal(error, args)) is None:
+                raise
+            return {"error": refusal}
+        writes = self.snapshot() != before
+        if hasattr(self._world, "update_state"):
+            updated = self._wait(self._world.update_state(self._shown, result))
+            self._shown = self._shown if updated is None else updated
+        value = _plain(result)
+        if isinstance(value, str) and re.match(r"error\s*:", value, re.IGNORECASE):
+            return {"error": value}
+        if isinstance(value, dict) and value.get("error"):
+            return {"error": value["error"] if _is_message(value) else json.dumps(value)}
+        return {"value": value, "writes": writes}
+
+    def finish(self) -> dict[str, Any]:
+        success = None
+        if hasattr(self._world, "check_success"):
+            success = self._wait(self._world.check_success())
+            if success is None or isinstance(success, tuple):
+                return {"bug": f"gave {success!r} from check_success, which must be true or false"}
+        return {"state": self.snapshot(), "success": None if success is None else bool(success)}
+
+    def _execute(self, name: str, args: dict[str, Any]) -> Any:
+        if self._stepwise:
+            return self._world.execute({"type": "tool", "name": name, "tool": name, "args": args})
+        tool = self._tools[name]
+        hints = _hints(tool)
+        return tool(**{key: _converted(value, hints.get(key)) for key, value in args.items()})
+
+    def _wait(self, result: Any) -> Any:
+        if not inspect.isawaitable(result):
+            return result
+        self._loop = self._loop or asyncio.new_event_loop()
+        return self._loop.run_until_complete(result)
+
+
+def _is_message(value: dict[str, Any]) -> bool:
+    return len(value) == 1 and isinstance(value["error"], str)
+
+
+def _tools_of(world: Any) -> dict[str, Any]:
+    """Those in `self.tools`, a mapping or a list, or else every public method."""
+    listed = getattr(world, "tools", None)
+    if isinstance(listed, abc.Mapping):
+        return dict(listed)
+    if isinstance(listed, (list, tuple)):
+        named = {str(getattr(each, "__name__", each)): each for each in listed}
+        return {name: getattr(world, name, each) for name, each in named.items()}
+    methods = inspect.getmembers(type(world), inspect.isfunction)
+    names = [name for name, _ in methods if name[0] != "_" and name not in _LIFE_CYCLE]
+    return {name: getattr(world, name) for name in names}
+
+
+def _refusal(error: Exception, args: dict[str, Any]) -> str | None:
+    """What to tell the agent, if this exception is its fault."""
+    if any(kind.__name__ == "ToolError" for kind in type(error).__mro__):
+        return str(error) or "refused"
+    for name, value in args.items():
+        if isinstance(error, KeyError) and error.args == (value,):
+            return f'unknown {name} "{value}"'
+        quoted = rf"(?<!\w){re.escape(str(value) or repr(value))}(?!\w)"
+        if isinstance(error, ValueError) and re.search(quoted, str(error)):
+            return str(error)
+    return None
+
+
+def _attributes(holder: Any) -> dict[str, Any]:
+    if dataclasses.is_dataclass(holder):
+        found = {field.name: getattr(holder, field.name) for field in dataclasses.fields(holder)}
+    else:
+        found = {}
+    found |= getattr(holder, "__dict__", {})
+    return {name: each for name, each in found.items() if name[0] != "_" and not callable(each)}
+
+
+def _plain(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """`value` as JSON data that is the same from run to run."""
+    if isinstance(value, enum.Enum):
+        return _plain(value.value)
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    if id(value) in within:
+        return None
+    within = (*within, id(value))
+    if isinstance(value, abc.Mapping):
+        return {str(_plain(key)): _plain(each, within) for key, each in value.items()}
+    if isinstance(value, abc.Set):
+        return sorted((_plain(each, within) for each in value), key=repr)
+    if isinstance(value, abc.Collection) and not isinstance(value, bytes):
+        return [_plain(each, within) for each in value]
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    if found := _attributes(value):
+        return _plain(found, within)
+    return re.sub(r" at 0x\w+", "", str(value))
+
+
+def _merge_into(holder: Any, state: dict[str, Any]) -> None:
+    """Merge in place, since the class may hold other references to its containers."""
+    for key, value in state.items():
+        is_mapping = isinstance(holder, dict)
+        slot = next((each for each in holder if str(each) == key), key) if is_mapping else key
+        old = holder.get(slot) if is_mapping else getattr(holder, key, None)
+        if isinstance(value, dict) and (isinstance(old, dict) or _attributes(old)):
+            _merge_into(old, value)
+        elif is_mapping:
+            holder[slot] = value
+        else:
+            setattr(holder, key, value)
+
+
+def _hints(tool: Any) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(tool)
+    except (NameError, TypeError):
+        return {}
+
+
+def _describe(tool: Any) -> dict[str, Any]:
+    if not callable(tool):
+        return {}
+    hints, parameters = _hints(tool), inspect.signature(tool).parameters.values()
+    named = [
+        each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    schema = {
+        "type": "object",
+        "properties": {each.name: _schema(hints.get(each.name)) for each in named},
+        "required": [each.name for each in named if each.default is each.empty],
+        "additionalProperties": any(each.kind is each.VAR_KEYWORD for each in parameters),
+    }
+    return {"description": inspect.getdoc(tool) or "", "parameters": schema}
+
+
+def _schema(hint: Any) -> dict[str, Any]:
+    origin, inner = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if origin in (typing.Union, types.UnionType):
+        return {"anyOf": [_schema(each) for each in inner]}
+    if origin is typing.Literal:
+        return {"enum": list(inner)}
+    if origin in _TYPES:
+        return {"type": _TYPES[origin]}
+    if origin in _FORMATS:
+        return {"type": "string", "format": _FORMATS[origin]}
+    if not isinstance(origin, type):
+        return {}
+    if issubclass(origin, enum.Enum):
+        return {"enum": [each.value for each in origin]}
+    if issubclass(origin, abc.Mapping):
+        return {"type": "object"}
+    if issubclass(origin, abc.Collection):
+        return {"type": "array", "items": _schema(inner[0]) if len(inner) == 1 else {}}
+    return {}
+
+
+def _converted(value: Any, hint: Any) -> Any:
+    """A JSON value as the type that the signature asks for."""
+    if typing.get_origin(hint) in (typing.Union, types.UnionType):
+        others = [each for each in typing.get_args(hint) if each is not type(None)]
+        return _converted(value, others[0]) if len(others) == 1 and value is not None else value
+    if hint in _FORMATS:
+        try:
+            return hint.fromisoformat(value)
+        except ValueError:
+            raise ValueError(f'"{value}" is not a valid {_FORMATS[hint]}') from None
+    if hint is int or (isinstance(hint, type) and issubclass(hint, enum.Enum)):
+        return hint(value)
+    return value

@@ -1,0 +1,91 @@
+"""Worlds written as Python classes, which run in worker processes with a clean environment."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+from gate.errors import Unmeasured
+from gate.process.environment import clean_environment
+from gate.process.worker import WorkerDied, WorkerPool, python_worker
+from gate.records.protocols import ToolResult
+from gate.records.trace import state_changes
+
+_SCRIPT = Path(__file__).with_name("class_guest.py")
+# Starting includes the user's imports, on a machine that may be busy.
+_START_SECONDS = 120
+
+
+class ClassHost:
+    """The workers of one class. Safe across threads."""
+
+    def __init__(self, root: Path, reference: str) -> None:
+        self._reference = reference
+        self._pool = WorkerPool(lambda: python_worker(_SCRIPT, root, clean_environment()))
+
+    def open(self, setting: dict[str, Any], seconds: float) -> "ClassSystem":
+        """A new instance, each of whose methods may take `seconds`."""
+        return ClassSystem(self._pool, self._reference, setting, seconds)
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+class ClassSystem:
+    """One instance of the class. Whatever goes wrong in it raises `Unmeasured`."""
+
+    def __init__(
+        self, pool: WorkerPool, reference: str, setting: dict[str, Any], seconds: float
+    ) -> None:
+        self._reference, self._seconds = reference, seconds
+        self._loan = contextlib.ExitStack()
+        self._broken: Unmeasured | None = None
+        try:
+            self._worker = self._loan.enter_context(pool.lend())
+        except WorkerDied as death:
+            raise Unmeasured(f"the world {reference} {death}") from None
+        opening = {"do": "open", "class": reference, "setting": setting}
+        self._start = self._ask(opening, _START_SECONDS)["state"]
+
+    def describe(self) -> dict[str, Any]:
+        """Its `tools`, whether it `judges` itself, and whether it `executes` any action."""
+        return self._ask({"do": "describe"})
+
+    def run(self, name: str, args: dict[str, Any]) -> ToolResult:
+        answer = self._ask({"do": "run", "name": name, "args": args})
+        return ToolResult(answer.get("value"), answer.get("error"), answer.get("writes", False))
+
+    def merge(self, state: dict[str, Any]) -> None:
+        self._ask({"do": "merge", "state": state})
+
+    def view(self) -> Any:
+        return self._ask({"do": "view"})["view"]
+
+    def finish(self) -> dict[str, Any]:
+        answer = self._ask({"do": "finish"})
+        self._broken = Unmeasured("the trial is over")
+        self._loan.close()
+        changes = state_changes(self._start, answer["state"])
+        return {"start_state": self._start, "changes": changes, "success": answer["success"]}
+
+    def abandon(self) -> None:
+        """End its worker, without asking anything more of the class."""
+        self._broken = self._broken or Unmeasured("the trial is over")
+        # The pool destroys a worker whose loan ends with an exception.
+        self._loan.__exit__(Unmeasured, self._broken, None)
+
+    def _ask(self, message: dict[str, Any], seconds: float | None = None) -> dict[str, Any]:
+        if self._broken:
+            raise self._broken
+        seconds = seconds or self._seconds
+        try:
+            self._worker.send(message, seconds)
+            answer = self._worker.receive(seconds)
+        except TimeoutError:
+            answer = {"bug": f"did not answer within {seconds:g} s"}
+        except WorkerDied as death:
+            answer = {"bug": str(death)}
+        if "bug" in answer:
+            self._broken = Unmeasured(f"the world {self._reference} {answer['bug']}")
+            self.abandon()
+            raise self._broken
+        return answer

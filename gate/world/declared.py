@@ -1,0 +1,45 @@
+"""One trial's state in a world that is written in YAML."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gate.errors import Unmeasured
+from gate.records.protocols import ToolResult
+from gate.records.trace import state_changes
+from gate.syntax.templates import BadArgument, Render, TemplateFault
+from gate.syntax.trees import merged
+from gate.world.tools import CompiledTool
+
+
+class DeclaredSystem:
+    def __init__(
+        self,
+        tools: Mapping[str, CompiledTool],
+        view: Render,
+        setting: dict[str, Any],
+    ) -> None:
+        self._tools, self._view = tools, view
+        self._setting = setting
+        self._state = setting["state"]
+
+    def run(self, name: str, args: dict[str, Any]) -> ToolResult:
+        values = self._setting | {"state": self._state, "args": args}
+        try:
+            self._state, result = self._tools[name].run(values)
+        except BadArgument as refusal:
+            return ToolResult(error=str(refusal))
+        except TemplateFault as fault:
+            raise Unmeasured(f"the world's tool {name} is broken: {fault}") from None
+        return ToolResult(result)
+
+    def merge(self, state: dict[str, Any]) -> None:
+        self._state = merged(self._state, state)
+
+    def view(self) -> Any:
+        try:
+            return self._view(self._setting | {"state": self._state})
+        except TemplateFault as fault:
+            raise Unmeasured(f"the world's view is broken: {fault}") from None
+
+    def finish(self) -> dict[str, Any]:
+        return {"changes": state_changes(self._setting["state"], self._state)}

@@ -1,0 +1,155 @@
+"""A declared tool, compiled: from the state and arguments to a new state and a result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from gate.records.world import Effect, Tool
+from gate.syntax.templates import (
+    BadArgument,
+    Render,
+    Scope,
+    TemplateFault,
+    Values,
+    as_text,
+    compile_value,
+    settled,
+)
+from gate.syntax.trees import ABSENT, Step, replaced
+
+if TYPE_CHECKING:
+    from gate.syntax.expressions import Expression, Place
+
+WORLD_SCOPE = Scope.of("state", "vars", "now", "today")
+_OPEN_SCHEMAS = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"}
+
+_Compiled = TypeVar("_Compiled")
+
+
+@dataclass(frozen=True, slots=True)
+class _Change:
+    operation: str
+    place: "Place"
+    value: Render
+    condition: "Expression | None"
+
+    def applied(self, values: Values) -> Any:
+        """The state after this change."""
+        if self.condition and not self.condition.holds(values):
+            return values["state"]
+        holder = self.place.holder.evaluate(values)
+        if not isinstance(holder, dict | list):
+            raise TemplateFault(f"{settled(holder)!r} is not a mapping or a list")
+        content = self.place.content.evaluate(values)
+        exists = not hasattr(type(content), "as_json")
+        # A constant name that is not there is a misspelling, unless it is being set.
+        computed = self.operation == "append" and self.place.steps[-1].roots
+        if not exists and not (isinstance(holder, dict) and (self.operation == "set" or computed)):
+            settled(content)
+        value = ABSENT if self.operation == "remove" else self.value(values)
+        if self.operation == "append":
+            if exists and not isinstance(content, list):
+                raise TemplateFault(f"{self.place.content.source} is not a list")
+            value = [*content, value] if exists else [value]
+        return replaced(values["state"], self._path(values), value)
+
+    def _path(self, values: Values) -> list[Step]:
+        path: list[Step] = []
+        holder = values["state"]
+        for step in self.place.steps:
+            key = settled(step.evaluate(values))
+            key = int(key) if isinstance(key, float) and key.is_integer() else key
+            if type(key) not in (str, int):
+                by_agent = any(root.startswith("args") for root in step.roots)
+                names = ", ".join(sorted(root.removeprefix("args.") for root in step.roots))
+                raise (BadArgument if by_agent else TemplateFault)(f"missing or invalid {names}")
+            path.append(key % len(holder) if isinstance(holder, list) else str(key))
+            holder = holder[key] if isinstance(holder, list) else holder.get(str(key))
+        return path
+
+
+class CompiledTool:
+    """`faults` lists what could not be compiled, each with its path inside the tool."""
+
+    def __init__(self, tool: Tool) -> None:
+        self.faults: list[tuple[tuple[Step, ...], TemplateFault]] = []
+        self._scope = _scope_of(tool.parameters)
+        self._lets: list[tuple[str, Expression]] = []
+        self._refusals: list[tuple[Expression, Render]] = []
+        self._changes: list[_Change] = []
+        if tool.let or tool.errors or tool.effects:
+            self._compile_logic(tool)
+        self._returns = self._try(compile_value, tool.returns, "returns")
+
+    def run(self, values: Values) -> tuple[Any, Any]:
+        """The new state and the result. Raises `BadArgument` to refuse, with nothing changed."""
+        if self.faults:
+            raise self.faults[0][1]
+        known = dict(values)
+        for name, expression in self._lets:
+            known[name] = expression.deferred(known)
+        for condition, message in self._refusals:
+            if condition.holds(known):
+                raise BadArgument(as_text(message(known)) or "refused")
+        for change in self._changes:
+            known["state"] = change.applied(known)
+        assert self._returns
+        return known["state"], self._returns(known)
+
+    def _compile_logic(self, tool: Tool) -> None:
+        from gate.syntax.expressions import compile_expression
+
+        for name, source in tool.let.items():
+            if name in dict(self._scope.names) or not name.isidentifier():
+                advice = "choose a word that is not args, state, vars, now or today"
+                self.faults.append((("let", name), TemplateFault(f'"{name}" is no name', advice)))
+            if expression := self._try(compile_expression, source, "let", name):
+                self._lets.append((name, expression))
+            entry = (name, expression.roots if expression else frozenset[str]())
+            self._scope = replace(self._scope, names=(*self._scope.names, entry))
+        for index, refusal in enumerate(tool.errors):
+            condition = self._try(compile_expression, refusal.condition, "errors", index, "if")
+            message = self._try(compile_value, refusal.message, "errors", index, "message")
+            if condition and message:
+                self._refusals.append((condition, message))
+        for index, effect in enumerate(tool.effects):
+            self._compile_effect(effect, "effects", index)
+
+    def _compile_effect(self, effect: Effect, *path: Step) -> None:
+        from gate.syntax.expressions import compile_expression, compile_place
+
+        place = self._try(compile_place, effect.target, *path, effect.operation)
+        value = self._try(compile_value, effect.value, *path, "value")
+        condition = None
+        if effect.condition is not None:
+            condition = self._try(compile_expression, effect.condition, *path, "if")
+        if place and value:
+            self._changes.append(_Change(effect.operation, place, value, condition))
+
+    def _try(
+        self, compiler: Callable[[Any, Scope], _Compiled], source: Any, *path: Step
+    ) -> _Compiled | None:
+        try:
+            return compiler(source, self._scope)
+        except TemplateFault as fault:
+            self.faults.append((path, fault))
+            return None
+
+
+def _scope_of(schema: dict[str, Any] | None) -> Scope:
+    names = (*WORLD_SCOPE.names, *Scope.of("args").names)
+    properties, required = (schema or {}).get("properties"), (schema or {}).get("required")
+    if not schema or not isinstance(properties, dict):
+        return Scope(names)
+    is_open = schema.keys() & _OPEN_SCHEMAS or schema.get("additionalProperties")
+    scalars = ("string", "number", "integer", "boolean")
+    return Scope(
+        names,
+        arguments=None if is_open else frozenset(properties),
+        optional=frozenset(properties) - set(map(str, required if type(required) is list else [])),
+        typed=frozenset(
+            name
+            for name, each in properties.items()
+            if isinstance(each, dict) and each.get("type") in scalars
+        ),
+    )

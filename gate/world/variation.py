@@ -1,0 +1,103 @@
+"""Seeded variation: one case, with other names, dates and starting state in each trial."""
+
+import dataclasses
+import random
+from datetime import date, timedelta
+from typing import Any, get_args
+
+from gate.errors import Unmeasured
+from gate.records.base import Record
+from gate.records.case import BoundCase, Case
+from gate.records.world import World
+from gate.syntax.templates import Scope, TemplateFault, Values, as_text, compile_value
+from gate.syntax.trees import Step
+from gate.world.setting import setting_of
+
+_NEVER_VARIED = {"id", "type", "tags", "vary", "origin", "notes"}
+
+
+class VariationFault(Exception):
+    """A template in a case is broken, at `path` inside the case."""
+
+    def __init__(self, path: tuple[Step, ...], fault: TemplateFault) -> None:
+        super().__init__(f"{'.'.join(map(str, path))}: {fault}")
+        self.path, self.fault = path, fault
+
+
+def instantiate(case: BoundCase, seed: int) -> BoundCase:
+    """The case as one trial meets it: the same for the same seed, and itself if nothing varies."""
+    if not case.case.vary:
+        return case
+    try:
+        return dataclasses.replace(case, case=varied(case.case, case.world, seed))
+    except VariationFault as fault:
+        raise Unmeasured(f"the case's variation is broken, at {fault}") from None
+
+
+def varied(case: Case, world: World, seed: int) -> Case:
+    """`case` with its values drawn and filled in everywhere. Raises `VariationFault`."""
+    setting = setting_of(case, world)
+    drawn: dict[str, Any] = {}
+    for name, source in case.vary.items():
+        try:
+            drawn[name] = _draw(source, random.Random(f"{seed}:{name}"), setting | drawn)
+        except TemplateFault as fault:
+            raise VariationFault(("vary", name), fault) from None
+    filled = _filled_fields(case, case.model_fields_set - _NEVER_VARIED, setting | drawn, ())
+    return case.model_copy(update=filled | {"vary": {}, "vars": filled.get("vars", {}) | drawn})
+
+
+def _draw(source: Any, luck: random.Random, values: Values) -> Any:
+    source = compile_value(source, Scope.of(*values))(values)
+    if isinstance(source, list):
+        if not source:
+            raise TemplateFault("there is nothing to choose from")
+        return luck.choice(source)
+    if not isinstance(source, dict):
+        return source
+    low, high = source.get("min"), source.get("max")
+    try:
+        if len(source) == 2 and isinstance(low, str) and isinstance(high, str):
+            first, last = date.fromisoformat(low), date.fromisoformat(high)
+            return (first + timedelta(days=luck.randint(0, (last - first).days))).isoformat()
+        if len(source) == 2 and isinstance(low, int) and isinstance(high, int):
+            return luck.randint(low, high)
+    except ValueError:
+        pass
+    advice = "write {min: 1, max: 30} or {min: 2026-03-02, max: 2026-03-27}, or give a list"
+    raise TemplateFault("a range runs upwards between two whole numbers or two dates", advice)
+
+
+def _filled_fields(
+    record: Record, names: set[str], values: Values, path: tuple[Step, ...]
+) -> dict[str, Any]:
+    filled = {}
+    for name in sorted(names):
+        field = type(record).model_fields[name]
+        where = (*path, field.alias or name)
+        filled[name] = _filled(getattr(record, name), _is_free(field.annotation), values, where)
+    return filled
+
+
+def _is_free(annotation: Any) -> bool:
+    """Whether a field holds any JSON, so that a template in it may give something besides text."""
+    return annotation is Any or any(map(_is_free, get_args(annotation)))
+
+
+def _filled(value: Any, free: bool, values: Values, path: tuple[Step, ...]) -> Any:
+    if isinstance(value, Record):
+        return value.model_copy(update=_filled_fields(value, value.model_fields_set, values, path))
+    if isinstance(value, list):
+        return [_filled(item, free, values, (*path, index)) for index, item in enumerate(value)]
+    if isinstance(value, dict):
+        return {
+            _filled(key, False, values, (*path, key)): _filled(item, free, values, (*path, key))
+            for key, item in value.items()
+        }
+    if not (isinstance(value, str) and "{{" in value):
+        return value
+    try:
+        result = compile_value(value, Scope.of(*values))(values)
+    except TemplateFault as fault:
+        raise VariationFault(path, fault) from None
+    return result if free else as_text(result)
