@@ -1,0 +1,39 @@
+"""How much input is read. Each limit is far above real use, and a refusal names it."""
+
+from gate.errors import InputError, Location, Problem
+
+FILE_BYTES = 32 * 2**20
+UNPACKED_BYTES = 128 * 2**20
+CELLS = 5_000_000
+DEPTH = 64
+ALIASED_VALUES = 2_000_000
+CASES = 100_000
+CHECKS_IN_A_PHRASE = 1_000
+
+
+def too_much(what: str, limit: str, advice: str, location: Location | None = None) -> InputError:
+    """The refusal of input that is past a limit."""
+    return InputError(Problem("limit", f"{what} is past the limit of {limit}", advice, location))
+
+
+def too_deep(location: Location) -> InputError:
+    """The refusal of lists and mappings nested past `DEPTH`."""
+    return too_much("the nesting", f"{DEPTH} levels", "flatten the data", location)
+
+
+def require_size(size: int, file: str) -> None:
+    """Refuse a file of more than `FILE_BYTES`."""
+    if size > FILE_BYTES:
+        limit = f"{FILE_BYTES // 2**20} MB"
+        raise too_much("the file's size", limit, "split it into several files", Location(file))
+
+
+def too_many_cells(file: str) -> InputError:
+    """The refusal of a table of more than `CELLS`."""
+    advice = "delete stray cells far from the table, or split it into several files"
+    return too_much("the table's size", f"{CELLS:,} cells", advice, Location(file))
+
+
+def too_many_cases(location: Location) -> InputError:
+    """The refusal of a gate with more than `CASES`."""
+    return too_much("the number of cases", f"{CASES:,}", "split them into several gates", location)

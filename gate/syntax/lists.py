@@ -1,0 +1,30 @@
+"""The one syntax of a list inside a cell.
+
+Commas, semicolons and line breaks separate items. An item that holds one goes in double quotes,
+where a quote is written twice.
+"""
+
+import re
+from collections.abc import Iterable
+
+_ITEM = re.compile(
+    r"""[^\S\n]*+(?:[-*•][^\S\n]++)?
+    (?: (?:"((?:[^"]|"")*+)"|“([^“”]*+)”)[^\S\n]*+ | ([^,;\n]*+) )
+    (?:[,;\n]|\Z)""",
+    re.VERBOSE,
+)
+
+
+def split_list(cell: str) -> list[str]:
+    """The items of a cell, trimmed and without bullets. Empty ones are left out."""
+    found = _ITEM.findall(cell)
+    items = (quoted.replace('""', '"') or curled or bare.strip() for quoted, curled, bare in found)
+    return [item for item in items if item]
+
+
+def join_list(items: Iterable[str]) -> str:
+    """The cell that `split_list` reads as `items`."""
+    return ", ".join(
+        item if re.fullmatch(r"\w([^,;\n]*\w)?", item) else '"' + item.replace('"', '""') + '"'
+        for item in items
+    )
