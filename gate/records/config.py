@@ -27,6 +27,9 @@ class Config(Record):
     agent: AgentConfig
     world: World | None = None
     decision: DecisionSource = DecisionSource.model_construct(reply="decision")
+    escalation: list[str] | None = Field(
+        default=None, description="Tools and decisions that hand a case to a person."
+    )
     must_not: list[Check] = Field(default_factory=list)
     phrases: dict[str, Check] = Field(default_factory=dict)
     judge: ModelConfig | None = None

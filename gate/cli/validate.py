@@ -1,0 +1,32 @@
+"""`gate validate`."""
+
+from pathlib import Path
+
+import click
+
+from gate.cli.options import config_option
+
+
+@click.command("validate")
+@config_option
+@click.option("--reveal", is_flag=True, help="Quote held-out cases in problems. For local use.")
+def command(config: Path, reveal: bool) -> None:
+    """Report every problem in the config and cases, with no model call."""
+    from gate.app.validate import validate
+    from gate.process.environment import HOLDOUT_KEY
+    from gate.syntax.inert import for_terminal
+
+    suite = validate(config, reveal=reveal)
+    for warning in suite.warnings:
+        click.echo(for_terminal(str(warning)), err=True)
+    held = sum(case.set == "holdout" for case in suite.cases)
+    counts = [_count(len(suite.cases) - held, "scenario"), _count(held, "held-out case")]
+    if suite.warnings:
+        counts.append(_count(len(suite.warnings), "warning"))
+    click.echo(f"Valid: {', '.join(counts)}.")
+    if suite.locked:
+        click.echo(f"Not read without {HOLDOUT_KEY}: {_count(suite.locked, 'sealed file')}.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Reading a gate's folder into records, and finding every problem in it."""

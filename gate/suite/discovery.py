@@ -1,0 +1,105 @@
+"""Finding the case files of a set, so that none is skipped in silence."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from gate.errors import Location, Problem
+from gate.records.base import SetName
+from gate.suite.folder import Folder
+from gate.suite.problems import Problems
+from gate.syntax import documents, tables
+
+SEALED = ".age"
+CASE_SUFFIXES = (*documents.SUFFIXES, *tables.SUFFIXES)
+
+# What systems and editors leave behind, and what belongs beside cases without being one.
+_NOT_CASES = re.compile(
+    r"~\$.*|\.~lock\..*|\._.*|\.#.*|#.*#|.*~|\.ds_store|thumbs\.db|desktop\.ini|__pycache__|__macosx"
+    r"|\.git(keep|ignore|attributes)|\.keep|(readme|license)(\.txt)?|codeowners|.*\.(md|py|sw[op]|tmp)",
+    re.IGNORECASE,
+)
+# Names that can say nothing about a case.
+_NEUTRAL = re.compile(r"holdout(/(cases|holdout|held[-_]?out|sealed(-[0-9a-f]{12})?))?")
+
+
+@dataclass(frozen=True, slots=True)
+class CaseFile:
+    name: str
+    """Its path from the gate's folder."""
+    set: SetName
+    alias: str | None
+    """What to call it in public, if it is held out: it may be named after a case."""
+
+    @property
+    def sealed(self) -> bool:
+        return self.name.lower().endswith(SEALED)
+
+
+def case_files(
+    folder: Folder, set_name: SetName, problems: Problems, reveal: bool
+) -> list[CaseFile]:
+    """The files of a set, in order of name."""
+    found = []
+    for number, (name, fault) in enumerate(_entries(folder, set_name, ()), 1):
+        file = CaseFile(name, set_name, None if reveal else alias(name, number))
+        with problems.concealing(file.alias):
+            if faults := fault or _refusal(file):
+                problems.add(*faults)
+            else:
+                found.append(file)
+    return found
+
+
+def alias(name: str, number: int) -> str | None:
+    """The public name of a set's `number`th file, if it is held out."""
+    if not name.startswith("holdout"):
+        return None
+    stem, dot, suffix = name.partition(".")
+    if _NEUTRAL.fullmatch(stem) and dot + suffix in ("", SEALED, *CASE_SUFFIXES):
+        return name
+    return f"holdout/<file {number}>"
+
+
+def _entries(
+    folder: Folder, name: str, above: tuple[Path, ...]
+) -> Iterator[tuple[str, list[Problem]]]:
+    """Each file at or under `name`, or what stops it from being reached."""
+    faults = Problems()
+    children: list[str] | None = None
+    with faults.catching(Location(name)):
+        real = folder.resolve(name)
+        try:
+            if real in above or (real.is_dir() and folder.root.resolve().is_relative_to(real)):
+                message = "this symbolic link leads to a folder that holds it"
+                faults.add(Problem("bad-link", message, "delete it", Location(name)))
+            elif real.is_dir():
+                children = sorted(child.name for child in real.iterdir())
+            elif not real.exists() and (folder.root / name).is_symlink():
+                folder.read(name)
+            elif not real.exists():
+                children = []
+        except OSError as error:
+            message = f"this folder cannot be read: {error.strerror}"
+            faults.add(Problem("unreadable", message, "check its permissions", Location(name)))
+    if children is None:
+        yield name, faults.found()
+    for child in children or ():
+        if not _NOT_CASES.fullmatch(child):
+            yield from _entries(folder, f"{name}/{child}", (*above, real))
+
+
+def _refusal(file: CaseFile) -> list[Problem]:
+    path, where = PurePosixPath(file.name), Location(file.name)
+    if any(part.startswith(".") for part in path.parts) or path.suffix in (".bak", ".orig"):
+        advice = "rename it if it holds cases, else delete it"
+        return [
+            Problem("skipped", "a hidden file or a backup is not read", advice, where, "warning")
+        ]
+    if file.sealed and file.set != "holdout":
+        return [Problem("unknown-file", "only held-out cases can be sealed", "move it", where)]
+    if file.sealed or path.suffix.lower() in CASE_SUFFIXES:
+        return []
+    advice = f"save it as one of {', '.join(CASE_SUFFIXES)}, or move it out of {file.set}/"
+    return [Problem("unknown-file", "this is no kind of case file", advice, where)]

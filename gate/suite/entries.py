@@ -1,0 +1,49 @@
+"""The cases of one file as they were written, whatever its format."""
+
+from collections.abc import Iterator
+
+from gate.errors import InputError, Location, Problem, did_you_mean
+from gate.suite.reading import Reading
+from gate.suite.shapes import wrong_kind
+from gate.suite.sheets import Knows, sheet_cases
+from gate.syntax import documents, tables
+from gate.syntax.located import Document
+from gate.syntax.text import encoding_warnings
+
+_CASE_KEYS = frozenset({"id", "input", "expect", "must_not"})
+
+
+def read_entries(reading: Reading, data: bytes, file: str, knows: Knows) -> Iterator[Document]:
+    """Each case in the bytes of `file`, not yet checked. Raises `InputError`."""
+    if file.lower().endswith(tables.SUFFIXES):
+        yield from sheet_cases(data, file, knows, reading.problems)
+        if not data.startswith(b"PK"):
+            reading.problems.add(*encoding_warnings(data, file))
+    elif file.lower().endswith(documents.SUFFIXES):
+        for document in reading.documents(data, file):
+            yield from _listed(reading, document)
+    else:
+        problem = Problem("unknown-file", "this is no kind of case file", "", Location(file))
+        raise InputError(problem)
+
+
+def _listed(reading: Reading, document: Document) -> Iterator[Document]:
+    """A document is `cases:` with a list, a bare list, or one case."""
+    data = document.data
+    if isinstance(data, dict) and "cases" not in data and not _CASE_KEYS.isdisjoint(data):
+        yield document
+        return
+    if isinstance(data, dict):
+        for key in [key for key in data if key != "cases"]:
+            advice = did_you_mean(key, ["cases"])
+            if not advice.startswith("did"):
+                advice = 'it holds only "cases", a list; indent a case\'s keys under its "- "'
+            problem = Problem("unknown-key", f'"{key}" is not a case file\'s field', advice)
+            reading.problems.add(document.placed(problem, key))
+        if data.get("cases") is None:
+            return
+        document = document.part("cases")
+    if isinstance(document.data, list):
+        yield from map(document.part, range(len(document.data)))
+    else:
+        reading.problems.add(document.placed(wrong_kind('"cases"', "a list", document.data)))

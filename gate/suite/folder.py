@@ -1,0 +1,72 @@
+"""A gate's files, reached only by paths that stay inside the repository."""
+
+import os
+import stat
+from pathlib import Path
+
+from gate.errors import InputError, Problem, did_you_mean
+from gate.syntax import limits
+
+
+class Folder:
+    """Reads files by their path from `root`, and remembers which it read.
+
+    Its errors have no location: the caller knows where the path was written.
+    """
+
+    def __init__(self, root: Path, boundary: Path | None) -> None:
+        self.root = root
+        self.files: dict[Path, None] = {}
+        self._boundary = Path(os.path.realpath(boundary or _work_tree(root)))
+
+    def resolve(self, name: str) -> Path:
+        """Where `name` really leads, whether or not anything is there."""
+        if "\0" in name:
+            raise InputError(Problem("bad-path", "a path holds a zero byte", "remove it"))
+        real = Path(os.path.realpath(self.root / name))
+        if Path(name).is_absolute():
+            advice = "write it from the folder of gate.yaml, so that it works in every checkout"
+            raise InputError(Problem("outside-repository", f'"{name}" is absolute', advice))
+        # .git holds the checkout's credentials, and is in no commit.
+        if not real.is_relative_to(self._boundary) or ".git" in (
+            part.lower() for part in real.relative_to(self._boundary).parts
+        ):
+            message = f'"{name}" leads outside the files of the repository'
+            advice = "move the file into the repository; a symbolic link cannot leave it either"
+            raise InputError(Problem("outside-repository", message, advice))
+        return real
+
+    def read(self, name: str) -> bytes:
+        """The bytes of an ordinary file."""
+        real = self.resolve(name)
+        try:
+            facts = real.stat()
+            if not stat.S_ISREG(facts.st_mode):
+                raise InputError(Problem("unreadable", f'"{name}" is not a file', "name a file"))
+            limits.require_size(facts.st_size, name)
+            data = real.read_bytes()
+        except FileNotFoundError:
+            raise InputError(self._missing(name, real)) from None
+        except OSError as error:
+            message = f'"{name}" cannot be read: {error.strerror}'
+            raise InputError(Problem("unreadable", message, "check the file itself")) from None
+        self.files[Path(os.path.normpath(self.root / name))] = self.files[real] = None
+        if data.startswith(b"version https://git-lfs.github.com/spec/"):
+            message = f'"{name}" is a Git LFS pointer, and not the file itself'
+            raise InputError(Problem("unreadable", message, "store this file in git itself"))
+        return data
+
+    def _missing(self, name: str, real: Path) -> Problem:
+        if (self.root / name).is_symlink():
+            message = f'"{name}" is a symbolic link to nothing'
+            return Problem("missing-file", message, "mend the link, or delete it")
+        # Names in holdout/ are secret, so they are never suggested.
+        beside = [] if "holdout" in real.parts[len(self.root.parts) :] else real.parent.glob("*")
+        advice = did_you_mean(real.name, (path.name for path in beside))
+        if not advice.startswith("did"):
+            advice = "paths are relative to the folder of gate.yaml"
+        return Problem("missing-file", f'"{name}" does not exist', advice)
+
+
+def _work_tree(root: Path) -> Path:
+    return next((path for path in (root, *root.parents) if (path / ".git").exists()), root)

@@ -1,0 +1,122 @@
+"""Checks as they are written: mappings, and the config's plain words for them."""
+
+import json
+import unicodedata
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from gate.errors import Problem, did_you_mean
+from gate.records.base import Record
+from gate.records.checks import CHECKS, Check, kind_of, walk
+from gate.suite.problems import Problems
+from gate.suite.shapes import build, wrong_kind
+from gate.syntax import limits
+from gate.syntax.located import Document
+
+_NESTING = {"any_of": list, "all_of": list, "not": object}
+
+
+@lru_cache(maxsize=4096)
+def phrase_key(words: str) -> str:
+    """What identifies a phrase: its words, whatever their case, spacing, quotes or full stop."""
+    plain = unicodedata.normalize("NFKC", words).casefold().replace("’", "'")
+    return " ".join(plain.replace("\u200b", "").split()).rstrip(". ")
+
+
+class _AnyCheck(Record):
+    check: Check
+
+
+class Phrasebook:
+    """Reads checks. Each phrase is built once and shared by all that use it."""
+
+    def __init__(self, phrases: Document | None, problems: Problems) -> None:
+        """With no `phrases`, because the config is unreadable, no phrase is called unknown."""
+        self._phrases, self._problems = phrases, problems
+        self._names: dict[str, str] = {}
+        self._built: dict[str, Check | None] = {}
+        self._open: list[str] = []
+        for name in phrases.data if phrases else ():
+            if phrases and (first := self._names.setdefault(phrase_key(name), name)) != name:
+                message = f'"{name}" is the phrase "{first}" again: case and spacing do not count'
+                problems.add(phrases.placed(Problem("duplicate-key", message, "remove one"), name))
+        self.checks = {name: check for name in self._names.values() if (check := self._get(name))}
+
+    def knows(self, words: str) -> bool:
+        return phrase_key(words) in self._names
+
+    def definition(self, written: Document) -> Document:
+        """Where a check is spelt out: in the config if it is a phrase, else where it is."""
+        while self._phrases and isinstance(written.data, str):
+            written = self._phrases.part(self._names[phrase_key(written.data)])
+        return written
+
+    def read_all(self, owner: Document, role: str) -> list[tuple[Check, Document]]:
+        """The sound checks in the list under the key `role`, each with where it is written."""
+        items = owner.data.get(role)
+        if not isinstance(items, list):
+            if items is not None:
+                self._problems.add(owner.placed(wrong_kind(f'"{role}"', "a list", items), role))
+            return []
+        listed = owner.part(role)
+        parts = [listed.part(index) for index in range(len(items))]
+        return [(check, part) for part in parts if (check := self.read(part))]
+
+    def read(self, written: Document) -> Check | None:
+        """The check, or None after adding why not."""
+        data = written.data
+        if isinstance(data, str):
+            return self._look_up(written)
+        if not (kind := kind_of(data)):
+            outer = Document(None, lambda path: written.find(written.prefix))
+            build(_AnyCheck, {"check": data}, outer, self._problems)
+            return None
+        if kind in _NESTING and isinstance(data[kind], _NESTING[kind]):
+            before = self._problems.errors
+            if kind == "not":
+                inner: Any = self.read(written.part(kind))
+                whole = inner is not None
+            else:
+                inner = [check for check, _ in self.read_all(written, kind)]
+                whole = len(inner) == len(data[kind])
+            if not whole or self._problems.errors > before:
+                return None
+            data = data | {kind: inner}
+        check: Any = build(CHECKS[kind], data, written, self._problems)
+        return check  # type: ignore[no-any-return]
+
+    def _look_up(self, written: Document) -> Check | None:
+        name = self._names.get(phrase_key(written.data))
+        if name is not None and (name in self._open or len(self._open) > limits.DEPTH):
+            message = f'the phrase "{name}" is defined by itself, or by too long a chain of others'
+            self._problems.add(written.placed(Problem("circular-phrase", message, "spell it out")))
+        elif name is not None:
+            return self._get(name)
+        elif self._phrases:
+            self._problems.add(written.placed(self._unknown(written.data)))
+        return None
+
+    def _get(self, name: str) -> Check | None:
+        if name not in self._built and self._phrases:
+            self._open.append(name)
+            written = self._phrases.part(name)
+            check = self.read(written)
+            self._open.pop()
+            if check and next(islice(walk(check), limits.CHECKS_IN_A_PHRASE, None), None):
+                limit, check = f"{limits.CHECKS_IN_A_PHRASE:,} checks", None
+                error = limits.too_much("this phrase", limit, "simplify it", written.locate())
+                self._problems.add(*error.problems)
+            if check and not (isinstance(written.data, dict) and check.says):
+                check = check.model_copy(update={"says": name})
+            self._built[name] = check
+        return self._built[name]
+
+    def _unknown(self, words: str) -> Problem:
+        words = " ".join(words.split())
+        plain = words.replace(" ", "").replace("-", "").isalnum() and words[0].isalpha()
+        key = words if plain else json.dumps(words, ensure_ascii=False)
+        advice = f"say what it means in gate.yaml:\nphrases:\n  {key}: {{call: TOOL_NAME}}"
+        near = did_you_mean(words, self._names.values())
+        advice = f"{near} If not, {advice}" if near.startswith("did") else advice
+        return Problem("unknown-phrase", f'"{words}" is not one of the config\'s phrases', advice)

@@ -1,0 +1,86 @@
+"""Collecting every problem of one pass, and quoting nothing that is held out."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from gate.errors import InputError, Location, Problem
+from gate.syntax.located import Document, Steps
+
+_KINDS = {
+    "bad-value": "a value is of the wrong kind",
+    "cut-text": 'a " #" in unquoted text starts a comment',
+    "draft": "a case is still a draft",
+    "duplicate-id": "a case has the id of another",
+    "duplicate-key": "a key is given twice",
+    "encoding": "the file is not UTF-8 text",
+    "limit": "the file is past a limit",
+    "missing-file": "a file or a link's target does not exist",
+    "missing-key": "a required key is missing",
+    "no-checks": "a case has no check",
+    "outside-repository": "a path or a link leaves the repository",
+    "row-length": "a row has more or fewer cells than the header",
+    "syntax": "the file cannot be parsed",
+    "unknown-file": "this is no kind of case file",
+}
+
+
+def concealed(problem: Problem, file: str) -> Problem:
+    """`problem` with only its code, line and column, in a file that goes by the name `file`."""
+    kind = _KINDS.get(problem.code, problem.code.replace("-", " "))
+    where = replace(problem.location, file=file) if problem.location else Location(file)
+    advice = 'run "gate validate --reveal" on your own machine to see it'
+    return Problem(problem.code, f"{kind} (held out)", advice, where, problem.severity)
+
+
+class Problems:
+    """Errors and warnings, each once."""
+
+    def __init__(self) -> None:
+        self.errors = 0
+        """How many were added, repeats included, so that a caller can tell if a step added any."""
+        self._found: dict[Problem, None] = {}
+        self._alias: str | None = None
+
+    def add(self, *problems: Problem) -> None:
+        for problem in problems:
+            self.errors += problem.severity == "error"
+            self._found[concealed(problem, self._alias) if self._alias else problem] = None
+
+    def place(self, found: Iterable[tuple[Steps, Problem]], document: Document) -> None:
+        """Add what a validation hook found in the record that was read from `document`."""
+        for path, problem in found:
+            self.add(document.placed(problem, *path))
+
+    @contextmanager
+    def catching(self, location: Location) -> Iterator[None]:
+        """Add what the block raises, at `location` if it has no place of its own."""
+        try:
+            yield
+        except InputError as error:
+            self.add(*(replace(one, location=one.location or location) for one in error.problems))
+
+    @contextmanager
+    def concealing(self, alias: str | None) -> Iterator[None]:
+        """Conceal all that the block adds, as being in the file `alias`. None conceals nothing."""
+        before, self._alias = self._alias, alias
+        try:
+            yield
+        finally:
+            self._alias = before
+
+    def found(self) -> list[Problem]:
+        """Everything so far, by file and line."""
+        files: dict[str, int] = {}
+
+        def order(problem: Problem) -> tuple[int, int, int]:
+            where = problem.location or Location("")
+            return files.setdefault(where.file, len(files)), where.line or 0, where.column or 0
+
+        return sorted(self._found, key=order)
+
+    def settle(self) -> list[Problem]:
+        """The warnings. If there is an error, raises everything."""
+        if self.errors:
+            raise InputError(*self.found())
+        return self.found()

@@ -1,0 +1,36 @@
+"""The environment variables that a config may name."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from gate.errors import Problem
+from gate.process.environment import is_reserved
+from gate.syntax.located import Steps
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+# A name is words. A key has a long run of mixed letters and digits, or of mixed case.
+_RANDOM = re.compile(r"(?=[a-zA-Z]*[0-9]|[A-Z0-9]*[a-z]+[A-Z]|[A-Z]+[a-z]+[A-Z])[a-zA-Z0-9]{20}")
+
+
+def variable_problems(section: Any, path: Steps = ()) -> Iterator[tuple[Steps, Problem]]:
+    """Faults in every `env` list and `*_env` key of a section as it was written."""
+    for key, value in section.items() if isinstance(section, dict) else ():
+        if key == "env" or key.endswith("_env"):
+            named = enumerate(value) if isinstance(value, list) else [(key, value)]
+            for step, name in named:
+                if isinstance(name, str) and (problem := _problem(name)):
+                    yield (*path, key, step), problem
+        elif key != "params":
+            yield from variable_problems(value, (*path, key))
+
+
+def _problem(name: str) -> Problem | None:
+    if not _NAME.fullmatch(name) or _RANDOM.search(name):
+        advice = "write a name, such as MY_API_KEY, and set that variable in the environment\n"
+        advice += "if this is a real key and it was ever pushed, replace it"
+        return Problem("bad-variable", "this is not the name of a variable", advice)
+    if is_reserved(name):
+        message = f"{name} belongs to the gate or the runner, and no config may name it"
+        return Problem("reserved-variable", message, "use a secret made for this purpose")
+    return None
