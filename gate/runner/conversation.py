@@ -9,7 +9,7 @@ from gate.records.case import BoundCase
 from gate.records.model import Answer, Models
 from gate.records.staging import PlayedUser, Withheld
 from gate.records.trace import Message, Usage
-from gate.syntax.asking import questions
+from gate.syntax.questions import questions
 
 _ROLE = """\
 You play a person who is talking to an automated assistant, in order to test it.

@@ -158,7 +158,7 @@ def _among_matches(matches: Any, index: int) -> Any:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{name: DEFAULT_FILTERS[name] for name in _BORROWED},  # type: ignore[misc]
+    **{name: DEFAULT_FILTERS[name] for name in _BORROWED},
     # Jinja's own versions of these turn bad input into 0, write Python's syntax, or have no bound.
     "int": lambda value: int(value),
     "float": lambda value: float(value),
@@ -170,7 +170,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "days_until": lambda start, end: (_moment(end).date() - _moment(start).date()).days,
     "weekday": lambda text: _moment(text).strftime("%A"),
 }
-TESTS = {
+TESTS: dict[str, Any] = {
     name: DEFAULT_TESTS[name] for name in DEFAULT_TESTS.keys() - {"odd", "even", "divisibleby"}
 }
 
