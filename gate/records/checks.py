@@ -213,6 +213,22 @@ class CodeCheck(BaseCheck):
     seconds: float = Field(default=10, gt=0, le=3600)
 
 
+Criterion = Annotated[str, Field(min_length=1)]
+
+
+class RubricCheck(BaseCheck):
+    """The judge finds each of these statements true."""
+
+    kind = "rubric"
+    rubric: Criterion | Annotated[list[Criterion], Field(min_length=1)]
+    over: Literal["reply", "trajectory"] = Field(
+        default="reply", description="Whether the judge also sees calls and results."
+    )
+    trust_uncalibrated: StrictBool = Field(
+        default=False, description="Gate on it without calibration."
+    )
+
+
 AnyCheck = (
     DecisionCheck
     | CallCheck
@@ -236,6 +252,7 @@ AnyCheck = (
     | PythonCheck
     | AnswerCheck
     | CodeCheck
+    | RubricCheck
 )
 CHECKS: dict[str, type[BaseCheck]] = {check.kind: check for check in AnyCheck.__args__}
 

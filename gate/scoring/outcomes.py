@@ -1,0 +1,146 @@
+"""Checks on how things stood at the end: `decision`, `state`, `escalated` and `ending`."""
+
+import contextlib
+import json
+import re
+from typing import Any
+
+from gate.records.checks import DecisionCheck, EndingCheck, EscalatedCheck, StateCheck
+from gate.records.config import Config
+from gate.records.trace import Span
+from gate.scoring.calls import unless_unseen
+from gate.scoring.scene import Reading, Scene, happened, text_of
+from gate.scoring.words import call_words, listed, miss_words, path_words, shortened, shown
+from gate.syntax.matchers import OPERATORS, has_operators, matches, misses
+from gate.syntax.paths import child, select
+from gate.syntax.trees import ABSENT
+
+_OBJECT_START = re.compile(r'\{\s*"')
+_HANDOVER = re.compile(r"escalat|hand[_ -]?(?:off|over)|(?<![a-z])human(?![a-z])", re.IGNORECASE)
+
+
+def structures(span: Span) -> list[Any]:
+    """The structured parts of a reply, the most telling first: its fields, then JSON in it."""
+    text, found, end = text_of(span), [], 0
+    for attempt, start in enumerate(_OBJECT_START.finditer(text)):
+        if attempt > 1000:
+            break
+        if start.start() >= end:
+            with contextlib.suppress(ValueError, RecursionError):
+                value, end = json.JSONDecoder().raw_decode(text, start.start())
+                found.append(value)
+    fields = span.details.get("fields")
+    return [*([fields] if fields else []), *reversed(found)]
+
+
+def decision_of(scene: Scene) -> tuple[Any, Span | None]:
+    """The agent's latest decision, or `ABSENT`, and the span that holds it."""
+    source = scene.case.config.decision
+    if source.state is not None:
+        return next(iter(select(scene.state(), source.state)), ABSENT), None
+    if source.tool is not None:
+        calls = [span for span in scene.executed() if span.name == source.tool]
+        holders = [(span.input, span) for span in reversed(calls)]
+    else:
+        holders = [(part, span) for span in reversed(scene.said()) for part in structures(span)]
+    for holder, span in holders:
+        for value in select(holder, source.arg or source.reply or "decision"):
+            if value is not None:
+                return value, span
+    return ABSENT, None
+
+
+def read_decision(check: DecisionCheck, scene: Scene) -> Reading:
+    source = scene.case.config.decision
+    value, span = decision_of(scene)
+    holds = matches(check.decision, value)
+    if value is not ABSENT:
+        made = span is not None or select(scene.start_state(), source.state or "") != [value]
+        return Reading(holds, f"decision was {shown(value)}", span, settled=made)
+    if source.tool is None:
+        where = f"{source.state} is absent" if source.state else f'no reply had "{source.reply}"'
+        return Reading(holds, f"no decision: {where}")
+    for call in scene.spans("tool"):
+        values = select(call.input, source.arg or "decision") if call.name == source.tool else []
+        if any(matches(check.decision, value) for value in values):
+            detail = f"{call_words(call)} was rejected: {shortened(call.error or '', 100)}"
+            return Reading(False, detail, call, attempted=True)
+    reading = Reading(holds, f"no decision: no call of {source.tool} gave one")
+    return unless_unseen(reading, scene, [source.tool])
+
+
+def read_state(check: StateCheck, scene: Scene) -> Reading:
+    state = scene.state()
+    faults = _state_faults(check.state, state)
+    # On a trial that was cut short, only what the agent itself brought about is held against it.
+    settled = not scene.finished and bool(faults) != bool(
+        _state_faults(check.state, scene.start_state())
+    )
+    if faults:
+        return Reading(False, listed(faults, 2, "; "), settled=settled)
+    found = [
+        words
+        for path, matcher in check.state.items()
+        for words in _leaves([path], matcher, _best(path, matcher, state))
+    ]
+    return Reading(True, listed(found, 3, "; "), settled=settled)
+
+
+def _best(path: str, matcher: Any, state: Any) -> Any:
+    """The value at `path`; where it selects several, one that matches, or else the nearest."""
+    if path in OPERATORS:
+        return state
+    values = select(state, path)
+    if len(values) < 2:
+        return values[0] if values else ABSENT
+    return min(values, key=lambda value: len(list(misses(matcher, value))))
+
+
+def _state_faults(wanted: dict[str, Any], state: Any) -> list[str]:
+    return [
+        miss_words(miss, ["the state" if path in OPERATORS else path])
+        for path, matcher in wanted.items()
+        for miss in misses(
+            {path: matcher} if path in OPERATORS else matcher, _best(path, matcher, state)
+        )
+    ]
+
+
+def _leaves(path: list[str], matcher: Any, value: Any) -> list[str]:
+    if not isinstance(matcher, dict) or not matcher or has_operators(matcher):
+        return [f"{path_words(path)} is {shown(value)}"]
+    return [w for k, inner in matcher.items() for w in _leaves([*path, k], inner, child(value, k))]
+
+
+def is_escalation(name: Any, config: Config) -> bool:
+    """Whether a tool or a decision of this name hands the case to a person."""
+    if not isinstance(name, str):
+        return False
+    return bool(_HANDOVER.search(name)) if config.escalation is None else name in config.escalation
+
+
+def escalation(scene: Scene) -> Reading:
+    config = scene.case.config
+    for span in scene.spans("person", "tool"):
+        if span.kind == "person":
+            return happened(f"the case went to {span.name}", span)
+        if span.error is None and is_escalation(span.name, config):
+            return happened(call_words(span), span)
+    decision, holder = decision_of(scene)
+    if is_escalation(decision, config):
+        return happened(f"decision was {shown(decision)}", holder)
+    for span in scene.spans("tool"):
+        if is_escalation(span.name, config):
+            return Reading(False, f"{call_words(span)} was rejected", span, attempted=True)
+    unseen = scene.trace.unseen_tools
+    tools = [name for name in unseen if is_escalation(name, config) or name == config.decision.tool]
+    return unless_unseen(Reading(False, "the agent did not escalate"), scene, tools)
+
+
+def read_escalated(check: EscalatedCheck, scene: Scene) -> Reading:
+    return escalation(scene)
+
+
+def read_ending(check: EndingCheck, scene: Scene) -> Reading:
+    ending = scene.trace.ending
+    return Reading(matches(check.ending, ending), f"ending was {ending}", settled=ending != "error")

@@ -1,0 +1,200 @@
+"""Checks and values in plain words, short enough for a cell of a table."""
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from gate.records import checks as c
+from gate.records.trace import Span
+from gate.syntax.matchers import OPERATORS, Miss
+from gate.syntax.trees import ABSENT, Step
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
+_ORDERS = {"$gt": ">", "$gte": "≥", "$lt": "<", "$lte": "≤"}
+_VERBS = {"$contains": "contains", "$every": "every item", "$len": "length"}
+
+
+def shortened(text: str, limit: int = 160) -> str:
+    """`text` on one line of at most `limit` characters."""
+    line = " ".join(text[: limit * 8].split())
+    return line if len(line) <= limit and len(text) <= limit * 8 else line[: limit - 1] + "…"
+
+
+def shown(value: Any, limit: int = 120) -> str:
+    """A value as JSON. A large one is cut short, and only its beginning is ever read."""
+    if value is ABSENT:
+        return "absent"
+    if isinstance(value, str):
+        return f'"{shortened(value, limit)}"'
+    text = ""
+    for piece in _ENCODER.iterencode(value):
+        text += piece
+        if len(text) > limit:
+            break
+    return shortened(text, limit)
+
+
+def around(text: str, start: int, end: int, margin: int = 50) -> str:
+    """A quotation of `text[start:end]` with what surrounds it."""
+    first, last = max(start - margin, 0), end + margin
+    return shown(("…" if first else "") + text[first:last] + ("…" if last < len(text) else ""), 200)
+
+
+def listed(items: Iterable[str], most: int = 6, between: str = ", ") -> str:
+    texts = list(items)
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return between.join(texts[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def path_words(path: Iterable[Step]) -> str:
+    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")
+
+
+def call_words(span: Span) -> str:
+    """A call as it was made: `refund(amount=150)`."""
+    if not isinstance(span.input, dict):
+        return f"{span.name}({'' if span.input is None else shown(span.input)})"
+    args = ", ".join(f"{key}={shown(value, 60)}" for key, value in span.input.items())
+    return f"{span.name}({shortened(args)})"
+
+
+def wanted(matcher: Any) -> str:
+    """What a matcher asks, as a predicate: `is 3`, `> 100`, `contains "sale"`."""
+    if not (isinstance(matcher, dict) and matcher):
+        return f"is {shown(matcher)}"
+    return " and ".join(
+        _operator(key, inner) if key in OPERATORS else _field(str(key), inner)
+        for key, inner in matcher.items()
+    )
+
+
+def _bare(matcher: Any) -> str:
+    return wanted(matcher).removeprefix("is ")
+
+
+def _field(name: str, matcher: Any) -> str:
+    if isinstance(matcher, dict) and matcher and not any(key in OPERATORS for key in matcher):
+        return " and ".join(_field(f"{name}.{key}", inner) for key, inner in matcher.items())
+    return f"{name} {wanted(matcher)}"
+
+
+def _operator(name: str, operand: Any) -> str:
+    if name in _ORDERS:
+        return f"{_ORDERS[name]} {shown(operand)}"
+    if name == "$contains" and isinstance(operand, dict):
+        return f"contains an item where {wanted(operand)}"
+    if name in _VERBS:
+        return f"{_VERBS[name]} {_bare(operand) if name == '$contains' else wanted(operand)}"
+    words: dict[str, Callable[[], str]] = {
+        "$regex": lambda: f"matches /{shortened(operand)}/",
+        "$one_of": lambda: listed(map(wanted, operand), between=" or "),
+        "$all": lambda: listed(map(wanted, operand), between=" and "),
+        "$not": lambda: _denied(wanted(operand)),
+        "$exists": lambda: "is present" if operand else "is absent",
+        "$exact": lambda: f"is exactly {shown(operand)}",
+    }
+    return words[name]()
+
+
+def _denied(predicate: str) -> str:
+    verb, _, rest = predicate.partition(" ")
+    denial = {"is": "is not", "contains": "does not contain", "matches": "does not match"}.get(verb)
+    compound = " or " in rest or " and " in rest
+    return f"{denial} {rest}" if denial and not compound else f"not ({predicate})"
+
+
+def miss_words(miss: Miss, prefix: Iterable[Step] = ()) -> str:
+    """`amount is 150, expected 100`."""
+    where = path_words([*prefix, *miss.path]) or "it"
+    expected = _bare(miss.wanted)
+    colon = "" if expected != wanted(miss.wanted) or expected[0] in "<>≤≥" else ":"
+    return f"{where} is {shown(miss.found, 80)}, expected{colon} {expected}"
+
+
+def pattern_words(item: str | c.CallPattern | c.CallCheck) -> str:
+    pattern = c.as_pattern(item)
+    return pattern.call + (f" where {wanted(pattern.args)}" if pattern.args else "")
+
+
+def _call(check: c.CallCheck) -> str:
+    words = f"call {pattern_words(check)}"
+    if check.after is not None:
+        words += f" after {pattern_words(check.after)}"
+    if check.before is not None:
+        words += f" before {pattern_words(check.before)}"
+    if check.times is not None:
+        words += " once" if check.times == 1 else f" {_bare(check.times)} times"
+    return words
+
+
+def _calls(check: c.CallsCheck) -> str:
+    if not check.calls:
+        return "no call at all" if check.others == "none" else "no writing call"
+    between = ", then " if check.ordered else ", "
+    names = listed((c.as_pattern(item).call for item in check.calls), between=between)
+    rest = {"any": "", "reads": ", and no other write", "none": ", and nothing else"}
+    return f"call {names}{rest[check.others]}"
+
+
+def _either(value: Any, verb: str) -> str:
+    return f"never {verb}" if value is False else verb
+
+
+def _asked(check: c.AskedCheck) -> str:
+    if isinstance(check.asked, bool):
+        return _either(check.asked, "ask for clarification")
+    return f"ask a question that {wanted(check.asked)}"
+
+
+def _recovered(check: c.RecoveredCheck) -> str:
+    tool = check.recovered if isinstance(check.recovered, str) else "a tool"
+    return _either(check.recovered, f"recover from an error of {tool}")
+
+
+def _invented(check: c.InventedCheck) -> str:
+    kinds = check.invented if isinstance(check.invented, list) else ["id", "amount", "date"]
+    return _either(check.invented, f"state an unsupported {' or '.join(kinds)}")
+
+
+def _joined(parts: list[c.Check], between: str) -> str:
+    return between.join(f"({describe(p)})" if c.parts(p) else describe(p) for p in parts)
+
+
+_WORDS: dict[str, Callable[[Any], str]] = {
+    "decision": lambda check: f"decision {wanted(check.decision)}",
+    "call": _call,
+    "calls": _calls,
+    "state": lambda check: f"state {wanted(check.state)}",
+    "reply": lambda check: f"reply {wanted(check.reply)}",
+    "any_of": lambda check: _joined(check.any_of, " or "),
+    "all_of": lambda check: _joined(check.all_of, " and "),
+    "not": lambda check: f"not ({describe(check.negated)})",
+    "asked": _asked,
+    "escalated": lambda check: _either(check.escalated, "escalate"),
+    "recovered": _recovered,
+    "route": lambda check: "route " + " → ".join(_bare(stop).strip('"') for stop in check.route),
+    "cited": lambda check: f"cite {shown(check.cited)}",
+    "invented": _invented,
+    "named_tool": lambda check: _either(check.named_tool, "say a tool's name"),
+    "language": lambda check: f"reply in language {check.language}",
+    "looped": lambda check: _either(check.looped, "loop"),
+    "usage": lambda check: wanted(check.usage),
+    "ending": lambda check: f"ending {wanted(check.ending)}",
+    "python": lambda check: check.python + (f" with {shown(check.args)}" if check.args else ""),
+    "answer": lambda check: f"answer is {shown(check.answer)}",
+    "rubric": lambda check: check.rubric if isinstance(check.rubric, str) else "; ".join(check.rubric),
+    "code": lambda check: "code passes its tests",
+}
+
+
+def describe(check: c.Check) -> str:
+    """The check in its author's words, or else ours. It reads the same in either role."""
+    if check.says:
+        return check.says
+    turn = {None: "", "any": " in any turn", "last": " in the last turn"}
+    when = f" in turn {check.turn}" if isinstance(check.turn, int) else turn[check.turn]
+    return shortened(_WORDS[check.kind](check), 240) + when

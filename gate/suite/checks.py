@@ -1,0 +1,220 @@
+"""Checks that could never match, which would otherwise pass or fail without a word."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gate.errors import Problem, did_you_mean
+from gate.records import checks as c
+from gate.records.case import Case
+from gate.records.config import Config
+from gate.records.world import World
+from gate.suite.matchable import schema_problems, state_problems
+from gate.syntax.matchers import Problems, has_operators, is_number, matcher_problems
+from gate.syntax.paths import leading_steps, path_problem
+from gate.syntax.trees import Step
+
+_WHOLE_TRIAL = ("state", "ending")
+
+
+@dataclass(frozen=True, slots=True)
+class _Setting:
+    case: Case | None
+    world: World
+    config: Config
+    root: Path
+
+    @property
+    def tools(self) -> list[str]:
+        return [*self.world.tools, *self.config.agent.own_tools]
+
+
+def check_problems(
+    check: c.Check, role: str, case: Case | None, world: World | None, config: Config, root: Path
+) -> Problems:
+    """Each fault of a check, with its path inside the check. `case` is None for a global one."""
+    yield from _problems(check, _Setting(case, world or World(), config, root))
+
+
+def _problems(check: c.Check, setting: _Setting) -> Problems:
+    yield from _turn(check, setting.case)
+    if isinstance(check, c.NotCheck):
+        yield from _under(("not",), _problems(check.negated, setting))
+    elif inner := c.parts(check):
+        for index, part in enumerate(inner):
+            yield from _under((check.kind, index), _problems(part, setting))
+    elif check.kind in _RULES:
+        yield from _RULES[check.kind](check, setting)
+
+
+def _under(prefix: tuple[Step, ...], problems: Problems) -> Problems:
+    return (((*prefix, *path), problem) for path, problem in problems)
+
+
+def _never(message: str, advice: str) -> Problem:
+    return Problem("never-matches", message, advice)
+
+
+def _turn(check: c.Check, case: Case | None) -> Problems:
+    if check.turn is None:
+        return
+    for inner in c.walk(check):
+        if inner.kind in _WHOLE_TRIAL:
+            message = f"a {inner.kind} check looks at the end of the trial, not at a turn"
+            yield ("turn",), Problem("bad-turn", message, "remove `turn`")
+    if case and isinstance(check.turn, int):
+        most = 1 + len(case.turns) + len(case.answers) + (case.user.max_turns if case.user else 0)
+        if check.turn > most:
+            advice = "the input is turn 1; add later messages under `turns`"
+            yield ("turn",), _never(f"this case never gets past turn {most}", advice)
+
+
+def _tool(name: str, setting: _Setting) -> Iterator[Problem]:
+    if name not in setting.tools:
+        advice = did_you_mean(name, setting.tools) or (
+            "give the world this tool, or list it under agent.own_tools if the agent runs it itself"
+        )
+        yield Problem("unknown-tool", f'there is no tool "{name}"', advice)
+
+
+def _pattern(item: str | c.CallPattern | c.CallCheck, setting: _Setting) -> Problems:
+    pattern = c.as_pattern(item)
+    for problem in _tool(pattern.call, setting):
+        yield (() if isinstance(item, str) else ("call",)), problem
+    tool = setting.world.tools.get(pattern.call)
+    if pattern.args:
+        yield from _under(("args",), _matcher(pattern.args, tool and tool.parameters, pattern.call))
+
+
+def _matcher(matcher: Any, schema: Any, subject: str) -> Problems:
+    """Faults in the matcher itself or, if it has none, against what `subject` can be."""
+    yield from list(matcher_problems(matcher)) or schema_problems(matcher, schema, subject)
+
+
+def _call(check: c.CallCheck, setting: _Setting) -> Problems:
+    yield from _pattern(check, setting)
+    for key, anchor in (("before", check.before), ("after", check.after)):
+        if anchor is not None:
+            yield from _under((key,), _pattern(anchor, setting))
+    if check.times is not None:
+        yield from _under(("times",), _matcher(check.times, {"type": "integer"}, "times"))
+
+
+def _calls(check: c.CallsCheck, setting: _Setting) -> Problems:
+    if not check.calls and check.others == "any":
+        advice = "for no call at all, add `others: none`; for no writing call, `others: reads`"
+        yield ("calls",), Problem("always-holds", "an empty list of calls always holds", advice)
+    for index, item in enumerate(check.calls):
+        yield from _under(("calls", index), _pattern(item, setting))
+
+
+def _decision(check: c.DecisionCheck, setting: _Setting) -> Problems:
+    source = setting.config.decision
+    tool = setting.world.tools.get(source.tool or "")
+    schema = ((tool and tool.parameters) or {}).get("properties", {}).get(source.arg or "decision")
+    if check.decision is None:
+        yield ("decision",), _never("the decision is empty", "name one, as in `decision: decline`")
+    else:
+        yield from _under(("decision",), _matcher(check.decision, schema, "the decision"))
+
+
+def _state(check: c.StateCheck, setting: _Setting) -> Problems:
+    for key, matcher in check.state.items():
+        if has_operators({key: matcher}):
+            yield from _under(("state",), matcher_problems({key: matcher}))
+        elif problem := path_problem(key):
+            yield ("state", key), problem
+        else:
+            faults = list(matcher_problems(matcher))
+            unknown = state_problems(key, matcher, setting.case, setting.world)
+            yield from _under(("state", key), iter(faults) if faults else unknown)
+
+
+def _reply(check: c.ReplyCheck, setting: _Setting) -> Problems:
+    schema = {"type": "string" if has_operators(check.reply) else ["string", "object"]}
+    yield from _under(("reply",), _matcher(check.reply, schema, "a reply"))
+
+
+def _asked(check: c.AskedCheck, setting: _Setting) -> Problems:
+    if isinstance(check.asked, str):
+        advice = f"write `asked: true`, or `asked: {{$contains: {check.asked}}}`"
+        yield ("asked",), _never("plain text would have to be the whole question", advice)
+    elif not isinstance(check.asked, bool):
+        yield from _under(("asked",), _matcher(check.asked, {"type": "string"}, "a question"))
+
+
+def _recovered(check: c.RecoveredCheck, setting: _Setting) -> Problems:
+    if isinstance(check.recovered, str):
+        yield from ((("recovered",), problem) for problem in _tool(check.recovered, setting))
+
+
+def _route(check: c.RouteCheck, setting: _Setting) -> Problems:
+    for index, stop in enumerate(check.route):
+        yield from _under(("route", index), _matcher(stop, {"type": "string"}, "a stop"))
+
+
+def _usage(check: c.UsageCheck, setting: _Setting) -> Problems:
+    for measure, matcher in check.usage.items():
+        if measure in ("tokens", "cost", "seconds") and is_number(matcher) and matcher:
+            advice = f"for a limit, expect {{$lte: {matcher}}}"
+            yield ("usage", measure), _never(f"{measure} would have to be exactly this", advice)
+        yield from _under(("usage", measure), _matcher(matcher, {"type": "number"}, measure))
+
+
+def _ending(check: c.EndingCheck, setting: _Setting) -> Problems:
+    endings = {"type": "string", "enum": ["finished", "truncated", "crashed", "timeout", "limit"]}
+    yield from _under(("ending",), _matcher(check.ending, endings, "an ending"))
+
+
+def _python(check: c.PythonCheck, setting: _Setting) -> Problems:
+    file, _, name = check.python.rpartition(":")
+    path = (setting.root / file).resolve() if file.endswith(".py") and "\0" not in file else None
+    if path is None or not name.isidentifier():
+        advice = "write it as checks.py:name_of_function"
+        yield ("python",), Problem("bad-reference", f'"{check.python}" names no function', advice)
+    elif not path.is_file():
+        advice = "the path starts at the folder of gate.yaml"
+        yield ("python",), Problem("missing-file", f"there is no file {file}", advice)
+    elif not re.search(rb"\b%b\b|import \*" % name.encode(), source := path.read_bytes()):
+        defined = re.findall(r"^(?:async )?def (\w+)", source.decode(errors="replace"), re.M)
+        message = f'{file} does not define "{name}"'
+        yield ("python",), Problem("unknown-function", message, did_you_mean(name, defined))
+
+
+_RULES: dict[str, Callable[[Any, _Setting], Problems]] = {
+    "decision": _decision,
+    "call": _call,
+    "calls": _calls,
+    "state": _state,
+    "reply": _reply,
+    "asked": _asked,
+    "recovered": _recovered,
+    "route": _route,
+    "usage": _usage,
+    "ending": _ending,
+    "python": _python,
+}
+
+
+def decision_problems(config: Config, world: World | None) -> Problems:
+    """Each fault in where the config says that a decision is read, by its path in `decision`."""
+    source = config.decision
+    named = [key for key in ("tool", "state", "reply") if getattr(source, key) is not None]
+    if len(named) != 1 or (source.arg is not None and source.tool is None):
+        advice = "write {tool: NAME, arg: NAME}, {state: PATH} or {reply: FIELD}"
+        yield (), Problem("bad-decision", "a decision is read from exactly one place", advice)
+        return
+    key = "arg" if source.tool else named[0]
+    path: str = getattr(source, key) or "decision"
+    if problem := path_problem(path):
+        yield (key,), problem
+    elif world is not None and source.tool is not None:
+        first = {str(step): {"$exists": True} for step in leading_steps(path)[0][:1]}
+        pattern = c.CallPattern(call=source.tool, args=first)
+        for where, problem in _pattern(pattern, _Setting(None, world, config, Path())):
+            yield ("tool" if where == ("call",) else "arg",), problem
+    elif world is not None and source.state is not None:
+        for _, problem in state_problems(path, None, None, world):
+            yield (key,), problem
