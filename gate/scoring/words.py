@@ -186,7 +186,9 @@ _WORDS: dict[str, Callable[[Any], str]] = {
     "ending": lambda check: f"ending {wanted(check.ending)}",
     "python": lambda check: check.python + (f" with {shown(check.args)}" if check.args else ""),
     "answer": lambda check: f"answer is {shown(check.answer)}",
-    "rubric": lambda check: check.rubric if isinstance(check.rubric, str) else "; ".join(check.rubric),
+    "rubric": lambda check: (
+        check.rubric if isinstance(check.rubric, str) else "; ".join(check.rubric)
+    ),
     "code": lambda check: "code passes its tests",
 }
 

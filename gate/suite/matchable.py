@@ -31,7 +31,9 @@ def _is_template(value: Any) -> bool:
     return isinstance(value, str) and "{{" in value
 
 
-def schema_problems(matcher: Any, schema: Any, subject: str, path: tuple[Step, ...] = ()) -> Problems:
+def schema_problems(
+    matcher: Any, schema: Any, subject: str, path: tuple[Step, ...] = ()
+) -> Problems:
     """Each part of a valid matcher that no value which fits `schema` could satisfy."""
     if not isinstance(schema, dict) or _is_template(matcher):
         return
@@ -50,7 +52,9 @@ def schema_problems(matcher: Any, schema: Any, subject: str, path: tuple[Step, .
             yield from _field_problems(key, inner, schema, subject, path)
     elif isinstance(matcher, list):
         for index, item in enumerate(matcher):
-            yield from schema_problems(item, schema.get("items"), f"an item of {subject}", (*path, index))
+            yield from schema_problems(
+                item, schema.get("items"), f"an item of {subject}", (*path, index)
+            )
     elif "enum" in schema and not any(equal(matcher, option) for option in schema["enum"]):
         advice = did_you_mean(str(matcher), map(str, schema["enum"]))
         yield path, Problem("never-matches", f'{subject} is never "{matcher}"', advice)
@@ -62,7 +66,12 @@ def _wrong_type(subject: str, types: set[str], what: str, advice: str) -> Proble
 
 
 def _operator_problems(
-    key: str, operand: Any, schema: dict[str, Any], types: set[str], subject: str, path: tuple[Step, ...]
+    key: str,
+    operand: Any,
+    schema: dict[str, Any],
+    types: set[str],
+    subject: str,
+    path: tuple[Step, ...],
 ) -> Problems:
     where = (*path, key)
     if key not in OPERATORS:
@@ -76,7 +85,9 @@ def _operator_problems(
         yield where, _wrong_type(subject, types, key, "use a value, or a comparison such as $gt")
     elif key in ("$contains", "$every") and types == {"array"}:
         yield from schema_problems(operand, schema.get("items"), f"an item of {subject}", where)
-    elif key == "$contains" and types == {"string"} and _type_of(operand) not in ("string", "number"):
+    elif (
+        key == "$contains" and types == {"string"} and _type_of(operand) not in ("string", "number")
+    ):
         advice = "for several texts, write {$one_of: [{$contains: a}, {$contains: b}]}, or $all"
         yield where, _wrong_type(subject, types, "$contains with anything but text", advice)
 
@@ -89,9 +100,14 @@ def _field_problems(
         return
     if key in known:
         yield from schema_problems(matcher, known[key], str(key), (*path, key))
-    elif schema.get("additionalProperties", False) is False and not any(k in schema for k in _OPEN_ENDED):
+    elif schema.get("additionalProperties", False) is False and not any(
+        k in schema for k in _OPEN_ENDED
+    ):
         advice = did_you_mean(str(key), known) or "it takes none"
-        yield (*path, key), Problem("unknown-argument", f'{subject} has no argument "{key}"', advice)
+        yield (
+            (*path, key),
+            Problem("unknown-argument", f'{subject} has no argument "{key}"', advice),
+        )
 
 
 def state_problems(path: str, matcher: Any, case: Case | None, world: World) -> Problems:
