@@ -11,6 +11,7 @@ from gate.records.world import World
 from gate.suite.config import Rules
 from gate.suite.reading import Reading, code_file
 from gate.suite.shapes import salvage, wrong_kind
+from gate.suite.worlds import judges_itself, staging_problems
 from gate.syntax.located import Document
 
 _ROLES: tuple[Role, ...] = ("expect", "must_not")
@@ -51,11 +52,13 @@ class Binder:
         if not (case and world and config):
             return None
         self._worlds[id(world)] = world
-        if unchecked and not draft and faulty.isdisjoint(_ROLES):
+        if unchecked and not (draft or judges_itself(world)) and faulty.isdisjoint(_ROLES):
             advice = 'add "expect" or "must_not", at the same depth as "input"'
             self._problems.add(
                 written.placed(Problem("no-checks", "this case has no check", advice))
             )
+        if not faulty:
+            self._problems.place(staging_problems(case, world, config), written)
         for role in _ROLES:
             for check, place in checks[role]:
                 self._examine(check, place)

@@ -24,15 +24,17 @@ def load_suite(
     holdout_key: str | None = None,
     reveal: bool = False,
     boundary: Path | None = None,
+    calibrating: bool = False,
 ) -> Suite:
     """The gate whose config is at `path`.
 
     Sealed files are opened in memory; with no key they are counted in `Suite.locked`, and a key
     that does not open them raises `Unmeasured`. Problems quote held-out text only with `reveal`.
     No path may leave `boundary`: by default the git work tree, or else the gate's folder.
+    With `calibrating`, a rubric that has not passed calibration yet is no problem.
     """
     path = config_path(path)
-    reading = Reading(path.parent, boundary)
+    reading = Reading(path.parent, boundary, ["uncalibrated"] if calibrating else [])
     problems = reading.problems
     rules = read_config(reading, path.name)
     binder = Binder(reading, rules)

@@ -1,6 +1,6 @@
 """Collecting every problem of one pass, and quoting nothing that is held out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -36,7 +36,9 @@ def concealed(problem: Problem, file: str) -> Problem:
 class Problems:
     """Errors and warnings, each once."""
 
-    def __init__(self) -> None:
+    def __init__(self, ignored: Container[str] = ()) -> None:
+        """Problems whose code is in `ignored` are dropped."""
+        self._ignored = ignored
         self.errors = 0
         """How many were added, repeats included, so that a caller can tell if a step added any."""
         self._found: dict[Problem, None] = {}
@@ -44,6 +46,8 @@ class Problems:
 
     def add(self, *problems: Problem) -> None:
         for problem in problems:
+            if problem.code in self._ignored:
+                continue
             self.errors += problem.severity == "error"
             self._found[concealed(problem, self._alias) if self._alias else problem] = None
 

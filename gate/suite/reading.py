@@ -1,6 +1,7 @@
 """One pass over a gate's files: each is read once, and each world is built once."""
 
 import os
+from collections.abc import Container
 from pathlib import Path
 
 from gate.errors import Location
@@ -8,6 +9,7 @@ from gate.records.world import World
 from gate.suite.folder import Folder
 from gate.suite.problems import Problems
 from gate.suite.shapes import build, wrong_kind
+from gate.suite.worlds import complete, world_problems
 from gate.syntax.documents import only, parse_all
 from gate.syntax.located import Document, Steps
 from gate.syntax.text import decode, encoding_warnings
@@ -17,10 +19,10 @@ from gate.syntax.trees import digest
 class Reading:
     """A method that returns None has added the reason to `problems`."""
 
-    def __init__(self, root: Path, boundary: Path | None) -> None:
+    def __init__(self, root: Path, boundary: Path | None, ignored: Container[str] = ()) -> None:
         self.root = root
         self.folder = Folder(root, boundary)
-        self.problems = Problems()
+        self.problems = Problems(ignored)
         self._worlds: dict[str, World | None] = {}
         self._digests: dict[int, tuple[object, str]] = {}
 
@@ -87,7 +89,11 @@ class Reading:
             return None
         if world.python and not self.stays_inside(code_file(world.python), document, ("python",)):
             return None
-        return world
+        with self.problems.catching(document.locate("python")):
+            world = complete(world, self.root)
+            self.problems.place(world_problems(world), document)
+            return world
+        return None
 
 
 def code_file(reference: str) -> str:
