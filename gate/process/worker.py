@@ -40,7 +40,10 @@ class Worker:
         process = self._process
         assert process.stdin and process.stdout and process.stderr
         self._streams = (process.stdin, process.stdout, process.stderr)
-        self._in, self._out, self._err = (stream.fileno() for stream in self._streams)
+        self._attach(*(stream.fileno() for stream in self._streams))
+
+    def _attach(self, stdin: int, stdout: int, stderr: int) -> None:
+        self._in, self._out, self._err = stdin, stdout, stderr
         self._selector = selectors.PollSelector()
         for descriptor in (self._out, self._err):
             self._selector.register(descriptor, selectors.EVENT_READ)

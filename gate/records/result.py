@@ -8,7 +8,7 @@ from pydantic import Field
 
 from gate.errors import Location
 from gate.records.base import Record, SetName
-from gate.records.scorecard import Scorecard
+from gate.records.scorecard import Comparison, Scorecard
 from gate.records.trial import Trial
 
 Verdict = Literal["pass", "fail", "inconclusive"]
@@ -121,11 +121,12 @@ class Result(Record):
     verdict: Verdict
     findings: list[Finding]
     cases: list[CaseResult]
-    command: Literal["run", "check", "baseline"] = "check"
+    command: Literal["run", "check", "baseline", "compare"] = "check"
     config: str = Field(default="gate.yaml", description="From the root of the repository.")
     started: str = Field(default="", description="ISO 8601.")
     seconds: float = 0
     commit: str | None = None
+    agent: str | None = Field(default=None, description="The fingerprint of the agent.")
     base: str | None = None
     baseline: BaselineInfo | None = Field(default=None, description="Null on a first run.")
     skipped: str | None = Field(default=None, description="Why nothing had to be run.")
@@ -135,6 +136,7 @@ class Result(Record):
     suite_changes: list[SuiteChange] = Field(default_factory=list)
     agent_changes: list[AgentChange] = Field(default_factory=list)
     scorecard: Scorecard | None = None
+    comparison: Comparison | None = None
 
     @property
     def exit_code(self) -> int:
