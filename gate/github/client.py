@@ -1,0 +1,88 @@
+"""One repository's API, with a single kind of failure and a bounded patience."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from github import Auth, Github, GithubException, RateLimitExceededException
+
+from gate import __version__
+from gate.errors import Unmeasured
+
+_Answer = TypeVar("_Answer")
+_ATTEMPTS = 3
+_LONGEST_WAIT = 90
+
+
+class Refused(Unmeasured):
+    """GitHub did not do what was asked. `status` is None if it was down, or kept throttling."""
+
+    def __init__(self, status: int | None, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    """`repository` is lazy: nothing is sent until one of its methods needs an answer."""
+
+    def __init__(self, api_url: str, repository: str, token: str) -> None:
+        self.name = repository
+        self.github = Github(
+            base_url=api_url.rstrip("/"),
+            auth=Auth.Token(token) if token else None,
+            user_agent=f"agent-gate/{__version__}",
+            api_version="2022-11-28",
+            per_page=100,
+            lazy=True,
+            # PyGithub's own retries repeat a POST blindly, which would repeat a comment.
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        )
+        self.repository = self.github.get_repo(repository)
+
+    def ask(self, requests: Callable[[], _Answer]) -> _Answer:
+        """Call `requests`, and again from its start after an outage or throttling.
+
+        So it must look before it writes. Raises `Refused`.
+        """
+        attempt = 1
+        while True:
+            try:
+                return requests()
+            except GithubException as error:
+                wait = _wait(error, attempt)
+                refusal = Refused(error.status if wait is None else None, _explain(error))
+            except (OSError, ValueError) as error:  # no connection, or a reply that is not JSON
+                wait = attempt
+                refusal = Refused(None, f"GitHub did not answer ({type(error).__name__})")
+            if wait is None or wait > _LONGEST_WAIT or attempt == _ATTEMPTS:
+                raise refusal
+            time.sleep(wait)
+            attempt += 1
+
+
+def _wait(error: GithubException, attempt: int) -> float | None:
+    """Seconds until another attempt makes sense, or None if GitHub's answer is final."""
+    headers = {name.lower(): str(value) for name, value in (error.headers or {}).items()}
+    if error.status < 500 and error.status not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdecimal():
+        return int(headers["retry-after"])
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(int(reset) - time.time(), 1)
+    if error.status == 429 or isinstance(error, RateLimitExceededException):
+        return 60
+    return attempt if error.status >= 500 else None
+
+
+def _explain(error: GithubException) -> str:
+    data = error.data if isinstance(error.data, dict) else {}
+    details = [
+        item.get("message") if isinstance(item, dict) else item for item in data.get("errors") or []
+    ]
+    said = "; ".join(str(part) for part in (data.get("message"), *details) if part)
+    return f"GitHub answered {error.status}" + (
+        f' "{" ".join(said.split())[:300]}"' if said else ""
+    )

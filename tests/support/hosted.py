@@ -1,0 +1,36 @@
+"""Fixtures for tests of a repository that lives on the GitHub stand-in."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.github import TOKEN, GitHub
+from tests.support.github_description import description
+from tests.support.github_repository import NAME
+from tests.support.workflow import Runner
+
+
+@pytest.fixture
+def github(tmp_path):
+    """The stand-in. With the public test data, all its traffic must fit GitHub's description."""
+    with GitHub(tmp_path / "github") as github:
+        yield github
+    assert TOKEN not in repr([exchange.body for exchange in github.exchanges])
+    if outside := os.environ.get("GATE_OUTSIDE_DATA"):
+        described = description(Path(outside, "github/openapi-subset.json"))
+        for exchange in github.exchanges:
+            if exchange.path != "/api/graphql":
+                assert not described.faults(exchange), (exchange.method, exchange.path)
+
+
+@pytest.fixture
+def client(github):
+    from gate.github.client import Client
+
+    return Client(github.api, NAME, TOKEN)
+
+
+@pytest.fixture
+def runner(github, tmp_path):
+    return Runner(github, tmp_path / "runs")
