@@ -1,22 +1,36 @@
 """Turning what was written into cases, each bound to its world."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any
 
 from gate.errors import Location, Problem
 from gate.records.base import SetName
 from gate.records.case import BoundCase, Case, public_id
 from gate.records.checks import Check, PythonCheck, Role, walk
+from gate.records.config import Config
 from gate.records.world import World
+from gate.suite.checks import check_problems, decision_problems
 from gate.suite.config import Rules
 from gate.suite.reading import Reading, code_file
 from gate.suite.shapes import salvage, wrong_kind
 from gate.suite.worlds import judges_itself, staging_problems
-from gate.syntax.located import Document
+from gate.syntax.located import Document, Steps
+from gate.world.variation import varied
+
+Found = list[tuple[Steps, Problem]]
+Written = dict[Role, list[tuple[Check, Document]]]
 
 _ROLES: tuple[Role, ...] = ("expect", "must_not")
 _TEXTS = ("id", "input", "type", "origin", "notes")
 _SPARE = {"id": "?", "input": ""}
+_DRAFT = Problem(
+    "draft",
+    "this case is a draft",
+    'write what should have happened under "expect" or "must_not", then remove "draft"',
+)
+_NO_CHECKS = Problem(
+    "no-checks", "this case has no check", 'give it an "expect" or a "must_not" of its own'
+)
 
 
 class Binder:
@@ -26,7 +40,8 @@ class Binder:
         self._reading, self._rules, self._problems = reading, rules, reading.problems
         self._world = (rules.config and rules.config.world) or World()
         self._first: dict[str, Location] = {}
-        self._worlds: dict[int, World] = {}
+        self._worlds = {id(self._world): self._world}
+        self._all_worlds_read = True
 
     def bind(self, written: Document, set_name: SetName) -> BoundCase | None:
         """The case, unless it or the config is too faulty to make one."""
@@ -34,12 +49,8 @@ class Binder:
             self._problems.add(written.placed(wrong_kind("a case", "a mapping", written.data)))
             return None
         data = _tidied(written)
-        draft = data.pop("draft", False) not in (False, "no", "false", "FALSE", "False")
-        if draft:
-            advice = 'write what should have happened in "expect" or "must_not", and remove "draft"'
-            self._problems.add(
-                written.placed(Problem("draft", "this case is a draft", advice), "draft")
-            )
+        if draft := str(data.pop("draft", "no")).lower() not in ("no", "false"):
+            self._problems.add(written.placed(_DRAFT, "draft"))
         named = data.pop("world", None) is not None
         world = self._reading.world(written.part("world")) if named else self._world
         checks = {role: self._rules.phrases.read_all(written, role) for role in _ROLES}
@@ -49,38 +60,87 @@ class Binder:
         if case and "id" not in faulty:
             self._claim(case.id, set_name, written)
         config = self._rules.config
+        self._all_worlds_read &= world is not None
         if not (case and world and config):
             return None
         self._worlds[id(world)] = world
         if unchecked and not (draft or judges_itself(world)) and faulty.isdisjoint(_ROLES):
-            advice = 'add "expect" or "must_not", at the same depth as "input"'
-            self._problems.add(
-                written.placed(Problem("no-checks", "this case has no check", advice))
-            )
-        if not faulty:
-            self._problems.place(staging_problems(case, world, config), written)
-        for role in _ROLES:
-            for check, place in checks[role]:
-                self._examine(check, place)
+            self._problems.add(written.placed(_NO_CHECKS))
         public, root = public_id(case.id, set_name), self._reading.root
-        return BoundCase(public, set_name, case, world, config, root, written.locate())
+        bound = BoundCase(public, set_name, case, world, config, root, written.locate())
+        if faulty.isdisjoint(("vary", "world")):
+            self._examine(bound, written, checks, whole=not faulty)
+        return bound
 
     def finish(self) -> None:
-        """Check the config's own checks, now that every world is known."""
+        """Check the config's own rules, now that every world is known."""
+        config, document, root = self._rules.config, self._rules.document, self._reading.root
+        if not (config and document and self._all_worlds_read):
+            return
+        if document.data.get("decision") is not None:
+            found = self._in_every_world(lambda world: list(decision_problems(config, world)))
+            self._problems.place(found, document.part("decision"))
         for check, place in self._rules.must_not:
-            self._examine(check, place)
 
-    def _examine(self, check: Check, place: Document) -> bool:
-        """Whether all the code that a check names is inside the repository."""
+            def faults(world: World, check: Check = check) -> Found:
+                return list(check_problems(check, "must_not", None, world, config, root))
+
+            if self._code_is_inside(check, place):
+                found = self._in_every_world(faults)
+                self._problems.place(found, self._rules.phrases.definition(place))
+
+    def _in_every_world(self, faults: Callable[[World], Found]) -> Found:
+        """A rule of the whole gate is sound if it can match in any one of its worlds."""
+        found: list[Found] = []
+        for world in self._worlds.values():
+            found.append(faults(world))
+            if not found[-1]:
+                return []
+        # The config's world speaks for all, since one that a held-out case names is secret.
+        return found[0]
+
+    def _examine(self, bound: BoundCase, written: Document, checks: Written, whole: bool) -> None:
+        """Run the hooks. A case that lost a faulty key is left out of what its checks are told."""
+        case, world, config = bound.case, bound.world, bound.config
+        staging = list(staging_problems(case, world, config))
+        self._problems.place(staging if whole else [], written)
+        if case.vary and staging:
+            return
+        case = varied(case, world, 0) if case.vary else case
+        for role in _ROLES:
+            for check, (_, place) in zip(getattr(case, role), checks[role], strict=True):
+                if self._code_is_inside(check, place):
+                    self._examine_check(check, role, case if whole else None, world, config, place)
+
+    def _examine_check(
+        self,
+        check: Check,
+        role: Role,
+        case: Case | None,
+        world: World,
+        config: Config,
+        place: Document,
+    ) -> None:
+        root = self._reading.root
+        found = list(check_problems(check, role, case, world, config, root))
+        if found and isinstance(place.data, str) and not self._problems.is_concealing:
+            # A fault of the phrase itself is told once, where it is defined.
+            general = list(check_problems(check, role, None, world, config, root))
+            definition = self._rules.phrases.definition(place)
+            self._problems.place([one for one in found if one in general], definition)
+            found = [one for one in found if one not in general]
+        self._problems.place(found, place)
+
+    def _code_is_inside(self, check: Check, place: Document) -> bool:
         files = [code_file(part.python) for part in walk(check) if isinstance(part, PythonCheck)]
         return all(self._reading.stays_inside(file, place, ()) for file in files)
 
     def _claim(self, case_id: str, set_name: SetName, written: Document) -> None:
-        if not case_id.isprintable():
-            problem = Problem("bad-id", "the id holds a line break or an invisible character")
-            self._problems.add(written.placed(replace(problem, help="type it again"), "id"))
         where = written.locate("id")
-        for name in {case_id, public_id(case_id, set_name)}:
+        if not case_id.isprintable():
+            message = "the id holds a line break or an invisible character"
+            self._problems.add(Problem("bad-id", message, "type it again", where))
+        for name in (case_id, public_id(case_id, set_name)):
             if (first := self._first.setdefault(name, where)) is not where:
                 message = f'the id "{case_id}" is already used at {first}'
                 self._problems.add(Problem("duplicate-id", message, "give each its own id", where))
@@ -88,10 +148,12 @@ class Binder:
 
 
 def _tidied(written: Document) -> dict[str, Any]:
-    """A case's data without empty keys, and with `id: 7` and its like as the text it was."""
+    """A case's data without empty keys, and with `id: 1.10` and its like as the text it was."""
 
     def text(value: Any, *path: Any) -> Any:
-        return written.spelling(*path) or str(value) if isinstance(value, int | float) else value
+        if isinstance(value, int | float):
+            return written.spelling(*path) or str(value)
+        return value
 
     data = {key: value for key, value in written.data.items() if value is not None}
     for key in _TEXTS:
@@ -99,6 +161,7 @@ def _tidied(written: Document) -> dict[str, Any]:
             data[key] = text(data[key], key)
     if isinstance(data.get("id"), str):
         data["id"] = data["id"].strip()
-    if isinstance(data.get("tags"), list):
-        data["tags"] = [text(tag, "tags", index) for index, tag in enumerate(data["tags"])]
+    for key in ("tags", "turns"):
+        if isinstance(data.get(key), list):
+            data[key] = [text(item, key, index) for index, item in enumerate(data[key])]
     return data

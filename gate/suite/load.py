@@ -60,6 +60,7 @@ def load_suite(
             shut = shut or Unmeasured(f"{file.alias or file.name} cannot be opened: {error}")
         if written > limits.CASES:
             break
+    rules.phrases.report_unknown()
     binder.finish()
     if not (written or locked or shut or problems.errors):
         advice = "add a YAML, JSON, CSV or xlsx file to scenarios/, beside this file"
@@ -75,10 +76,11 @@ def load_config(path: Path, *, boundary: Path | None = None) -> Config:
     """The config at `path`, without reading any case."""
     path = config_path(path)
     reading = Reading(path.parent, boundary)
-    config = read_config(reading, path.name).config
+    rules = read_config(reading, path.name)
+    rules.phrases.report_unknown()
     reading.problems.settle()
-    assert config
-    return config
+    assert rules.config
+    return rules.config
 
 
 def load_agent(

@@ -1,10 +1,11 @@
 """Checks as they are written: mappings, and the config's plain words for them."""
 
 import json
+import re
 import unicodedata
 from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from gate.errors import Problem, did_you_mean
 from gate.records.base import Record
@@ -15,6 +16,7 @@ from gate.syntax import limits
 from gate.syntax.located import Document
 
 _NESTING = {"any_of": list, "all_of": list, "not": object}
+_SUGGESTIONS = 100  # Finding the nearest phrase is slow, and nobody reads further.
 
 
 @lru_cache(maxsize=4096)
@@ -37,6 +39,7 @@ class Phrasebook:
         self._names: dict[str, str] = {}
         self._built: dict[str, Check | None] = {}
         self._open: list[str] = []
+        self._unknown: dict[str, Document] = {}
         for name in phrases.data if phrases else ():
             if phrases and (first := self._names.setdefault(phrase_key(name), name)) != name:
                 message = f'"{name}" is the phrase "{first}" again: case and spacing do not count'
@@ -73,18 +76,16 @@ class Phrasebook:
             build(_AnyCheck, {"check": data}, outer, self._problems)
             return None
         if kind in _NESTING and isinstance(data[kind], _NESTING[kind]):
-            before = self._problems.errors
             if kind == "not":
                 inner: Any = self.read(written.part(kind))
                 whole = inner is not None
             else:
                 inner = [check for check, _ in self.read_all(written, kind)]
                 whole = len(inner) == len(data[kind])
-            if not whole or self._problems.errors > before:
+            if not whole:
                 return None
             data = data | {kind: inner}
-        check: Any = build(CHECKS[kind], data, written, self._problems)
-        return check  # type: ignore[no-any-return]
+        return cast("Check | None", build(CHECKS[kind], data, written, self._problems))
 
     def _look_up(self, written: Document) -> Check | None:
         name = self._names.get(phrase_key(written.data))
@@ -93,8 +94,10 @@ class Phrasebook:
             self._problems.add(written.placed(Problem("circular-phrase", message, "spell it out")))
         elif name is not None:
             return self._get(name)
+        elif self._phrases and self._problems.is_concealing:
+            self._problems.add(written.placed(Problem("unknown-phrase", "")))
         elif self._phrases:
-            self._problems.add(written.placed(self._unknown(written.data)))
+            self._unknown.setdefault(phrase_key(written.data), written)
         return None
 
     def _get(self, name: str) -> Check | None:
@@ -112,11 +115,22 @@ class Phrasebook:
             self._built[name] = check
         return self._built[name]
 
-    def _unknown(self, words: str) -> Problem:
-        words = " ".join(words.split())
-        plain = words.replace(" ", "").replace("-", "").isalnum() and words[0].isalpha()
-        key = words if plain else json.dumps(words, ensure_ascii=False)
-        advice = f"say what it means in gate.yaml:\nphrases:\n  {key}: {{call: TOOL_NAME}}"
-        near = did_you_mean(words, self._names.values())
-        advice = f"{near} If not, {advice}" if near.startswith("did") else advice
-        return Problem("unknown-phrase", f'"{words}" is not one of the config\'s phrases', advice)
+    def report_unknown(self) -> None:
+        """Add each phrase that was used and not defined, once. The last has the lines to add."""
+        unknown = [(" ".join(one.data.split()), one) for one in self._unknown.values()]
+        lines = "".join(f"\n  {_as_key(words)}: {{call: TOOL_NAME}}" for words, _ in unknown)
+        for number, (words, written) in enumerate(unknown, 1):
+            near = did_you_mean(words, self._names.values()) if number <= _SUGGESTIONS else ""
+            advice = f"{near} If not, " if near.startswith("did") else ""
+            if number < len(unknown):
+                advice += 'add it to "phrases" in the config, as below'
+            else:
+                advice += f"add this to the config, with the check that is meant:\nphrases:{lines}"
+            message = f'"{words}" is not one of the config\'s phrases'
+            self._problems.add(written.placed(Problem("unknown-phrase", message, advice)))
+        self._unknown.clear()
+
+
+def _as_key(words: str) -> str:
+    plain = re.fullmatch(r"[^\W\d][\w '-]*", words)
+    return words if plain else json.dumps(words, ensure_ascii=False)

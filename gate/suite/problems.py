@@ -44,6 +44,10 @@ class Problems:
         self._found: dict[Problem, None] = {}
         self._alias: str | None = None
 
+    @property
+    def is_concealing(self) -> bool:
+        return self._alias is not None
+
     def add(self, *problems: Problem) -> None:
         for problem in problems:
             if problem.code in self._ignored:
