@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from gate.errors import InputError, Location, Problem
+from gate.errors import InputError, Location, Problem, did_you_mean
 from gate.records.base import Record, require_version
-from gate.records.result import Result, Run
+from gate.records.result import CaseResult, Result, Run
 from gate.records.trial import Trial
 
 _Stored = TypeVar("_Stored", bound=Record)
@@ -17,6 +17,18 @@ _Stored = TypeVar("_Stored", bound=Record)
 def read_run(out: Path) -> Run:
     """The result in `out`, with its trials if they were kept. Raises `InputError`."""
     return Run(read_result(out), read_trials(out / "traces.jsonl"))
+
+
+def read_case(out: Path, case_id: str) -> tuple[CaseResult, list[Trial]]:
+    """One case of the run in `out`, and its trials, the change's first. Raises `InputError`."""
+    cases = {case.id: case for case in read_result(out).cases}
+    if case_id not in cases:
+        # It is not repeated, since it may be the true id of a held-out case.
+        message = f"the run in {out} has no case of that id"
+        raise InputError(Problem("unknown-case", message, did_you_mean(case_id, cases)))
+    trials = [trial for trial in read_trials(out / "traces.jsonl") if trial.case == case_id]
+    trials.sort(key=lambda trial: (trial.side != "change", trial.side, trial.earlier, trial.number))
+    return cases[case_id], trials
 
 
 def read_result(out: Path) -> Result:

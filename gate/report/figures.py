@@ -84,10 +84,18 @@ def shift(figures: Figures, name: str = "success") -> str:
     return f"{change} on {plural(moved.cases, 'case')}"
 
 
-def groups(card: Scorecard) -> list[tuple[str, Figures]]:
-    """The groups whose rates every report shows: each type, then each set."""
-    sets = [(SETS.get(name, name), figures) for name, figures in card.by_set.items()]
-    return [*card.by_type.items(), *sets]
+def sets(card: Scorecard) -> list[tuple[str, Figures]]:
+    return [(SETS.get(name, name), figures) for name, figures in card.by_set.items()]
+
+
+def totals(card: Scorecard) -> list[str]:
+    """Each set's rate in a few words, such as "held out 88% (▼ from 100%)"."""
+    moves = [(name, figures, shift(figures)) for name, figures in sets(card)]
+    return [
+        f"{name.lower()} {success(figures)}"
+        + (f" ({moved})" if moved.startswith(("▲", "▼")) else "")
+        for name, figures, moved in moves
+    ]
 
 
 def rates(named: list[tuple[str, Figures]]) -> tuple[list[str], list[list[str]]]:

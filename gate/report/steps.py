@@ -9,6 +9,16 @@ from gate.records.trace import Span, StateChange, Trace
 from gate.report.words import ARROW, clip
 from gate.syntax.trees import Step
 
+# What a span's input and output are called, by its kind.
+PARTS = {
+    "user": ("input", ""),
+    "reply": ("input", ""),
+    "tool": ("arguments", "result"),
+    "model": ("messages", "answer"),
+    "retrieval": ("query", "documents"),
+    "step": ("input", "output"),
+}
+
 
 def value(data: Any, width: int = 80) -> str:
     """`data` as JSON on one line."""

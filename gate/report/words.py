@@ -2,12 +2,15 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import get_args
 
 from gate.records.result import UNMEASURED, CaseResult, Finding, FindingKind, Result
+from gate.records.trial import CheckResult, Trial
 
 ARROW = "→"
+ROLES = {"expect": "Expected", "must_not": "Must not"}
 
 # How each kind of finding is counted: one, and several.
 _NOUNS: dict[FindingKind, tuple[str, str]] = {
@@ -15,8 +18,8 @@ _NOUNS: dict[FindingKind, tuple[str, str]] = {
     "regression": ("regression", "regressions"),
     "failure": ("failing case", "failing cases"),
     "slip": ("broad slip", "broad slips"),
-    "nothing-passed": ("run in which nothing passed", "runs in which nothing passed"),
-    "growth": ("limit exceeded", "limits exceeded"),
+    "nothing-passed": ("nothing passed", "nothing passed"),
+    "growth": ("rise in usage", "rises in usage"),
     "leak": ("held-out leak", "held-out leaks"),
     "removed-case": ("removed case", "removed cases"),
     "removed-must-not": ("removed must-not", "removed must-nots"),
@@ -27,6 +30,7 @@ _NOUNS: dict[FindingKind, tuple[str, str]] = {
     "unsettled": ("unsettled suspect", "unsettled suspects"),
     "drift": ("drifted case", "drifted cases"),
     "broken-on-base": ("case broken on the base", "cases broken on the base"),
+    "overfit": ("sign of overfitting", "signs of overfitting"),
 }
 
 
@@ -37,6 +41,13 @@ def plural(count: int, one: str, many: str = "") -> str:
 def counted(kind: FindingKind, count: int) -> str:
     """Such as "2 removed cases"."""
     return plural(count, *_NOUNS.get(kind, (f"{kind} finding", "")))
+
+
+def label(kind: FindingKind, count: int = 1) -> str:
+    """A heading for findings of one kind: "Removed case", or "2 removed cases"."""
+    if count > 1:
+        return counted(kind, count)
+    return _NOUNS[kind][0].capitalize() if kind in _NOUNS else kind.capitalize()
 
 
 def clip(text: str, width: int) -> str:
@@ -70,14 +81,14 @@ def before(case: CaseResult) -> str:
     """The counts that a case is compared with, and where they come from."""
     if case.before is None:
         return "new" if case.change == "new" else "–"
-    return f"{case.before.passes}/{case.before.trials} {case.before.source}"
+    return f"{case.before.passes:,}/{case.before.trials:,} {case.before.source}"
 
 
 def after(case: CaseResult) -> str:
     errors = plural(case.errors, "error") if case.errors else ""
     if not case.trials:
         return errors or "not run"
-    return f"{case.passes}/{case.trials}" + (errors and f", {errors}")
+    return f"{case.passes:,}/{case.trials:,}" + (errors and f", {errors}")
 
 
 def counts(case: CaseResult) -> str:
@@ -147,3 +158,67 @@ def command(result: Result, name: str, *arguments: str) -> str:
     if any(argument.startswith("-") for argument in arguments):
         return shlex.join(["gate", name, *config, "--", *arguments])
     return shlex.join(["gate", name, *arguments, *config])
+
+
+def rule(check: CheckResult) -> str:
+    """What a check demands. Of a held-out case's check, only the kind is known."""
+    return check.rule or f"({check.kind} check)"
+
+
+def mark(check: CheckResult) -> str:
+    """Whether the trial met a check, as a sign that needs no colour."""
+    if check.holds is None and not check.blocked:
+        return "?"
+    return "✓" if check.holds == (check.role == "expect") and not check.blocked else "✗"
+
+
+def check_line(check: CheckResult) -> str:
+    """Such as "✗ Must not: send a label", with the detail left to the caller."""
+    aside = " (advisory)" if check.advisory else " (blocked attempt)" if check.blocked else ""
+    return f"{mark(check)} {ROLES[check.role]}: {rule(check)}{aside}"
+
+
+def some(names: Sequence[str], most: int, write: Callable[[str], str] = str) -> str:
+    """The first few of `names`, and how many more there are."""
+    shown = ", ".join(map(write, names[:most]))
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def provenance(result: Result, trials: list[Trial]) -> list[str]:
+    """What was compared with what, and what it took."""
+    facts = []
+    if result.baseline:
+        commit = f" from {result.baseline.commit[:7]}" if result.baseline.commit else ""
+        facts.append(", ".join(filter(None, [f"Baseline{commit}", baseline_age(result)])))
+    elif result.command == "check" and result.cases:
+        facts.append("No baseline yet")
+    if result.base:
+        facts.append(f"Base {result.base[:7]}")
+    if result.commit:
+        facts.append(f"Commit {result.commit[:7]}")
+    if trials:
+        facts.append(f"{plural(len(trials), 'trial')} in {duration(result.seconds)}")
+    used = [trial.metrics for trial in trials]
+    if spent := sum((one.cost or 0) + one.grading_cost for one in used):
+        partly = any(one.cost is None and one.tokens for one in used)
+        facts.append(f"At least {money(spent)}" if partly else money(spent))
+    return facts
+
+
+def several_changes(result: Result) -> str:
+    """A caution, where more than one part of the agent changed."""
+    parts = list(dict.fromkeys(change.what for change in result.agent_changes))
+    if len(parts) < 2:
+        return ""
+    listed = f"{', '.join(parts[:-1])} and {parts[-1]}"
+    return f"The {listed} changed at once, so a difference cannot be pinned on one of them."
+
+
+def advice(findings: list[Finding]) -> list[str]:
+    """What to do about `findings`, with nothing said twice."""
+    return list(dict.fromkeys(finding.help for finding in findings if finding.help))
+
+
+def side(trial: Trial) -> str:
+    """Whose trial it is."""
+    return trial.side + " on the base's case" * trial.earlier

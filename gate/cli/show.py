@@ -1,0 +1,47 @@
+"""`gate show`."""
+
+from pathlib import Path
+
+import click
+
+from gate.app.stored import read_case
+from gate.cli.options import config_option, out_option
+from gate.cli.printing import print_screen, terminal_width
+from gate.report.contrast import worst
+from gate.report.screen import Screen
+from gate.report.story import draw_case, draw_trial
+
+
+@click.command("show")
+@click.argument("case")
+@click.option(
+    "--trial",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The trial to draw, by its number in the list.  [default: the worst]",
+)
+@click.option(
+    "--full", is_flag=True, help="Cut nothing short, and show each model call's messages."
+)
+@click.option("--reveal", is_flag=True, help="Show a held-out case. Whoever looks has seen it.")
+@config_option
+@out_option
+def command(
+    case: str, trial: int | None, full: bool, reveal: bool, config: Path, out: Path
+) -> None:
+    """Show one case's checks and trace, from the last run."""
+    found, trials = read_case(out, case)
+    hidden = found.set == "holdout"
+    if trial is not None and trial > len(trials):
+        raise click.BadParameter(f"the case has {len(trials)} trials", param_hint="--trial")
+    screen = Screen(terminal_width())
+    draw_case(screen, found, trials)
+    chosen = worst([t for t in trials if t.side not in ("base", "anchor")] or trials)
+    if chosen is not None:
+        draw_trial(screen, trials, trial - 1 if trial else trials.index(chosen), full=full)
+    screen.gap()
+    if chosen is None:
+        screen.add("No trial of this case was kept.", "faint")
+    elif hidden:
+        screen.add("This case is held out. A maintainer can see it with --reveal.", "faint")
+    print_screen(screen)

@@ -1,0 +1,120 @@
+"""One trial in the terminal: its checks, its span tree, and how it differs from a passing one."""
+
+import json
+from typing import Any
+
+from gate.records.result import CaseResult
+from gate.records.trace import Span, Trace
+from gate.records.trial import Outcome, Trial
+from gate.report import steps, words
+from gate.report.contrast import Contrast, contrast
+from gate.report.screen import Screen, Tone
+
+_TONES: dict[Outcome, Tone] = {"violation": "bad", "fail": "bad", "error": "warn", "pass": "good"}
+_MARKS: dict[str, Tone] = {"✓": "good", "✗": "bad", "?": "warn"}
+_BRIEF = 240
+_DEEPEST = 8
+_LISTED = 40
+
+
+def draw_case(screen: Screen, case: CaseResult, trials: list[Trial]) -> None:
+    """The case's standing, and each trial's outcome under the number that selects it."""
+    screen.add(f"{case.id}: {case.status}, {words.counts(case)}", "strong")
+    facts = [case.set, case.type, *(f"#{tag}" for tag in case.tags), case.change, case.location]
+    screen.add(" · ".join(str(fact) for fact in facts if fact), "faint")
+    screen.add(case.note)
+    if len(trials) > 1:
+        screen.gap()
+        for side in dict.fromkeys(map(words.side, trials)):
+            numbered = [(n, t) for n, t in enumerate(trials, 1) if words.side(t) == side]
+            listed = words.some([f"{n}\N{NO-BREAK SPACE}{t.outcome}" for n, t in numbered], _LISTED)
+            screen.add(f"Trials of {side}: {listed}", rest="  ")
+
+
+def draw_trial(screen: Screen, trials: list[Trial], place: int, *, full: bool) -> None:
+    """The trial at `place` among its case's. Unless `full`, long values are cut."""
+    trial = trials[place]
+    trace, used = trial.trace, trial.metrics
+    facts = [words.side(trial), words.duration(used.seconds)]
+    facts += [words.plural(used.tokens, "token")] if used.tokens else []
+    facts += [words.money(used.cost)] if used.cost else []
+    screen.gap()
+    screen.add(f"Trial {place + 1}: {trial.outcome} ({', '.join(facts)})", _TONES[trial.outcome])
+    if trace.ending != "finished":
+        screen.add(f"{trace.ending}: {trace.detail or trial.cause}", _TONES[trial.outcome], "  ")
+    for check in trial.checks:
+        mark, _, line = words.check_line(check).partition(" ")
+        screen.add(line, _MARKS[mark], f"  {mark} ")
+        if full or mark != "✓":
+            screen.add(check.detail, first="      ")
+    _tree(screen, trial, full)
+    found = contrast(trial, trials)
+    if found.reference:
+        _difference(screen, found)
+    _state(screen, found)
+    if trace.stderr:
+        _heading(screen, "Standard error")
+        screen.add(trace.stderr if full else "\n".join(trace.stderr.split("\n")[-12:]), first="  ")
+
+
+def _heading(screen: Screen, text: str) -> None:
+    screen.gap()
+    screen.add(text, "strong")
+
+
+def _tree(screen: Screen, trial: Trial, full: bool) -> None:
+    if trial.trace.spans:
+        _heading(screen, "Trace")
+    blamed = {check.span for check in trial.checks if check.outcome != "pass"}
+    parents = {span.parent for span in trial.trace.spans}
+    for follows, span in steps.tree(trial.trace):
+        above = "".join("│  " if more else "   " for more in follows[-_DEEPEST:-1])
+        below = above + ("│  " if follows[-1] else "   ")
+        facts = [words.duration(span.seconds)] if span.seconds >= 0.001 else []
+        if usage := span.usage:
+            facts.append(f"{usage.input_tokens:,} in, {usage.output_tokens:,} out")
+        title = span.kind if span.name == span.kind else f"{span.kind} {span.name}"
+        title += f"  ({', '.join(facts)})" * bool(facts) + "  ✗" * (span.id in blamed)
+        tone: Tone = "bad" if span.id in blamed else "warn" if span.error else "strong"
+        screen.add(title, tone, above + ("├─ " if follows[-1] else "└─ "), below)
+        for label, data in _fields(span, full):
+            margin = below + ("│ " if span.id in parents else "  ")
+            screen.add(f"{label}{_written(data, full)}", first=margin)
+
+
+def _fields(span: Span, full: bool) -> list[tuple[str, Any]]:
+    given, got = steps.PARTS.get(span.kind, steps.PARTS["step"])
+    details = [(f"{key}: ", data) for key, data in span.details.items() if key != "writes"]
+    if span.kind == "model" and not full:
+        # Its messages repeat the spans above it, and its calls are the spans below.
+        return [pair for pair in details if pair[0] in ("system: ", "params: ") and pair[1]]
+    output = [(f"{got}: " if got else "", span.output)]
+    if steps.documents(span):
+        output = [(f"{place}. ", document) for place, document in enumerate(span.output, 1)]
+    fields = [(f"{given}: ", span.input), *output, *details, ("error: ", span.error)]
+    return [(label, data) for label, data in fields if data is not None and data != {}]
+
+
+def _written(data: Any, full: bool) -> str:
+    text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+    return text if full else words.clip(text, _BRIEF)
+
+
+def _difference(screen: Screen, found: Contrast) -> None:
+    _heading(screen, f"Against {found.other} (- there, + here)")
+    screen.add(found.explain(), first="  ")
+    for number, (theirs, ours, same) in enumerate(found.pairs if found.fork is not None else [], 1):
+        sides: list[tuple[str, Span | None, Tone]] = [("-", theirs, "good"), ("+", ours, "bad")]
+        for sign, span, tone in [(" ", ours, "faint")] if same else sides:
+            if span:
+                line = words.clip(steps.line(span), screen.width - 7) if same else steps.line(span)
+                screen.add(line, tone, f"{sign} {number:>2}  ")
+
+
+def _state(screen: Screen, found: Contrast) -> None:
+    sides: dict[str, Trace] = {found.other: found.reference.trace} if found.reference else {}
+    sides["this trial"] = found.trial.trace
+    if rows := steps.state_table(list(sides.values())):
+        _heading(screen, "World state")
+        headers = ["Path", "At the start", *(f"After {side}" for side in sides)]
+        screen.table(headers, [[path, start, *ends] for path, start, ends in rows])
