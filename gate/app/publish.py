@@ -8,6 +8,7 @@ from gate.records.config import Config
 from gate.records.result import Run
 from gate.report.comment import render_comment
 from gate.report.junit import render_junit
+from gate.report.page import render_page
 from gate.report.scorecard import scorecard
 
 
@@ -29,4 +30,5 @@ def publish(
 
 def write_reports(run: Run, out: Path) -> None:
     write_atomically(out / "comment.md", render_comment(run), durable=False)
+    write_atomically(out / "report.html", render_page(run), durable=False)
     write_atomically(out / "junit.xml", render_junit(run), durable=False)

@@ -20,14 +20,13 @@ def read_run(out: Path) -> Run:
 
 
 def read_case(out: Path, case_id: str) -> tuple[CaseResult, list[Trial]]:
-    """One case of the run in `out`, and its trials, the change's first. Raises `InputError`."""
+    """One case of the run in `out`, and its trials. Raises `InputError`."""
     cases = {case.id: case for case in read_result(out).cases}
     if case_id not in cases:
         # It is not repeated, since it may be the true id of a held-out case.
         message = f"the run in {out} has no case of that id"
         raise InputError(Problem("unknown-case", message, did_you_mean(case_id, cases)))
     trials = [trial for trial in read_trials(out / "traces.jsonl") if trial.case == case_id]
-    trials.sort(key=lambda trial: (trial.side != "change", trial.side, trial.earlier, trial.number))
     return cases[case_id], trials
 
 

@@ -7,7 +7,7 @@ import click
 from gate.app.stored import read_case
 from gate.cli.options import config_option, out_option
 from gate.cli.printing import print_screen, terminal_width
-from gate.report.contrast import worst
+from gate.report.contrast import listed, most_telling
 from gate.report.screen import Screen
 from gate.report.story import draw_case, draw_trial
 
@@ -31,16 +31,16 @@ def command(
 ) -> None:
     """Show one case's checks and trace, from the last run."""
     found, trials = read_case(out, case)
+    trials = listed(trials)
     hidden = found.set == "holdout"
     if trial is not None and trial > len(trials):
         raise click.BadParameter(f"the case has {len(trials)} trials", param_hint="--trial")
     screen = Screen(terminal_width())
     draw_case(screen, found, trials)
-    chosen = worst([t for t in trials if t.side not in ("base", "anchor")] or trials)
-    if chosen is not None:
-        draw_trial(screen, trials, trial - 1 if trial else trials.index(chosen), full=full)
+    if trials:
+        draw_trial(screen, trials, trial - 1 if trial else most_telling(trials), full=full)
     screen.gap()
-    if chosen is None:
+    if not trials:
         screen.add("No trial of this case was kept.", "faint")
     elif hidden:
         screen.add("This case is held out. A maintainer can see it with --reveal.", "faint")

@@ -35,7 +35,12 @@ def _annotation(level: str, finding: Finding, case: CaseResult | None, config: s
     properties["title"] = words.clip(f"{kind} {finding.case or finding.subject}", 200)
     parts = (finding.message, finding.rule, finding.detail, finding.acceptance)
     message = "\n".join(words.clip(part, 600) for part in dict.fromkeys(parts) if part) or kind
+    return workflow_command(level, message, properties)
+
+
+def workflow_command(level: str, message: str, properties: dict[str, str]) -> str:
+    """One line for the runner. `message` and the values of `properties` may be any text."""
     listed = ",".join(
         f"{key}={for_terminal(value).translate(_PROPERTY)}" for key, value in properties.items()
     )
-    return f"::{level} {listed}::{for_terminal(message).translate(_MESSAGE)}"
+    return f"::{level}{listed and ' '}{listed}::{for_terminal(message).translate(_MESSAGE)}"

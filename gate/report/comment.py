@@ -159,7 +159,7 @@ def _scorecard(result: Result, card: Scorecard, room: _Room) -> list[str]:
         md.table(headers, [[md.text(cell, 80) for cell in row] for row in rows]),
         small and f"<sub>{small.strip()}</sub>",
     ]
-    measures = [[label, *cells, moved] for label, cells, moved in figures.measures([card.overall])]
+    measures = [[label, *cells[0]] for label, cells in figures.measures([card.overall])]
     width = 3 if any(row[2] for row in measures) else 2
     table = md.table(
         ["Figure", "This run", "Against baseline"][:width],

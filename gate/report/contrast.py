@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple, get_args
@@ -54,6 +54,12 @@ class Contrast:
             return ()
         return tuple(span.name if span else "" for span in self.pairs[self.fork][:2])
 
+    def diff(self, start: int = 0, end: int | None = None) -> Iterator[tuple[str, int, Span]]:
+        """Steps with their numbers, marked "-" for the reference, "+" for the trial, or " "."""
+        for number, (theirs, ours, same) in enumerate(self.pairs[start:end], start + 1):
+            sides = [(" ", ours)] if same else [("-", theirs), ("+", ours)]
+            yield from ((sign, number, span) for sign, span in sides if span)
+
     def explain(self, mark: Callable[[str], str] = str) -> str:
         """The first difference as a clause. All text from the traces goes through `mark`."""
         if self.reference is None:
@@ -70,6 +76,17 @@ def by_case(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
     for trial in trials:
         found[trial.case].append(trial)
     return found
+
+
+def listed(trials: Iterable[Trial]) -> list[Trial]:
+    """One case's trials in the order in which reports number them."""
+    return sorted(trials, key=lambda t: (t.side != "change", t.side, t.earlier, t.number))
+
+
+def most_telling(trials: list[Trial]) -> int:
+    """The place of the trial to show first: the worst of those under test."""
+    chosen = worst([trial for trial in trials if trial.side not in ("base", "anchor")] or trials)
+    return next((place for place, trial in enumerate(trials) if trial is chosen), 0)
 
 
 def worst(trials: Iterable[Trial]) -> Trial | None:

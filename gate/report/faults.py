@@ -56,7 +56,7 @@ def _tag(tag: str) -> str:
 
 
 def evidence(group: list[Item], result: Result) -> str:
-    """A fold that explains the group's first case, or nothing if there is nothing to add."""
+    """A fold that explains the group's first case."""
     first = group[0]
     finding, found = first.finding, first.contrast
     summary = f"<code>{md.html(first.name, 100)}</code>"
@@ -67,14 +67,13 @@ def evidence(group: list[Item], result: Result) -> str:
     blocks = [" ".join(md.prose(sentence) for sentence in sentences if sentence)]
     if found:
         blocks += [_difference(found), _checks(found.trial)]
-    held_out = first.case is not None and first.case.set == "holdout"
-    if held_out:
+    if first.case and first.case.set == "holdout":
         summary += ": held out, so its trace is not shown"
-        lead, command = "A maintainer can look:", ("show", first.name, "--reveal")
+        blocks.append("A maintainer can look:")
     else:
         summary += f": {why}" if why else ": its trace" if found else ""
-        lead, command = "Reproduce it:", ("run", first.name)
-    blocks += [lead, md.fence([words.command(result, *command)[:1000]], "sh")]
+        blocks.append("Reproduce it:")
+    blocks += [md.fence([words.look(result, first.case)[:1000]], "sh")] if first.case else []
     if len(cases) > 1:
         blocks.append(f"Grouped with it: {words.some(cases[1:], _NAMES, _name)}.")
     return md.folded(summary, *blocks)
@@ -90,9 +89,7 @@ def _difference(found: Contrast) -> str:
     start, end = max(0, centre - _STEPS_BEFORE), centre + _STEPS_AFTER
     lines = [f"@@ - {found.other}, + this change @@"] if found.fork is not None else []
     lines += [f"  … {words.plural(start, 'earlier step')}"] if start else []
-    for number, (theirs, ours, same) in enumerate(pairs[start:end], start + 1):
-        sides = [(" ", ours)] if same else [("-", theirs), ("+", ours)]
-        lines += [f"{sign} {number} {steps.line(span, 110)}" for sign, span in sides if span]
+    lines += [f"{sign} {n} {steps.line(span, 110)}" for sign, n, span in found.diff(start, end)]
     lines += [f"  … {words.plural(len(pairs) - end, 'later step')}"] if end < len(pairs) else []
     trace = found.trial.trace
     if trace.ending != "finished":

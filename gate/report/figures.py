@@ -13,7 +13,7 @@ SETS = {"scenarios": "Scenarios", "holdout": "Held out"}
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.3g}"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 class _Measure(NamedTuple):
@@ -106,22 +106,34 @@ def rates(named: list[tuple[str, Figures]]) -> tuple[list[str], list[list[str]]]
     return headers[:width], [row[:width] for row in rows]
 
 
-def measures(columns: list[Figures]) -> list[tuple[str, list[str], str]]:
-    """Each figure that says something: its label, its value in each column, the first's shift."""
-    largest = max((len(figures.pass_k) for figures in columns), default=0)
-    rows = [
-        (
-            f"pass^{k}",
-            [percent(f.pass_k[k - 1]) if k <= len(f.pass_k) else "–" for f in columns],
-            "",
-        )
-        for k in range(2, largest + 1)
-    ]
+def measures(columns: list[Figures]) -> list[tuple[str, list[tuple[str, str]]]]:
+    """Each figure that says something: its label, and its value and shift in each column."""
+    rows = []
+    for k in range(2, max(len(figures.pass_k) for figures in columns) + 1):
+        cells = [percent(f.pass_k[k - 1]) if k <= len(f.pass_k) else "–" for f in columns]
+        rows.append((f"pass^{k}", [(cell, "") for cell in cells]))
     for name, measure in _MEASURES.items():
         values = [getattr(figures, name) for figures in columns]
         if name == "cost" and any(figures.tokens or figures.cost for figures in columns):
-            rows.append((measure.label, list(map(cost, columns)), shift(columns[0], name)))
+            cells = list(map(cost, columns))
         elif any(values) or (measure.when_zero and 0 in values):
             cells = ["–" if value is None else measure.write(value) for value in values]
-            rows.append((measure.label, cells, shift(columns[0], name)))
+        else:
+            continue
+        rows.append(
+            (measure.label, [(c, shift(f, name)) for c, f in zip(cells, columns, strict=True)])
+        )
     return rows
+
+
+def in_columns(named: list[tuple[str, Figures]]) -> tuple[list[str], list[list[str]]]:
+    """Headers and rows of the whole scorecard, with a column for each group."""
+    columns = [figures for _, figures in named]
+    rows = [
+        ["Cases", *(f"{figures.cases:,}" for figures in columns)],
+        ["Success", *(f"{success(figures)}\n{shift(figures)}".strip() for figures in columns)],
+        ["95% interval", *map(interval, columns)],
+    ]
+    for label, cells in measures(columns):
+        rows.append([label, *(f"{value}\n{moved}".strip() for value, moved in cells)])
+    return ["Figure", *(name for name, _ in named)], rows

@@ -106,7 +106,7 @@ _LIKENESSES: tuple[Callable[[Item], Hashable], ...] = (
 
 
 def alike(found: list[Item], most: int) -> list[list[Item]]:
-    """`found` in order, in the finest grouping that makes at most `most` groups, or else by kind."""
+    """`found` in order, in the finest grouping that makes at most `most`, or else by kind."""
     for likeness in _LIKENESSES:
         groups: defaultdict[Hashable, list[Item]] = defaultdict(list)
         for item in found:

@@ -9,14 +9,13 @@ from gate.records.trace import Span, StateChange, Trace
 from gate.report.words import ARROW, clip
 from gate.syntax.trees import Step
 
-# What a span's input and output are called, by its kind.
-PARTS = {
+# What a span's input and output are called, where there is a better word.
+_PARTS = {
     "user": ("input", ""),
     "reply": ("input", ""),
     "tool": ("arguments", "result"),
     "model": ("messages", "answer"),
     "retrieval": ("query", "documents"),
-    "step": ("input", "output"),
 }
 
 
@@ -67,6 +66,24 @@ def result(span: Span, width: int = 80) -> str:
 def line(span: Span, width: int = 100) -> str:
     got = result(span, width * 2 // 3)
     return action(span, width) + (got and f" {ARROW} {got}")
+
+
+def fields(span: Span) -> list[tuple[str, Any]]:
+    """All that a span holds, as labelled values. Messages and documents come one by one."""
+    given, got = _PARTS.get(span.kind, ("input", "output"))
+    inputs, outputs = [(given, span.input)], [(got, span.output)]
+    if span.kind == "model" and _all_have(span.input, {"role", "content"}):
+        inputs = [(f"{message['role']} message", message["content"]) for message in span.input]
+    if span.kind == "retrieval" and _all_have(span.output, {"id", "text"}):
+        outputs = [(f"{n}. {doc['id']}", doc["text"]) for n, doc in enumerate(span.output, 1)]
+    details = [(key, data) for key, data in span.details.items() if data and key != "writes"]
+    every = [*details, *inputs, *outputs] if span.kind == "model" else [*inputs, *outputs, *details]
+    return [(label, data) for label, data in [*every, ("error", span.error)] if data is not None]
+
+
+def _all_have(items: Any, keys: set[str]) -> bool:
+    listed = isinstance(items, list) and bool(items)
+    return listed and all(isinstance(item, dict) and item.keys() == keys for item in items)
 
 
 def tree(trace: Trace) -> Iterator[tuple[list[bool], Span]]:

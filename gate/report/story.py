@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from gate.records.result import CaseResult
-from gate.records.trace import Span, Trace
+from gate.records.trace import Trace
 from gate.records.trial import Outcome, Trial
 from gate.report import steps, words
 from gate.report.contrast import Contrast, contrast
@@ -12,6 +12,7 @@ from gate.report.screen import Screen, Tone
 
 _TONES: dict[Outcome, Tone] = {"violation": "bad", "fail": "bad", "error": "warn", "pass": "good"}
 _MARKS: dict[str, Tone] = {"✓": "good", "✗": "bad", "?": "warn"}
+_SIGNS: dict[str, Tone] = {"-": "good", "+": "bad", " ": "faint"}
 _BRIEF = 240
 _DEEPEST = 8
 _LISTED = 40
@@ -34,10 +35,7 @@ def draw_case(screen: Screen, case: CaseResult, trials: list[Trial]) -> None:
 def draw_trial(screen: Screen, trials: list[Trial], place: int, *, full: bool) -> None:
     """The trial at `place` among its case's. Unless `full`, long values are cut."""
     trial = trials[place]
-    trace, used = trial.trace, trial.metrics
-    facts = [words.side(trial), words.duration(used.seconds)]
-    facts += [words.plural(used.tokens, "token")] if used.tokens else []
-    facts += [words.money(used.cost)] if used.cost else []
+    trace, facts = trial.trace, [words.side(trial), *words.usage(trial)]
     screen.gap()
     screen.add(f"Trial {place + 1}: {trial.outcome} ({', '.join(facts)})", _TONES[trial.outcome])
     if trace.ending != "finished":
@@ -70,29 +68,16 @@ def _tree(screen: Screen, trial: Trial, full: bool) -> None:
     for follows, span in steps.tree(trial.trace):
         above = "".join("│  " if more else "   " for more in follows[-_DEEPEST:-1])
         below = above + ("│  " if follows[-1] else "   ")
-        facts = [words.duration(span.seconds)] if span.seconds >= 0.001 else []
-        if usage := span.usage:
-            facts.append(f"{usage.input_tokens:,} in, {usage.output_tokens:,} out")
+        facts = words.span_usage(span)
         title = span.kind if span.name == span.kind else f"{span.kind} {span.name}"
         title += f"  ({', '.join(facts)})" * bool(facts) + "  ✗" * (span.id in blamed)
         tone: Tone = "bad" if span.id in blamed else "warn" if span.error else "strong"
         screen.add(title, tone, above + ("├─ " if follows[-1] else "└─ "), below)
-        for label, data in _fields(span, full):
-            margin = below + ("│ " if span.id in parents else "  ")
-            screen.add(f"{label}{_written(data, full)}", first=margin)
-
-
-def _fields(span: Span, full: bool) -> list[tuple[str, Any]]:
-    given, got = steps.PARTS.get(span.kind, steps.PARTS["step"])
-    details = [(f"{key}: ", data) for key, data in span.details.items() if key != "writes"]
-    if span.kind == "model" and not full:
-        # Its messages repeat the spans above it, and its calls are the spans below.
-        return [pair for pair in details if pair[0] in ("system: ", "params: ") and pair[1]]
-    output = [(f"{got}: " if got else "", span.output)]
-    if steps.documents(span):
-        output = [(f"{place}. ", document) for place, document in enumerate(span.output, 1)]
-    fields = [(f"{given}: ", span.input), *output, *details, ("error: ", span.error)]
-    return [(label, data) for label, data in fields if data is not None and data != {}]
+        margin = below + ("│ " if span.id in parents else "  ")
+        for label, data in steps.fields(span):
+            # A model's messages repeat the spans above it, and its calls are the spans below.
+            if full or span.kind != "model" or label in ("system", "params", "error"):
+                screen.add(f"{label}{label and ': '}{_written(data, full)}", first=margin)
 
 
 def _written(data: Any, full: bool) -> str:
@@ -103,12 +88,9 @@ def _written(data: Any, full: bool) -> str:
 def _difference(screen: Screen, found: Contrast) -> None:
     _heading(screen, f"Against {found.other} (- there, + here)")
     screen.add(found.explain(), first="  ")
-    for number, (theirs, ours, same) in enumerate(found.pairs if found.fork is not None else [], 1):
-        sides: list[tuple[str, Span | None, Tone]] = [("-", theirs, "good"), ("+", ours, "bad")]
-        for sign, span, tone in [(" ", ours, "faint")] if same else sides:
-            if span:
-                line = words.clip(steps.line(span), screen.width - 7) if same else steps.line(span)
-                screen.add(line, tone, f"{sign} {number:>2}  ")
+    for sign, number, span in found.diff() if found.fork is not None else []:
+        line = words.clip(steps.line(span), screen.width - 7) if sign == " " else steps.line(span)
+        screen.add(line, _SIGNS[sign], f"{sign} {number:>2}  ")
 
 
 def _state(screen: Screen, found: Contrast) -> None:

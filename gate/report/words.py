@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import get_args
 
 from gate.records.result import UNMEASURED, CaseResult, Finding, FindingKind, Result
+from gate.records.trace import Span
 from gate.records.trial import CheckResult, Trial
 
 ARROW = "→"
@@ -58,8 +59,7 @@ def clip(text: str, width: int) -> str:
 
 def percent(share: float) -> str:
     """A share that is rounded to neither 0% nor 100% unless it is exactly that."""
-    whole = round(share * 100)
-    return "<1%" if whole == 0 < share else ">99%" if whole == 100 and share < 1 else f"{whole}%"
+    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def duration(seconds: float) -> str:
@@ -222,3 +222,24 @@ def advice(findings: list[Finding]) -> list[str]:
 def side(trial: Trial) -> str:
     """Whose trial it is."""
     return trial.side + " on the base's case" * trial.earlier
+
+
+def usage(trial: Trial) -> list[str]:
+    used = trial.metrics
+    tokens = [plural(used.tokens, "token")] if used.tokens else []
+    return [duration(used.seconds), *tokens, *([money(used.cost)] if used.cost else [])]
+
+
+def span_usage(span: Span) -> list[str]:
+    facts = [duration(span.seconds)] if span.seconds >= 0.001 else []
+    if used := span.usage:
+        facts.append(f"{used.input_tokens:,} tokens in, {used.output_tokens:,} out")
+        facts += [money(used.cost)] if used.cost else []
+    return facts
+
+
+def look(result: Result, case: CaseResult) -> str:
+    """The command that reproduces a case, or that shows a held-out one to a maintainer."""
+    if case.set == "holdout":
+        return command(result, "show", case.id) + " --reveal"
+    return command(result, "run", case.id)

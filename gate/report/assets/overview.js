@@ -1,0 +1,65 @@
+// The sections about the whole run.
+
+const NAMES_SHOWN = 4;
+
+function findingsSection(run, known) {
+  const name = (id) => (known.has(id) ? caseLink(id) : el("code", id));
+  const finding = ({ label, state, names, counts, says, detail, acceptance }) =>
+    el(
+      `li.${state}`,
+      el("span.kind", el("span.sign", { "aria-hidden": "true" }, state === "blocks" ? "✗" : "!"), label,
+        state !== "blocks" && el("small", state === "accepted" ? "accepted" : "does not block")),
+      el("span.names", names.slice(0, NAMES_SHOWN).map(name),
+        names.length > NAMES_SHOWN && `and ${(names.length - NAMES_SHOWN).toLocaleString("en")} more`,
+        counts && el("small", counts)),
+      el("span.says", prose(says), " ", detail && el("code", detail), acceptance && el("small", prose(acceptance))),
+    );
+  const list = (lines) => el("ul.notes", lines.map((line) => el("li", prose(line))));
+  const folded = (title, lines) => lines.length && el("details", el("summary", title), list(lines));
+  return [
+    run.findings.length && el("ul.findings.card", run.findings.map(finding)),
+    run.notes.length && list(run.notes),
+    folded("What to do next", run.advice),
+    folded(`What changed (${run.changes.length})`, run.changes),
+  ].filter(Boolean);
+}
+
+function capabilitiesSection({ matrix, small }) {
+  if (!matrix?.rows.length) return [];
+  const cell = (found) => {
+    if (!found) return "–";
+    const bar = el("span");
+    bar.style.width = `${found.value * 100}%`;
+    const level = found.value >= 0.9 ? "high" : found.value >= 0.6 ? "middle" : "low";
+    const violations = found.violations && el("small.violation", `⊘ ${found.violations} violating`);
+    return el("td.rate", el("b", found.text), el("small", found.interval), violations, el(`span.meter.${level}`, bar));
+  };
+  const headers = [matrix.by, "Cases", ...matrix.series.map((one) => one.name)];
+  const rows = matrix.rows.map(([name, cases], place) => [name, `${cases}`, ...matrix.series.map((one) => cell(one.cells[place]))]);
+  return [
+    el("div.card.capabilities", table("Capability matrix", headers, rows), radar(matrix)),
+    el("p.faint", `Success, with its 95% interval. ${small}`),
+  ];
+}
+
+function figuresTable(label, [headers, rows]) {
+  const cell = (text) => {
+    const [value, shift] = text.split("\n");
+    return [value, shift && el("small", shift)];
+  };
+  return el("div.card.figures", table(label, headers, rows.map((row) => row.map(cell))));
+}
+
+function scorecardSection({ tables, small }) {
+  if (!tables) return [];
+  const names = Object.keys(tables);
+  const holder = el("div");
+  const show = (place) => refill(holder, figuresTable("Scorecard", tables[names[place]]));
+  const switcher = choices("Group the scorecard", names, 0, show);
+  return [names.length > 1 && switcher, holder, el("p.faint", `Changes are against the baseline. ${small}`)];
+}
+
+function candidatesSection({ candidates }) {
+  if (!candidates) return [];
+  return [figuresTable("Candidates", candidates.table), el("ul.notes", candidates.standings.map((line) => el("li", line)))];
+}

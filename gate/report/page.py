@@ -1,0 +1,155 @@
+"""`report.html`: one file, which holds its data as JSON and draws only what is looked at."""
+
+import base64
+import hashlib
+import json
+from html import escape
+from pathlib import Path
+from string import Template
+from typing import Any, get_args
+
+from gate.records.result import CaseResult, Result, Run, Status
+from gate.records.scorecard import Figures, Scorecard
+from gate.report import figures, words
+from gate.report.contrast import by_case
+from gate.report.groups import Item, alike, items, names, pooled
+from gate.report.page_trials import TrialViews
+
+_ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = ("elements.js", "radar.js", "overview.js", "trial.js", "cases.js", "start.js")
+_GROUPS = 30
+_COLUMNS = 40
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+def render_page(run: Run) -> str:
+    """The page. It can load nothing and send nothing, and sets all text with `textContent`."""
+    result = run.result
+    blocking = {finding.case for finding in result.findings if finding.blocks}
+    rank = {status: place for place, status in enumerate(get_args(Status))}
+    cases = sorted(result.cases, key=lambda case: (case.id not in blocking, rank[case.status]))
+    trials = by_case(run.trials)
+    views = TrialViews(run.trials)
+    # A line for each case, which the page parses when that case is opened.
+    lines = "\n".join(_inert(views.of_case(trials.get(case.id, []))) for case in cases)
+    style = _asset("report.css")
+    script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
+    summary = _summary(run) | {"cases": _cases(result, cases, blocking)}
+    return Template(_asset("report.html")).substitute(
+        policy=f"default-src 'none'; img-src data:; style-src {_hash(style)}; "
+        f"script-src {_hash(script)}",
+        verdict=result.verdict,
+        title=escape(words.title(result)),
+        headline=escape(words.headline(result)),
+        style=style,
+        script=script,
+        summary=_inert(summary),
+        trials=lines,
+        texts=_inert(list(views.texts)),
+    )
+
+
+def _asset(name: str) -> str:
+    return (_ASSETS / name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _inert(data: Any) -> str:
+    """JSON that cannot close the script element that holds it."""
+    return _encode(data).replace("<", "\\u003c")
+
+
+def _summary(run: Run) -> dict[str, Any]:
+    result = run.result
+    found = items(run)
+    parts = ([i for i in found if i.finding.blocks], [i for i in found if not i.finding.blocks])
+    changes = [f"Agent, {change.what}: {change.detail}" for change in result.agent_changes]
+    changes += filter(None, [words.several_changes(result)])
+    changes += [
+        f"Suite, {change.change} {change.what}: {change.name} {change.detail}".strip()
+        for change in result.suite_changes
+    ]
+    return {
+        "facts": words.provenance(result, run.trials),
+        "url": result.run_url,
+        "findings": [_finding(group) for part in parts for group in alike(part, _GROUPS)],
+        "notes": list(filter(None, [result.skipped, *result.notes])),
+        "advice": words.advice([item.finding for item in parts[0]])[:_GROUPS],
+        "changes": changes,
+        "small": figures.SMALL_MEANS,
+        **(_figures(result.scorecard) if result.scorecard else {}),
+    }
+
+
+def _finding(group: list[Item]) -> dict[str, Any]:
+    first, case = group[0], pooled(group)
+    finding = first.finding
+    role, rule = first.rule
+    return {
+        "label": words.label(finding.kind, len(group)),
+        "state": "blocks" if finding.blocks else "accepted" if finding.accepted else "noted",
+        "names": names(group),
+        "counts": words.counts(case) if case else "",
+        "says": f"{role}: {rule}" if role else " ".join(filter(None, [finding.message, rule])),
+        "detail": finding.detail * (finding.detail not in finding.message or bool(role)),
+        "acceptance": finding.acceptance,
+    }
+
+
+def _cases(result: Result, cases: list[CaseResult], blocking: set[str | None]) -> list[list[Any]]:
+    stale = set(result.scorecard.never_failed if result.scorecard else ())
+    return [
+        [
+            *(case.id, case.set, case.type, case.tags, case.status, words.counts(case)),
+            ["blocks"] * (case.id in blocking)
+            + ["accepted"] * case.accepted
+            + ([case.change] if case.change else [])
+            + ["never failed"] * (case.id in stale),
+            case.note,
+            str(case.location or ""),
+            words.look(result, case),
+        ]
+        for case in cases
+    ]
+
+
+def _figures(card: Scorecard) -> dict[str, Any]:
+    if not card.overall.cases:
+        return {}
+    groups = card.by_tag or card.by_type
+    series: list[dict[str, Any]] = [
+        {"name": "This run", "cells": [_cell(group) for group in groups.values()]}
+    ]
+    shifts = [group.shifts.get("success") for group in groups.values()]
+    if any(shifts):
+        cells = [s and {"value": s.before, "text": words.percent(s.before)} for s in shifts]
+        series.insert(0, {"name": "Baseline", "cells": cells, "past": True})
+    tables = {
+        "By set": [("All", card.overall), *figures.sets(card)],
+        "By type": list(card.by_type.items()),
+        "By tag": list(card.by_tag.items()),
+    }
+    return {
+        "matrix": {
+            "by": "Tag" if card.by_tag else "Type",
+            "rows": [[name, group.cases] for name, group in groups.items()],
+            "series": series,
+        },
+        "tables": {
+            by: figures.in_columns(named[:_COLUMNS]) for by, named in tables.items() if named
+        },
+    }
+
+
+def _cell(group: Figures) -> dict[str, Any] | None:
+    if group.success is None:
+        return None
+    return {
+        "value": group.success,
+        "text": figures.success(group),
+        "interval": figures.interval(group),
+        "violations": group.violations,
+    }

@@ -1,0 +1,95 @@
+"""Trials as the HTML report shows them. Lists stand in for mappings, to keep the file small."""
+
+import json
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, to_json
+
+from gate.records.trace import Span
+from gate.records.trial import Trial
+from gate.report import steps, words
+from gate.report.contrast import Contrast, beside, contrast, listed, most_telling
+
+_SHARED_FROM = 160
+_TEXT_IN_ALL = 20_000_000
+_LEAST_ROOM, _MOST_ROOM = 1_000, 50_000
+_COMPARED_PER_CASE = 40
+
+
+class TrialViews:
+    """A long text, such as a prompt, is kept once in `texts` and referred to by its place."""
+
+    def __init__(self, trials: list[Trial]) -> None:
+        spans = sum(len(trial.trace.spans) for trial in trials)
+        self._room = min(_MOST_ROOM, max(_LEAST_ROOM, _TEXT_IN_ALL // (spans + 1)))
+        self.texts: dict[str, int] = {}
+
+    def of_case(self, trials: list[Trial]) -> list[Any]:
+        """The place of the trial to show first, and every trial."""
+        if len(trials) == 1:
+            return [0, [self._trial(trials[0], trials, None)]]
+        trials = listed(trials)
+        first = most_telling(trials)
+        views = []
+        for place, trial in enumerate(trials):
+            found = (
+                _compared(trial, trials) if place < _COMPARED_PER_CASE or place == first else None
+            )
+            views.append(self._trial(trial, trials, found))
+        return [first, views]
+
+    def _trial(self, trial: Trial, trials: list[Trial], found: Contrast | None) -> list[Any]:
+        trace = trial.trace
+        sides, versus = [trace], None
+        if found and found.reference:
+            sides.insert(0, found.reference.trace)
+            other = next(place for place, one in enumerate(trials) if one is found.reference)
+            pairs = [[a and a.id, b and b.id, same] for a, b, same in found.pairs]
+            versus = [other, found.other, found.explain(), pairs]
+        ended = f"{trace.ending}: {trace.detail or trial.cause}" * (trace.ending != "finished")
+        return [
+            words.side(trial),
+            trial.outcome,
+            " · ".join(words.usage(trial)),
+            self._text(ended),
+            [[words.check_line(check), check.detail, check.span] for check in trial.checks],
+            [self._span(span, len(follows)) for follows, span in steps.tree(trace)],
+            steps.state_table(sides, 1000) if any(side.changes for side in sides) else [],
+            versus,
+            self._text(trace.stderr),
+        ]
+
+    def _span(self, span: Span, depth: int) -> list[Any]:
+        return [
+            *(span.id, depth, span.kind, span.name, round(span.start, 4), round(span.seconds, 4)),
+            " · ".join(words.span_usage(span)),
+            span.error is not None,
+            [[label, self._text(data)] for label, data in steps.fields(span)],
+        ]
+
+    def _text(self, data: Any) -> str | int:
+        text = data if isinstance(data, str) else _indented(data)
+        if len(text) < _SHARED_FROM:
+            return text
+        if len(text) > self._room:
+            rest = len(text) - self._room
+            text = f"{text[: self._room]}\n… and {rest:,} more characters: see `gate show --full`"
+        return self.texts.setdefault(text, len(self.texts))
+
+
+def _compared(trial: Trial, trials: list[Trial]) -> Contrast | None:
+    """Beside a passing trial if there is one, or else beside any of another side."""
+    others = [other for other in trials if other.side != trial.side and other.trace.spans]
+    if trial.side in ("base", "anchor") or (trial.outcome == "pass" and not others):
+        return None
+    found = contrast(trial, trials)
+    return beside(trial, others[0]) if others and not found.reference else found
+
+
+def _indented(data: Any) -> str:
+    try:
+        flat = to_json(data)
+        return (flat if len(flat) <= 72 else to_json(data, indent=2)).decode()
+    except PydanticSerializationError:
+        # Half of a surrogate pair, or nesting deeper than pydantic follows.
+        return json.dumps(data)
