@@ -35,13 +35,6 @@ class ModelSettings(Record):
                 raise ValueError("base_url must hold no password; name the key in api_key_env")
         return value
 
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_a_name(cls, value: str | None) -> str | None:
-        if value is not None and not (value.isascii() and value.isidentifier()):
-            raise ValueError("api_key_env takes the name of a variable, never the key itself")
-        return value
-
     @field_validator("params")
     @classmethod
     def _does_not_stream(cls, value: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""What people said of stored trials, and how far the judge agrees with them."""

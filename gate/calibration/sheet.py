@@ -1,0 +1,113 @@
+"""Labelling in a spreadsheet: one row for each question, out and back again."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from gate.errors import InputError, Location, Problem
+from gate.records.calibration import Event, Question
+from gate.syntax.inert import for_terminal
+from gate.syntax.tables import Row, Table, heading, read_tables
+
+_COLUMNS = ("id", "case", "transcript", "criterion", "holds", "minutes")
+_NEEDED = ("id", "holds")
+_ANSWERS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+# Excel's cells end at 32,767 UTF-16 units.
+_CELL_UNITS = 32_000
+# A spreadsheet that expects semicolons or tabs starts a cell after each, and after each line.
+_FORMULA = re.compile(r'(?:^|(?<=[\n;\t]))(?=[ "]*+[=+\-@＝＋－＠])')
+
+
+class Answered(NamedTuple):
+    question: Question
+    holds: bool | None
+    minutes: float | None
+
+
+def as_text(transcript: list[Event]) -> str:
+    """For a person. Later lines of a step are indented, so that none can pass for a new step."""
+    steps = (f"{event.by}: {event.text}".replace("\n", "\n    ") for event in transcript)
+    return for_terminal("\n".join(steps))
+
+
+def read_holds(text: str) -> bool | None:
+    """None for an empty answer. Raises `ValueError`."""
+    if text and text.lower() not in _ANSWERS:
+        raise ValueError(f'"{text[:40]}" is neither yes nor no')
+    return _ANSWERS.get(text.lower())
+
+
+def read_minutes(text: str) -> float | None:
+    """None for an empty answer. Raises `ValueError`."""
+    if text and not re.fullmatch(r"[0-9]{0,6}([.,][0-9]+)?", text):
+        raise ValueError(f'"{text[:40]}" is not a number of minutes')
+    return float(text.replace(",", ".")) if text else None
+
+
+def write_sheet(questions: Iterable[Question]) -> str:
+    """CSV in which no cell is a formula. The BOM makes Excel read it as UTF-8."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(_COLUMNS)
+    for one in questions:
+        shown = (one.case, as_text(one.transcript), one.criterion.text if one.criterion else "")
+        writer.writerow([one.id, *map(_cell, shown), "", ""])
+    return "\ufeff" + text.getvalue()
+
+
+def read_sheet(data: bytes, file: str, questions: Mapping[str, Question]) -> list[Answered]:
+    """The rows that were filled in. Raises `InputError` with every problem in the sheet."""
+    tables = read_tables(data, file, lambda cell: heading(cell) in _COLUMNS and heading(cell))
+    tables = [table for table in tables if {*_NEEDED} <= {*map(heading, table.header.cells)}]
+    if not tables:
+        advice = "fill in a sheet written by `gate calibrate --export`, and keep its first row"
+        message = 'it lacks the column "id" or "holds"'
+        raise InputError(Problem("not-a-sheet", message, advice, Location(file, 1)))
+    answers: list[Answered] = []
+    problems = [problem for table in tables for problem in table.problems]
+    given: dict[str, object] = {}
+    for table, row in ((one, row) for one in tables for row in one.rows):
+        try:
+            for answer in _answer(table, row, questions):
+                _refuse_conflicts(answer, given)
+                answers.append(answer)
+        except ValueError as error:
+            advice = 'write yes or no under "holds" and a number under "minutes", or nothing'
+            advice = error.args[1] if len(error.args) > 1 else advice
+            where = Location(table.file, row.line)
+            problems.append(Problem("bad-label", error.args[0], advice, where))
+    if problems:
+        raise InputError(*problems)
+    return answers
+
+
+def _answer(table: Table, row: Row, questions: Mapping[str, Question]) -> Iterator[Answered]:
+    cells = dict(zip(map(heading, table.header.cells), row.cells, strict=True))
+    holds, minutes = read_holds(cells["holds"]), read_minutes(cells.get("minutes", ""))
+    if holds is None and minutes is None:
+        return
+    question = questions.get(cells["id"].lower())
+    if question is None:
+        advice = "leave the ids as they were, and import in the folder that exported the sheet"
+        raise ValueError(f'no exported question has the id "{cells["id"][:40]}"', advice)
+    if holds is not None and question.criterion is None:
+        raise ValueError("this row has no criterion", 'fill in only its "minutes"')
+    yield Answered(question, holds, minutes)
+
+
+def _refuse_conflicts(answer: Answered, given: dict[str, object]) -> None:
+    for key, value, what in (
+        (answer.question.id, answer.holds, "another answer to this question"),
+        (answer.question.trial, answer.minutes, "other minutes for this trial"),
+    ):
+        if value is not None and given.setdefault(key, value) != value:
+            raise ValueError(f"an earlier row gives {what}", "keep one of the two")
+
+
+def _cell(text: str) -> str:
+    units = _FORMULA.sub("'", for_terminal(text)).encode("utf-16-le", errors="replace")
+    kept = units[: 2 * _CELL_UNITS].decode("utf-16-le", errors="ignore")
+    cut = "\n[too long for a cell: label this one with `gate calibrate`]"
+    return kept + (cut if len(units) > 2 * _CELL_UNITS else "")
