@@ -1,7 +1,6 @@
 """The user's side of a trial: withheld answers first, then the script, then a model."""
 
 import json
-import unicodedata
 from typing import Any
 
 from gate.errors import Unmeasured
@@ -9,6 +8,7 @@ from gate.records.case import BoundCase
 from gate.records.model import Answer, Models
 from gate.records.staging import PlayedUser, Withheld
 from gate.records.trace import Message, Usage
+from gate.syntax.matchers import folded
 from gate.syntax.questions import questions
 
 _ROLE = """\
@@ -54,7 +54,7 @@ class Conversation:
 
     def _disclose(self, reply: str) -> str:
         """Every withheld answer that the reply asks for. Of those to any question, just one."""
-        if not self._withheld or not (asked := _folded(" ".join(questions(reply)))):
+        if not self._withheld or not (asked := folded(" ".join(questions(reply)))):
             return ""
         due = [each for each in self._withheld if any(word in asked for word in _words(each))]
         due = due or [each for each in self._withheld if not each.asked][:1]
@@ -89,8 +89,4 @@ class Conversation:
 
 def _words(answer: Withheld) -> list[str]:
     words = [answer.asked] if isinstance(answer.asked, str) else answer.asked
-    return [_folded(word) for word in words if word]
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    return [folded(word) for word in words if word]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gate.errors import Unmeasured
+from gate.syntax.patterns import search
 from gate.syntax.trees import Step
 
 _SHOWN = 300
@@ -24,10 +25,12 @@ class Parameters:
 
     @functools.cached_property
     def _validator(self) -> Any:
+        from jsonschema.validators import extend
         from referencing import Registry
 
+        kind = extend(_dialect(self.schema), {"pattern": _timed_pattern})  # type: ignore[no-untyped-call]
         # An empty registry has no way to retrieve, so a remote `$ref` is never fetched.
-        return _dialect(self.schema)(self.schema, registry=Registry())
+        return kind(self.schema, registry=Registry())
 
     def complaint(self, args: Any) -> str | None:
         """What to tell the agent, if these arguments do not fit."""
@@ -54,6 +57,13 @@ def _dialect(schema: dict[str, Any]) -> Any:
 
     named = isinstance(schema.get("$schema"), str)
     return validator_for(schema, default=Draft202012Validator) if named else Draft202012Validator
+
+
+def _timed_pattern(_: Any, pattern: str, value: Any, schema: Any) -> Iterator[Exception]:
+    from jsonschema.exceptions import ValidationError
+
+    if isinstance(value, str) and not search(pattern, value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
 def _describe(error: Any) -> str:

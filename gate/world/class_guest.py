@@ -134,7 +134,9 @@ class _Instance:
 
     def _execute(self, name: str, args: dict[str, Any]) -> Any:
         if self._stepwise:
-            return self._world.execute({"type": "tool", "name": name, "tool": name, "args": args})
+            return self._world.execute(
+                {"type": "tool", "name": name, "tool": name, "args": args, "arguments": args}
+            )
         tool = self._tools[name]
         hints = _hints(tool)
         return tool(**{key: _converted(value, hints.get(key)) for key, value in args.items()})
@@ -156,11 +158,18 @@ def _tools_of(world: Any) -> dict[str, Any]:
     if isinstance(listed, abc.Mapping):
         return dict(listed)
     if isinstance(listed, (list, tuple)):
-        named = {str(getattr(each, "__name__", each)): each for each in listed}
-        return {name: getattr(world, name, each) for name, each in named.items()}
+        return dict(_listed_tool(world, each) for each in listed)
     methods = inspect.getmembers(type(world), inspect.isfunction)
     names = [name for name, _ in methods if name[0] != "_" and name not in _LIFE_CYCLE]
     return {name: getattr(world, name) for name in names}
+
+
+def _listed_tool(world: Any, entry: Any) -> tuple[str, Any]:
+    """An entry is a function, a name, or a description in the shape that model APIs take."""
+    if callable(entry):
+        return entry.__name__, entry
+    name = entry.get("function", entry)["name"] if isinstance(entry, dict) else entry
+    return name, getattr(world, name, entry)
 
 
 def _refusal(error: Exception, args: dict[str, Any]) -> str | None:
@@ -229,6 +238,9 @@ def _hints(tool: Any) -> dict[str, Any]:
 
 
 def _describe(tool: Any) -> dict[str, Any]:
+    if isinstance(tool, dict):
+        given = tool.get("function", tool)
+        return {key: given[key] for key in ("description", "parameters") if key in given}
     if not callable(tool):
         return {}
     hints, parameters = _hints(tool), inspect.signature(tool).parameters.values()

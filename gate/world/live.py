@@ -10,6 +10,7 @@ from gate.errors import did_you_mean
 from gate.records.protocols import ToolResult, ToolSpec
 from gate.records.staging import Fault, Staging
 from gate.records.world import Tool
+from gate.syntax.matchers import equal
 from gate.syntax.trees import ABSENT
 from gate.world.arguments import Parameters
 
@@ -105,7 +106,7 @@ class StagedWorld:
         fitting = [
             index
             for index, recording in enumerate(tool.replay)
-            if all(_same(value, args.get(key, ABSENT)) for key, value in recording.args.items())
+            if all(equal(value, args.get(key, ABSENT)) for key, value in recording.args.items())
         ]
         if not fitting:
             computed = self._toolbox.python or tool.returns is not None or tool.effects
@@ -116,7 +117,3 @@ class StagedWorld:
         index = next((each for each in fitting if (name, each) not in self._replayed), fitting[-1])
         self._replayed.add((name, index))
         return ToolResult(tool.replay[index].returns, tool.replay[index].error)
-
-
-def _same(recorded: Any, given: Any) -> bool:
-    return bool(recorded == given) and isinstance(recorded, bool) == isinstance(given, bool)

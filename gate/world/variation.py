@@ -13,7 +13,8 @@ from gate.syntax.templates import Scope, TemplateFault, Values, as_text, compile
 from gate.syntax.trees import Step
 from gate.world.setting import setting_of
 
-_NEVER_VARIED = {"id", "type", "tags", "vary", "origin", "notes"}
+# A rubric is calibrated for its exact text.
+_NEVER_VARIED = {"id", "type", "tags", "vary", "origin", "notes", "rubric"}
 
 
 class VariationFault(Exception):
@@ -43,7 +44,7 @@ def varied(case: Case, world: World, seed: int) -> Case:
             drawn[name] = _draw(source, random.Random(f"{seed}:{name}"), setting | drawn)
         except TemplateFault as fault:
             raise VariationFault(("vary", name), fault) from None
-    filled = _filled_fields(case, case.model_fields_set - _NEVER_VARIED, setting | drawn, ())
+    filled = _filled_fields(case, setting | drawn, ())
     return case.model_copy(update=filled | {"vary": {}, "vars": filled.get("vars", {}) | drawn})
 
 
@@ -68,11 +69,9 @@ def _draw(source: Any, luck: random.Random, values: Values) -> Any:
     raise TemplateFault("a range runs upwards between two whole numbers or two dates", advice)
 
 
-def _filled_fields(
-    record: Record, names: set[str], values: Values, path: tuple[Step, ...]
-) -> dict[str, Any]:
+def _filled_fields(record: Record, values: Values, path: tuple[Step, ...]) -> dict[str, Any]:
     filled = {}
-    for name in sorted(names):
+    for name in sorted(record.model_fields_set - _NEVER_VARIED):
         field = type(record).model_fields[name]
         where = (*path, field.alias or name)
         filled[name] = _filled(getattr(record, name), _is_free(field.annotation), values, where)
@@ -86,7 +85,7 @@ def _is_free(annotation: Any) -> bool:
 
 def _filled(value: Any, free: bool, values: Values, path: tuple[Step, ...]) -> Any:
     if isinstance(value, Record):
-        return value.model_copy(update=_filled_fields(value, value.model_fields_set, values, path))
+        return value.model_copy(update=_filled_fields(value, values, path))
     if isinstance(value, list):
         return [_filled(item, free, values, (*path, index)) for index, item in enumerate(value)]
     if isinstance(value, dict):
