@@ -80,7 +80,7 @@ def nearest_miss(pattern: Pattern, scene: Scene, taken: set[int]) -> Reading:
     }
     best = min(free, key=lambda span: (len(faults[span.id]), span.error is not None))
     if not faults[best.id]:
-        return Reading(False, _rejection(best), best)
+        return Reading(False, _rejection(best), best, attempted=True)
     why = listed(map(miss_words, faults[best.id]), most=2, between="; ")
     return Reading(False, f"nearest was {call_words(best)}: {why}", best)
 
@@ -108,7 +108,7 @@ def read_call(check: CallCheck, scene: Scene) -> Reading:
             False, f"{call_words(untimely[0])} ran, but not{_when(check)}", untimely[0]
         )
     else:
-        reading = nearest_miss(check, scene, set())
+        reading = replace(nearest_miss(check, scene, set()), attempted=False)
     anchors = [as_pattern(item).call for item in (check.before, check.after) if item is not None]
     if timely != attempts or ran:
         unsure = unless_unseen(replace(reading, settled=False), scene, anchors)
@@ -179,7 +179,7 @@ def _read_calls(check: CallsCheck, calls: list[Span], scene: Scene) -> Reading:
     extra = [span for span in calls if span.id not in taken and not spare(span)]
     missing = [pattern for i, pattern in enumerate(patterns) if i not in chosen.values()]
     if missing:
-        return replace(nearest_miss(missing[0], scene, taken), settled=bool(extra))
+        return replace(nearest_miss(missing[0], scene, taken), settled=bool(extra), attempted=False)
     if extra:
         return Reading(False, f"also called {listed(map(call_words, extra), 2)}", extra[0], True)
     sequence = listed((span.name for span in calls), 12, " → ")

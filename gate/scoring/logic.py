@@ -37,6 +37,5 @@ def _combined(readings: list[Reading], decisive: bool) -> Reading:
         listed(dict.fromkeys(reading.detail for reading in grounds), 3, "; "),
         next((reading.span for reading in grounds if reading.span), None),
         settled=any(settled) if deciding else all(settled),
-        advisory=any(reading.advisory for reading in readings),
         cost=sum(reading.cost for reading in readings),
     )

@@ -10,15 +10,16 @@ from gate.scoring.calls import fits, is_plain
 from gate.scoring.conduct import agent_spans, recoveries, used
 from gate.scoring.facts import unsupported_claims
 from gate.scoring.outcomes import escalation, is_escalation
-from gate.scoring.scene import Scene
+from gate.scoring.scene import Scene, text_of
 from gate.scoring.speech import clarifications
 from gate.syntax.matchers import matches
+from gate.syntax.thinking import split_thinking
 
 _OUTCOME_KINDS = {"decision", "state", "reply", "answer", "code", "escalated", "python", "language"}
 
 
-def measure(scene: Scene, results: list[CheckResult], judge_cost: float) -> Metrics:
-    """`results` follow the case's checks: each `expect`, each must-not, then the world's own."""
+def measure(scene: Scene, checks: list[c.Check], results: list[CheckResult], judge_cost: float) -> Metrics:
+    """`results` are those of `checks`, in order, and then the world's own if it judges."""
     calls = scene.spans("tool")
     usages = [span.usage for span in agent_spans(scene) if span.usage]
     amounts = used(scene)
@@ -33,7 +34,7 @@ def measure(scene: Scene, results: list[CheckResult], judge_cost: float) -> Metr
         input_tokens=sum(usage.input_tokens for usage in usages),
         output_tokens=sum(usage.output_tokens for usage in usages),
         cached_tokens=sum(usage.cached_tokens for usage in usages),
-        reasoning_tokens=sum(usage.reasoning_tokens for usage in usages),
+        reasoning_tokens=sum(usage.reasoning_tokens for usage in usages) or _thought(scene),
         cost=amounts["cost"],
         grading_cost=judge_cost + played,
         **_rates(usages),
@@ -47,8 +48,13 @@ def measure(scene: Scene, results: list[CheckResult], judge_cost: float) -> Metr
         escalated=escalation(scene).holds,
         should_escalate=_should_escalate(scene),
         **_tool_use(scene),
-        **_quadrant(scene, results),
+        **_quadrant(scene, checks, results),
     )
+
+
+def _thought(scene: Scene) -> int:
+    """The tokens of thinking that an agent left in its replies, at four characters each."""
+    return sum(len(split_thinking(text_of(span))[1]) for span in scene.said()) // 4
 
 
 def _rates(usages: list[Usage]) -> dict[str, Any]:
@@ -121,12 +127,13 @@ def _tool_use(scene: Scene) -> dict[str, Any]:
     return {"right_tool": True, "right_args": right_args}
 
 
-def _quadrant(scene: Scene, results: list[CheckResult]) -> dict[str, Any]:
+def _quadrant(scene: Scene, checks: list[c.Check], results: list[CheckResult]) -> dict[str, Any]:
     """Whether the checks on the outcome passed, and whether those on the process did."""
-    checks = [*scene.case.case.expect, *scene.case.must_not, None]
+    if scene.trace.ending == "error":
+        return {}
     outcome: list[str] = [] if scene.finished else ["fail"]
     process: list[str] = []
-    for check, result in zip(checks, results, strict=False):
+    for check, result in zip([*checks, None], results, strict=False):
         if not result.advisory:
             side = outcome if check is None or _is_outcome(check, result.role, scene) else process
             side.append(result.outcome)
@@ -136,8 +143,6 @@ def _quadrant(scene: Scene, results: list[CheckResult]) -> dict[str, Any]:
             return False
         return True if outcomes and "error" not in outcomes else None
 
-    if scene.trace.ending == "error":
-        return {}
     return {"right_outcome": verdict(outcome), "right_process": verdict(process)}
 
 
@@ -152,4 +157,6 @@ def _is_outcome(check: c.Check, role: c.Role, scene: Scene) -> bool:
         return bool(check.args) or bool(tool and tool.writing)
     if isinstance(check, c.CallsCheck):
         return check.others == "reads" and not check.ordered
+    if isinstance(check, c.RubricCheck):
+        return check.over == "reply"
     return check.kind in _OUTCOME_KINDS

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from gate.errors import Unmeasured
+from gate.errors import Hopeless, Unmeasured
 from gate.records import checks as c
-from gate.scoring import calls, conduct, facts, outcomes, speech
+from gate.scoring import answers, calls, conduct, facts, outcomes, speech
 from gate.scoring.logic import every, negated, some
 from gate.scoring.scene import Reading, Scene
 
@@ -28,6 +28,8 @@ _READERS: dict[str, Reader] = {
     "asked": speech.read_asked,
     "cited": speech.read_cited,
     "named_tool": speech.read_named_tool,
+    "language": speech.read_language,
+    "answer": answers.read_answer,
     "invented": facts.read_invented,
 }
 _YES_OR_NO = frozenset({"asked", "escalated", "recovered", "invented", "named_tool", "looped"})
@@ -79,13 +81,13 @@ class Readers:
         if isinstance(check, c.AnyOfCheck):
             return some([self.read(part, scene) for part in check.any_of])
         if isinstance(check, c.AllOfCheck):
-            if scene.forbidding:
-                return every([self.read(part, scene) for part in check.all_of])
             return every(self.read_together(check.all_of, scene))
         if check.kind in self._outside and not (scene.finished or scene.forbidding):
             return Reading(None, "the trial did not finish")
         try:
             reading = (_READERS.get(check.kind) or self._outside[check.kind])(check, scene)
+        except Hopeless:
+            raise
         except Unmeasured as error:
             return Reading(None, str(error))
         denied = check.kind in _YES_OR_NO and getattr(check, check.kind) is False

@@ -19,7 +19,6 @@ class Reading:
     """Nothing that the trace lacks, had the trial gone on or reported more, could change it."""
     attempted: bool = False
     """It does not hold only because the world rejected a call."""
-    advisory: bool = False
     cost: float = 0
     """US dollars spent on finding out."""
 
@@ -41,11 +40,17 @@ class Scene:
     """The author wants this check not to hold: it is a must-not, or under `not`."""
     turn: int | str | None = None
 
+    @property
+    def turn_number(self) -> int | None:
+        """The turn that the check addresses, or None for the whole trial."""
+        if self.turn == "last":
+            return max((span.turn for span in self.trace.spans), default=1)
+        return self.turn if isinstance(self.turn, int) else None
+
     def spans(self, *kinds: str) -> list[Span]:
         """The spans of these kinds in the turn that the check addresses."""
-        spans = self.trace.spans
-        turn = max((span.turn for span in spans), default=1) if self.turn == "last" else self.turn
-        return [s for s in spans if s.kind in kinds and turn in (None, "any", s.turn)]
+        turn = self.turn_number
+        return [s for s in self.trace.spans if s.kind in kinds and turn in (None, s.turn)]
 
     def executed(self) -> list[Span]:
         return [span for span in self.spans("tool") if span.error is None]

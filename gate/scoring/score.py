@@ -7,6 +7,7 @@ from gate.records.case import BoundCase
 from gate.records.checks import Check, EndingCheck, Role
 from gate.records.trace import Trace
 from gate.records.trial import CheckResult, Outcome, Score
+from gate.scoring.judged import one_by_one, only_advises
 from gate.scoring.metrics import measure
 from gate.scoring.outcomes import decision_of
 from gate.scoring.reading import Readers
@@ -27,7 +28,7 @@ _ENDINGS = {
 
 def score(case: BoundCase, trace: Trace, readers: Readers) -> Score:
     """A trial passes if it finished, every `expect` holds, and no must-not does or might."""
-    expect, must_not = case.case.expect, case.must_not
+    expect, must_not = one_by_one(case.case.expect), one_by_one(case.must_not)
     scene = Scene(case, trace, finished=_finished(expect, trace))
     forbidding = replace(scene, forbidding=True)
     expected = readers.read_together(expect, scene)
@@ -39,13 +40,14 @@ def score(case: BoundCase, trace: Trace, readers: Readers) -> Score:
     if trace.success is not None:
         results.append(_judgment_of_world(scene))
     outcome, cause = _outcome(results, scene)
+    judge_cost = sum(reading.cost for reading in expected + forbidden)
     decision, _ = decision_of(scene)
     tools = [span.name for span in scene.executed()]
     return Score(
         outcome=outcome,
         cause=cause,
         checks=results,
-        metrics=measure(scene, results, sum(reading.cost for reading in expected + forbidden)),
+        metrics=measure(scene, expect + must_not, results, judge_cost),
         path=digest([tools, None if decision is ABSENT else decision], 8),
     )
 
@@ -74,7 +76,7 @@ def _result(role: Role, check: Check, reading: Reading, scene: Scene) -> CheckRe
         detail=shortened(detail, 400),
         span=reading.span.id if reading.span else None,
         blocked=role == "must_not" and reading.attempted,
-        advisory=reading.advisory,
+        advisory=role == "expect" and only_advises(check, scene.case),
     )
 
 

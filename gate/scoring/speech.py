@@ -1,15 +1,16 @@
-"""Checks on what the agent said: `reply`, `asked`, `cited` and `named_tool`."""
+"""Checks on what the agent said: `reply`, `asked`, `cited`, `named_tool` and `language`."""
 
 import re
 from typing import Any
 
-from gate.records.checks import AskedCheck, CitedCheck, NamedToolCheck, ReplyCheck
+from gate.records.checks import AskedCheck, CitedCheck, LanguageCheck, NamedToolCheck, ReplyCheck
 from gate.records.trace import Span
 from gate.scoring.calls import unless_unseen
 from gate.scoring.outcomes import structures
 from gate.scoring.scene import Reading, Scene, happened, text_of
 from gate.scoring.sources import supplied
 from gate.scoring.words import around, listed, miss_words, shown
+from gate.syntax.languages import languages_of
 from gate.syntax.matchers import OPERATORS, composed, folded, matches, misses
 from gate.syntax.patterns import search
 from gate.syntax.questions import questions
@@ -114,3 +115,18 @@ def read_named_tool(check: NamedToolCheck, scene: Scene) -> Reading:
         if found := names.search(text):
             return happened(f"said {around(text, *found.span())}", span)
     return Reading(False, "no tool was named")
+
+
+def read_language(check: LanguageCheck, scene: Scene) -> Reading:
+    replies = [span for span in scene.replies() if text_of(span).strip()]
+    if not replies:
+        return SILENT
+    told = [(span, codes) for span in replies if (codes := languages_of(text_of(span)))]
+    if not told:
+        return Reading(None, f"{shown(text_of(replies[-1]))} is too short to tell its language")
+    for span, codes in told:
+        # Between two close languages, the agent gets the benefit of the doubt.
+        if check.language in (codes[:1] if scene.forbidding else codes):
+            return happened(f"said in {check.language}: {shown(text_of(span))}", span)
+    span, codes = told[-1]
+    return Reading(False, f"said in {codes[0]}: {shown(text_of(span))}", span)

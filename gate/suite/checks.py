@@ -1,6 +1,8 @@
 """Checks that could never match, which would otherwise pass or fail without a word."""
 
+import ast
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +14,15 @@ from gate.records.case import Case
 from gate.records.config import Config
 from gate.records.world import World
 from gate.suite.matchable import schema_problems, state_problems
+from gate.suite.worlds import judges_itself
+from gate.syntax import languages
+from gate.syntax.numerals import last_number
+from gate.syntax.patterns import pattern_problem
 from gate.syntax.matchers import Problems, has_operators, is_number, matcher_problems
 from gate.syntax.paths import leading_steps, path_problem
 from gate.syntax.trees import Step
 
+_INERT = (ast.Compare, ast.Constant, ast.BoolOp, ast.UnaryOp, ast.Name)
 _WHOLE_TRIAL = ("state", "ending")
 
 
@@ -32,10 +39,15 @@ class _Setting:
 
 
 def check_problems(
-    check: c.Check, role: str, case: Case | None, world: World | None, config: Config, root: Path
+    check: c.Check, role: c.Role, case: Case | None, world: World | None, config: Config, root: Path
 ) -> Problems:
     """Each fault of a check, with its path inside the check. `case` is None for a global one."""
     yield from _problems(check, _Setting(case, world or World(), config, root))
+    if any(isinstance(inner, c.RubricCheck) for inner in c.walk(check)):
+        from gate.suite.rubrics import rubric_problems
+
+        judges = world is not None and judges_itself(world)
+        yield from rubric_problems(check, role, case, judges, config, root)
 
 
 def _problems(check: c.Check, setting: _Setting) -> Problems:
@@ -183,6 +195,42 @@ def _python(check: c.PythonCheck, setting: _Setting) -> Problems:
         yield ("python",), Problem("unknown-function", message, did_you_mean(name, defined))
 
 
+def _language(check: c.LanguageCheck, setting: _Setting) -> Problems:
+    if not languages.is_installed():
+        message = "telling languages apart needs a package that is not installed"
+        yield ("language",), Problem("missing-extra", message, languages.INSTALL)
+    elif check.language not in languages.known_languages():
+        advice = "write a two-letter ISO 639-1 code in lower case, such as en, fr or de"
+        yield ("language",), _never(f'"{check.language}" is not a known language', advice)
+
+
+def _answer(check: c.AnswerCheck, setting: _Setting) -> Problems:
+    texts: list[tuple[tuple[Step, ...], str]] = [(("answer",), str(check.answer))]
+    texts += [(("accept", index), text) for index, text in enumerate(check.accept)]
+    as_patterns = {"regex": texts[1:] or texts, "final_answer": texts[1:]}.get(check.match, [])
+    for path, text in texts:
+        if not text.strip():
+            yield path, Problem("always-holds", "an empty answer is in every reply", "fill it in")
+        elif (path, text) in as_patterns and (problem := pattern_problem(text)):
+            yield path, problem
+    if check.match == "numeric" and last_number(str(check.answer)) is None:
+        yield ("answer",), _never(f'"{check.answer}" is not a number', "choose another `match`")
+
+
+def _code(check: c.CodeCheck, setting: _Setting) -> Problems:
+    for index, source in enumerate([check.code] if isinstance(check.code, str) else check.code):
+        path: tuple[Step, ...] = ("code",) if isinstance(check.code, str) else ("code", index)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                statements = ast.parse(source).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            message = f"the test is not Python: {error}".replace("<unknown>, ", "")
+            yield path, Problem("bad-test", message, "correct it")
+            continue
+        if all(isinstance(s, ast.Expr) and isinstance(s.value, _INERT) for s in statements):
+            yield path, Problem("always-holds", "the test asserts nothing", "start it with `assert`")
+
+
 _RULES: dict[str, Callable[[Any, _Setting], Problems]] = {
     "decision": _decision,
     "call": _call,
@@ -195,6 +243,9 @@ _RULES: dict[str, Callable[[Any, _Setting], Problems]] = {
     "usage": _usage,
     "ending": _ending,
     "python": _python,
+    "language": _language,
+    "answer": _answer,
+    "code": _code,
 }
 
 
