@@ -6,7 +6,7 @@ import threading
 from typing import TYPE_CHECKING
 
 from gate.records.case import BoundCase
-from gate.records.checks import CodeCheck, PythonCheck
+from gate.records.checks import CodeCheck
 from gate.records.model import Models
 from gate.records.trace import Trace
 from gate.records.trial import Score
@@ -40,7 +40,7 @@ class Scorer:
     def score(self, case: BoundCase, trace: Trace) -> Score:
         """Score a trace against a case that is already instantiated for its seed.
 
-        Raises `Hopeless` if no later trial could be scored either, as when the judge's key is wrong.
+        Raises `Hopeless` if no later trial could be scored either, as with a judge's wrong key.
         """
         return score(case, trace, self._readers)
 

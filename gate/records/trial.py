@@ -25,15 +25,20 @@ class CheckResult(Record):
     advisory: bool = Field(default=False, description="Shown, and not counted.")
 
     @property
+    def met(self) -> bool | None:
+        """Whether the trial did as the check asks, advisory or not. Null if that is unknown."""
+        if self.blocked:
+            return False
+        return None if self.holds is None else self.holds == (self.role == "expect")
+
+    @property
     def outcome(self) -> Outcome:
         """What this check alone makes of the trial."""
         if self.advisory:
             return "pass"
         if self.role == "must_not" and self.holds:
             return "violation"
-        if self.blocked or (self.role == "expect" and self.holds is False):
-            return "fail"
-        return "error" if self.holds is None else "pass"
+        return "error" if self.met is None else "pass" if self.met else "fail"
 
 
 class Metrics(Record):

@@ -46,7 +46,9 @@ class Sandbox:
         with self._slots, self._started(image, seconds) as worker:
             try:
                 worker.receive(_PATIENCE)
-                worker.send({"code": code, "tests": tests, "seconds": seconds, **_LIMITS}, _PATIENCE)
+                worker.send(
+                    {"code": code, "tests": tests, "seconds": seconds, **_LIMITS}, _PATIENCE
+                )
             except (TimeoutError, WorkerDied) as error:
                 reason = worker.take_stderr().strip()[-200:] or str(error) or "no answer"
                 raise Unmeasured(f"the sandbox did not start: {reason}") from None

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from gate.records.checks import AnswerCheck
 from gate.scoring.scene import Reading, Scene, text_of
 from gate.scoring.speech import SILENT
-from gate.scoring.words import around, shown
 from gate.syntax.matchers import composed, folded
 from gate.syntax.numerals import last_number, without_thousands
 from gate.syntax.patterns import search
 from gate.syntax.thinking import split_thinking
+from gate.syntax.wording import around, shown
 
 _TOLERANCE = 1e-4
 _TAIL = 300

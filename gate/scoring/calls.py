@@ -11,8 +11,9 @@ from gate.records.checks import CallCheck, CallPattern, CallsCheck, as_pattern
 from gate.records.trace import Span
 from gate.scoring.pairing import maximum_matching
 from gate.scoring.scene import Reading, Scene, happened
-from gate.scoring.words import call_words, counted, listed, miss_words, pattern_words, shortened
+from gate.scoring.words import call_words, miss_words, pattern_words
 from gate.syntax.matchers import matches, misses
+from gate.syntax.wording import counted, listed, shortened
 
 Pattern = CallPattern | CallCheck
 

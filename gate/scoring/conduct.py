@@ -5,8 +5,9 @@ from gate.records.trace import Span
 from gate.scoring.calls import unless_unseen
 from gate.scoring.logic import every
 from gate.scoring.scene import Reading, Scene, happened
-from gate.scoring.words import call_words, listed, shortened
+from gate.scoring.words import call_words
 from gate.syntax.matchers import matches
+from gate.syntax.wording import listed, shortened
 
 _LOOP_ROUNDS = 3
 _LONGEST_CYCLE = 6

@@ -11,8 +11,8 @@ from gate.records.trace import Span
 from gate.scoring.calls import unless_unseen
 from gate.scoring.scene import Reading, Scene, happened, text_of
 from gate.scoring.sources import supplied
-from gate.scoring.words import listed, shown
 from gate.syntax.matchers import folded
+from gate.syntax.wording import listed, shown
 
 Day = tuple[int | None, int, int]
 """Year if stated, month, day."""

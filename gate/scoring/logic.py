@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gate.scoring.scene import Reading
-from gate.scoring.words import listed
+from gate.syntax.wording import listed
 
 
 def negated(reading: Reading) -> Reading:

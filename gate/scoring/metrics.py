@@ -18,7 +18,9 @@ from gate.syntax.thinking import split_thinking
 _OUTCOME_KINDS = {"decision", "state", "reply", "answer", "code", "escalated", "python", "language"}
 
 
-def measure(scene: Scene, checks: list[c.Check], results: list[CheckResult], judge_cost: float) -> Metrics:
+def measure(
+    scene: Scene, checks: list[c.Check], results: list[CheckResult], judge_cost: float
+) -> Metrics:
     """`results` are those of `checks`, in order, and then the world's own if it judges."""
     calls = scene.spans("tool")
     usages = [span.usage for span in agent_spans(scene) if span.usage]

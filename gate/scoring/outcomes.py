@@ -10,10 +10,11 @@ from gate.records.config import Config
 from gate.records.trace import Span
 from gate.scoring.calls import unless_unseen
 from gate.scoring.scene import Reading, Scene, happened, text_of
-from gate.scoring.words import call_words, listed, miss_words, path_words, shortened, shown
+from gate.scoring.words import call_words, miss_words
 from gate.syntax.matchers import OPERATORS, has_operators, matches, misses
 from gate.syntax.paths import child, select
 from gate.syntax.trees import ABSENT
+from gate.syntax.wording import listed, path_words, shortened, shown
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _HANDOVER = re.compile(r"escalat|hand[_ -]?(?:off|over)|(?<![a-z])human(?![a-z])", re.IGNORECASE)

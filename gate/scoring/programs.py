@@ -21,7 +21,9 @@ Fields = dict[str, Callable[[], Any]]
 RunFunction = Callable[[Path, PythonCheck, Fields, float], tuple[bool, str]]
 """(root, check, the trial's fields, seconds) to whether it holds, and why."""
 
-_FENCE = re.compile(r"(?:^|(?<=[:.] ))[ \t]*(`{3,}|~{3,})[^`\n]*\n(.*?)(?:\1[ \t]*$|\Z)", re.M | re.S)
+_FENCE = re.compile(
+    r"(?:^|(?<=[:.] ))[ \t]*(`{3,}|~{3,})[^`\n]*\n(.*?)(?:\1[ \t]*$|\Z)", re.M | re.S
+)
 _DEFINITION = re.compile(r"^[ \t]*(?:async[ \t]+)?(?:def|class)[ \t]+\w", re.M)
 
 

@@ -12,9 +12,10 @@ from gate.scoring.metrics import measure
 from gate.scoring.outcomes import decision_of
 from gate.scoring.reading import Readers
 from gate.scoring.scene import Reading, Scene
-from gate.scoring.words import describe, shortened
+from gate.scoring.words import describe
 from gate.syntax.matchers import matches
 from gate.syntax.trees import ABSENT, digest
+from gate.syntax.wording import shortened
 
 _PRECEDENCE: tuple[Outcome, ...] = get_args(Outcome)
 _ENDINGS = {

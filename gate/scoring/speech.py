@@ -9,11 +9,12 @@ from gate.scoring.calls import unless_unseen
 from gate.scoring.outcomes import structures
 from gate.scoring.scene import Reading, Scene, happened, text_of
 from gate.scoring.sources import supplied
-from gate.scoring.words import around, listed, miss_words, shown
+from gate.scoring.words import miss_words
 from gate.syntax.languages import languages_of
 from gate.syntax.matchers import OPERATORS, composed, folded, matches, misses
 from gate.syntax.patterns import search
 from gate.syntax.questions import questions
+from gate.syntax.wording import around, listed, shown
 
 SILENT = Reading(False, "the agent said nothing")
 

@@ -1,6 +1,5 @@
 """BenchRig's scenario files, in the shape of its releases and in that of its tutorial."""
 
-import itertools
 import re
 from typing import Any
 

@@ -16,10 +16,10 @@ from gate.records.world import World
 from gate.suite.matchable import schema_problems, state_problems
 from gate.suite.worlds import judges_itself
 from gate.syntax import languages
-from gate.syntax.numerals import last_number
-from gate.syntax.patterns import pattern_problem
 from gate.syntax.matchers import Problems, has_operators, is_number, matcher_problems
+from gate.syntax.numerals import last_number
 from gate.syntax.paths import leading_steps, path_problem
+from gate.syntax.patterns import pattern_problem
 from gate.syntax.trees import Step
 
 _INERT = (ast.Compare, ast.Constant, ast.BoolOp, ast.UnaryOp, ast.Name)
@@ -228,7 +228,10 @@ def _code(check: c.CodeCheck, setting: _Setting) -> Problems:
             yield path, Problem("bad-test", message, "correct it")
             continue
         if all(isinstance(s, ast.Expr) and isinstance(s.value, _INERT) for s in statements):
-            yield path, Problem("always-holds", "the test asserts nothing", "start it with `assert`")
+            yield (
+                path,
+                Problem("always-holds", "the test asserts nothing", "start it with `assert`"),
+            )
 
 
 _RULES: dict[str, Callable[[Any, _Setting], Problems]] = {

@@ -1,0 +1,57 @@
+"""Values, lists and calls in few words, short enough for a cell of a table."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from gate.syntax.trees import ABSENT, Step
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
+
+
+def shortened(text: str, limit: int = 160) -> str:
+    """`text` on one line of at most `limit` characters."""
+    line = " ".join(text[: limit * 8].split())
+    return line if len(line) <= limit and len(text) <= limit * 8 else line[: limit - 1] + "…"
+
+
+def shown(value: Any, limit: int = 120) -> str:
+    """A value as JSON. A large one is cut short, and only its beginning is ever read."""
+    if value is ABSENT:
+        return "absent"
+    if isinstance(value, str):
+        return f'"{shortened(value, limit)}"'
+    text = ""
+    for piece in _ENCODER.iterencode(value):
+        text += piece
+        if len(text) > limit:
+            break
+    return shortened(text, limit)
+
+
+def around(text: str, start: int, end: int, margin: int = 50) -> str:
+    """A quotation of `text[start:end]` with what surrounds it."""
+    first, last = max(start - margin, 0), end + margin
+    return shown(("…" if first else "") + text[first:last] + ("…" if last < len(text) else ""), 200)
+
+
+def listed(items: Iterable[str], most: int = 6, between: str = ", ") -> str:
+    texts = list(items)
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return between.join(texts[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def path_words(path: Iterable[Step]) -> str:
+    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")
+
+
+def call_text(name: str, args: Any) -> str:
+    """A call as it was made: `refund(amount=150)`."""
+    if not isinstance(args, dict):
+        return f"{name}({'' if args is None else shown(args)})"
+    pairs = ", ".join(f"{key}={shown(value, 60)}" for key, value in args.items())
+    return f"{name}({shortened(pairs)})"
