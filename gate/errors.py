@@ -63,6 +63,10 @@ class Hopeless(Unmeasured):
     """No further trial of this agent can be measured either, as with a wrong key."""
 
 
+class ShardDone(Exception):
+    """No fault: a shard has run its trials and stops. The verdict is for the merge."""
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """Advice that names the nearest of `choices`, or lists them when none is near."""
     import difflib

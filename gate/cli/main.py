@@ -2,12 +2,13 @@
 
 import importlib
 import io
+import signal
 import sys
 
 import click
 
 from gate import __version__
-from gate.errors import InputError, Unmeasured
+from gate.errors import InputError, ShardDone, Unmeasured
 
 # In the order of `gate --help`. Each module holds a click command named `command`.
 _COMMANDS = {
@@ -53,10 +54,14 @@ def start() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: _leave("inconclusive: interrupted", 3))
     try:
         gate(prog_name="gate")
     except InputError as error:
         _leave(str(error), 2)
+    except ShardDone as done:
+        click.echo(str(done))
     except Unmeasured as error:
         _leave(f"inconclusive: {error}", 3)
 

@@ -1,0 +1,31 @@
+"""`gate check`."""
+
+import sys
+from typing import Any
+
+import click
+
+from gate.cli import options
+
+
+@click.command("check")
+@click.option("--base", metavar="REF", help="The commit whose policy, cases and agent judge this.")
+@click.option("--approved", is_flag=True, help="A reviewer has approved this change's acceptances.")
+@options.shard_options
+@options.reveal_option
+@options.config_option
+@options.out_option
+def command(approved: bool, **given: Any) -> None:
+    """Decide whether this change makes the agent worse.
+
+    Exits 0 for pass, 1 for fail, and 3 if something could not be measured.
+    """
+    from gate.app.check import check
+    from gate.app.options import CheckOptions
+    from gate.cli.printing import print_summary
+    from gate.cli.progress import progress
+
+    with progress() as advance:
+        run = check(CheckOptions(approved=lambda: approved, **given), advance)
+    print_summary(run, given["out"])
+    sys.exit(run.result.exit_code)

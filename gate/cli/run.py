@@ -1,0 +1,40 @@
+"""`gate run`."""
+
+import sys
+from typing import Any
+
+import click
+
+from gate.cli import options
+
+
+@click.command("run")
+@options.selection_options
+@click.option("--trials", type=click.IntRange(1), help="Trials of each case.")
+@options.cache_option
+@click.option("--rescore", is_flag=True, help="Score the last run's traces again where they fit.")
+@options.reveal_option
+@options.config_option
+@options.out_option
+def command(
+    ids: tuple[str, ...],
+    tags: tuple[str, ...],
+    types: tuple[str, ...],
+    failed: bool,
+    trials: int | None,
+    **given: Any,
+) -> None:
+    """Run cases and show the results, with no comparison.
+
+    CASE is an id or a glob. Exits 1 if a trial failed, else 3 if one could not be measured.
+    """
+    from gate.app.options import RunOptions
+    from gate.app.run import run
+    from gate.app.selection import Selection
+    from gate.cli.printing import print_summary
+    from gate.cli.progress import progress
+
+    with progress() as advance:
+        done = run(RunOptions(**given), Selection(ids, tags, types, failed), trials, advance)
+    print_summary(done, given["out"])
+    sys.exit(done.result.exit_code)

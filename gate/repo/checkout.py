@@ -1,0 +1,221 @@
+"""A gate within its repository: which files are the suite's, and which the agent's."""
+
+import fnmatch
+import itertools
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from gate.records.case import Suite
+from gate.repo.fingerprints import code_references, meaning
+from gate.repo.git import Repository, Snapshot, blob_id
+from gate.repo.imports import source_files
+
+_SUITE_FOLDERS = ("scenarios", "holdout", "calibrations")
+_LEDGER = re.compile(r"(^|/)(baselines/baseline|acceptances/[^/]+)\.json$")
+_LITTER = re.compile(r"(^|/)(\.gate|__pycache__)/|(^|/)\.[^/]+\.\d+\.tmp$")
+_DEPENDENCIES = re.compile(
+    r"((requirements|constraints)[^/]*\.(txt|in|lock)|requirements/[^/]+\.txt|pyproject\.toml"
+    r"|setup\.(py|cfg)|(uv|poetry|pdm|Pipfile|Cargo|Gemfile|composer|yarn|bun|deno)\.lock"
+    r"|pylock[^/]*\.toml|environment\.ya?ml|package(-lock)?\.json|pnpm-lock\.yaml|go\.(mod|sum)"
+    r"|pom\.xml)$"
+)
+
+
+def is_ledger(path: str) -> bool:
+    """Whether a file is a baseline or an acceptance, which record results and cause none."""
+    return bool(_LEDGER.search(path))
+
+
+def changed_files(before: Snapshot, after: Snapshot) -> list[str]:
+    return sorted(path for path in before | after if before.get(path) != after.get(path))
+
+
+class Checkout:
+    """The files of a suite's repository, or of its folder where there is none.
+
+    All paths run from `top`, with forward slashes. `ignored` names folders of the gate's output.
+    """
+
+    def __init__(
+        self, suite: Suite, ignored: Iterable[Path] = (), dependencies: Iterable[Path] = ()
+    ) -> None:
+        self.suite = suite
+        self.repository = Repository.around(suite.root)
+        self.top = self.repository.top if self.repository else suite.root
+        self._dependencies = {self.name(file.resolve()) for file in dependencies}
+        self._ignored = tuple(
+            f"{self.name(folder.resolve())}/"
+            for folder in ignored
+            if not suite.root.is_relative_to(folder.resolve())
+        )
+
+    def of_export(self, suite: Suite, top: Path, files: Snapshot) -> "Checkout":
+        """The same view of an earlier commit, whose `files` were written into `top`."""
+        earlier = Checkout(suite)
+        earlier.repository, earlier.top, earlier._dependencies = None, top, self._dependencies
+        earlier.files = self.without_output(files)
+        return earlier
+
+    def name(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.top)).as_posix()
+
+    @cached_property
+    def commit(self) -> str | None:
+        return self.repository.resolve("HEAD") if self.repository else None
+
+    @cached_property
+    def files(self) -> Snapshot:
+        """The working tree."""
+        files = self.repository.working_snapshot() if self.repository else {}
+        if self.name(self.suite.path) not in files:
+            files |= {self.name(file): blob_id(file) for file in _walk(self.suite.root)}
+        return self.without_output(files)
+
+    def without_output(self, files: Snapshot) -> Snapshot:
+        return {
+            path: blob
+            for path, blob in files.items()
+            if not (path.startswith(self._ignored) or _LITTER.search(path))
+        }
+
+    @cached_property
+    def _suite_files(self) -> frozenset[str]:
+        cases, root = self.suite.cases, self.suite.root
+        checks = [check for case in cases for check in (*case.case.expect, *case.case.must_not)]
+        code = {*code_references([*checks, *self.suite.config.must_not])}
+        code |= {case.world.python for case in cases if case.world.python}
+        sources = [file for reference in code for file in source_files(reference, root)]
+        files = [self.suite.path, *self.suite.files, *sources]
+        return frozenset(self.name(each) for file in files for each in (file, file.resolve()))
+
+    @cached_property
+    def _suite_folders(self) -> tuple[str, ...]:
+        folders = [self.suite.root / folder for folder in _SUITE_FOLDERS]
+        return tuple(f"{self.name(each)}/" for one in folders for each in (one, one.resolve()))
+
+    def is_suite_file(self, path: str) -> bool:
+        """Whether the loader reads it or a world or check runs it."""
+        return path in self._suite_files or path.startswith(self._suite_folders)
+
+    def is_dependency(self, path: str) -> bool:
+        """Whether it lists packages that are installed outside the repository, for the agent."""
+        found = _DEPENDENCIES.search(path)
+        agent = self.suite.config.agent
+        if agent.kind in ("model", "http") or (agent.container and agent.container.dockerfile):
+            return False
+        if not found or path in self._dependencies:
+            return path in self._dependencies
+        folder = self.top / posixpath.dirname(path[: found.start() + 1])
+        near = [self.suite.root, *(self.top / entry for entry in self.program)]
+        return any(place.is_relative_to(folder) for place in near) or self._is_watched(path)
+
+    def agent_files(self, files: Snapshot) -> Snapshot:
+        """Those of `files` that may shape the agent: without `watch`, all but the suite's."""
+        config = self.suite.config
+        everything = config.watch is None and config.agent.kind != "model"
+        return {
+            path: blob
+            for path, blob in files.items()
+            if not (is_ledger(path) or path.startswith(self._suite_folders))
+            and (
+                self.is_dependency(path)
+                or (
+                    not self.is_suite_file(path)
+                    and (everything or self._is_watched(path) or self.is_program(path))
+                )
+                or path in self.program
+            )
+        }
+
+    def agent_fingerprint(self, files: Snapshot | None = None) -> str:
+        """Of the agent's settings and files, in the working tree unless `files` is given."""
+        config = self.suite.config
+        if config.agent.kind == "model" and config.watch is None:
+            return meaning([config.agent, {}])
+        return meaning([config.agent, self.agent_files(self.files if files is None else files)])
+
+    def concerns(self, path: str) -> bool:
+        """Whether a change to this file could change what a trial does or how it is scored."""
+        return (
+            self.is_suite_file(path) or self.is_setting(path) or bool(self.agent_files({path: ""}))
+        )
+
+    def is_setting(self, path: str) -> bool:
+        """Whether it is a workflow, which may set the variables that the agent is given."""
+        return bool(self.suite.config.agent.env) and path.startswith(".github/workflows/")
+
+    def anchor(self) -> str | None:
+        """The checked-out commit, if the agent in the working tree is that commit's."""
+        if not (self.repository and self.commit):
+            return None
+        committed = self.without_output(self.repository.snapshot(self.commit))
+        changed = changed_files(committed, self.files)
+        cases = self._suite_folders
+        touched = any(self.concerns(path) and not path.startswith(cases) for path in changed)
+        return None if touched else self.commit
+
+    def idle_watches(self) -> list[str]:
+        """Entries of `watch` that match no file which git can see."""
+        return [
+            entry
+            for entry in self.suite.config.watch or []
+            if not any(map(re.compile(self._pattern(entry)).match, self.files))
+        ]
+
+    def _is_watched(self, path: str) -> bool:
+        return bool(self._watched.match(path))
+
+    @cached_property
+    def _watched(self) -> re.Pattern[str]:
+        patterns = [self._pattern(entry) for entry in self.suite.config.watch or []] or ["(?!)"]
+        direct = re.compile("|".join(patterns))
+        links = [self.top / path for path in self.files if direct.match(path)]
+        targets = [re.escape(self.name(link.resolve())) for link in links if link.is_symlink()]
+        return re.compile("|".join([*patterns, *(rf"{target}(/|\Z)" for target in targets)]))
+
+    def _pattern(self, entry: str) -> str:
+        """An entry names a file, a folder or a glob, in which `*` also crosses folders."""
+        path = self.name(self.suite.root / entry)
+        if path == ".":
+            return ""
+        glob = path.replace("**/", "*")
+        globs = (fnmatch.translate(each) for each in (glob, f"{glob}/*"))
+        return "|".join([rf"{re.escape(path)}(/|\Z)", *globs])
+
+    @cached_property
+    def program(self) -> frozenset[str]:
+        """What the config itself names as the agent's program, and the modules that it imports."""
+        agent, root = self.suite.config.agent, self.suite.root
+        references = [agent.python] if agent.python else []
+        files = [root / word for word in agent.argv]
+        for flag, word in itertools.pairwise(["", *agent.argv]):
+            if word.endswith(".py") or flag == "-m":
+                references.append(f"{word}:")
+        files += [file for reference in references for file in source_files(reference, root)]
+        if box := agent.container:
+            files += [root / name for name in box.files]
+            if box.dockerfile:
+                recipe = root / box.dockerfile
+                files += [recipe, root / box.context if box.context else recipe.parent]
+        return frozenset(self.name(file) for file in files)
+
+    def is_program(self, path: str) -> bool:
+        if path in self.program:
+            return True
+        return any(folder.as_posix() in self.program for folder in PurePosixPath(path).parents)
+
+
+def _walk(root: Path) -> Iterable[Path]:
+    for folder, inner, names in os.walk(root):
+        inner[:] = [
+            name
+            for name in inner
+            if not name.startswith(".")
+            and name != "node_modules"
+            and not Path(folder, name, "pyvenv.cfg").exists()
+        ]
+        yield from (Path(folder, name) for name in names)

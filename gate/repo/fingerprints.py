@@ -1,0 +1,107 @@
+"""Hashes of what a case means, blind to comments, layout, labels and defaults."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from gate.calibration.trust import gating
+from gate.records.base import Record
+from gate.records.case import BoundCase, Case
+from gate.records.checks import BaseCheck, Check, PythonCheck, walk
+from gate.records.staging import Staging
+from gate.records.world import World
+from gate.repo.imports import source_files
+
+# These sort, explain or schedule a case. None changes what a trial of it does or how it is scored.
+_LABELS = frozenset({"id", "type", "tags", "origin", "notes", "reference", "trials", "critical"})
+_SCENE = frozenset({*Staging.model_fields, "params"})
+
+
+def meaning(value: Any) -> str:
+    """A hash of records and JSON data. A check means the same whatever it `says`."""
+    text = json.dumps(value, default=_fields, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _fields(record: Record) -> dict[str, Any]:
+    defaults = _defaults(type(record))
+    skipped = _LABELS if isinstance(record, Case) else ()
+    return {
+        name: value
+        for name, value in record.__dict__.items()
+        if name in defaults and name not in skipped and value != defaults[name]
+    }
+
+
+@functools.cache
+def _defaults(kind: type[Record]) -> dict[str, Any]:
+    return {
+        name: field.get_default(call_default_factory=True)
+        for name, field in kind.model_fields.items()
+        if not (name == "says" and issubclass(kind, BaseCheck))
+    }
+
+
+def code_references(checks: Iterable[Check]) -> list[str]:
+    return [
+        part.python for check in checks for part in walk(check) if isinstance(part, PythonCheck)
+    ]
+
+
+def is_judged(checks: Iterable[Check]) -> bool:
+    return any(part.kind == "rubric" for check in checks for part in walk(check))
+
+
+class Fingerprints:
+    """Fingerprints of cases. What cases share, such as a large world, is hashed once."""
+
+    def __init__(self) -> None:
+        self._worlds: dict[int, tuple[World, str]] = {}
+        self._code: dict[tuple[Path, str], str] = {}
+
+    def case(self, case: BoundCase) -> str:
+        """Of the case, its world and its judge: what a baseline entry was measured on."""
+        shared = case.config.must_not
+        return meaning([self.own(case), shared, self._checks(shared, case)])
+
+    def own(self, case: BoundCase) -> str:
+        """Like `case`, without the must-nots that apply to every case."""
+        checks = [*case.case.expect, *case.case.must_not]
+        rules = [case.config.decision, case.config.escalation, self._checks(checks, case)]
+        return meaning([case.case, self._setting(case), rules])
+
+    def scene(self, case: BoundCase) -> str:
+        """Of all that shapes a trace, and nothing that only scores it."""
+        staged = {name: value for name, value in _fields(case.case).items() if name in _SCENE}
+        return meaning([staged, self._setting(case)])
+
+    def rule(self, check: Check, root: Path) -> str:
+        """Of a check and any code that it runs."""
+        return meaning([check, [self._source(code, root) for code in code_references([check])]])
+
+    def _checks(self, checks: list[Check], case: BoundCase) -> list[Any]:
+        code = [self._source(reference, case.root) for reference in code_references(checks)]
+        judge = case.config.judge if is_judged(checks) else None
+        trust = gating(checks, case.config, case.root) if judge else None
+        return [code, judge and [judge.model, judge.params], trust]
+
+    def world(self, case: BoundCase) -> str:
+        world = case.world
+        if id(world) not in self._worlds:
+            code = world.python and self._source(world.python, case.root)
+            self._worlds[id(world)] = world, meaning([world, code])
+        return self._worlds[id(world)][1]
+
+    def _setting(self, case: BoundCase) -> list[Any]:
+        user = case.config.user if case.case.user else None
+        return [self.world(case), case.config.limits, user and [user.model, user.params]]
+
+    def _source(self, reference: str, root: Path) -> str:
+        if (root, reference) not in self._code:
+            files = source_files(reference, root)
+            texts = [file.read_text("utf-8-sig", "replace") for file in files]
+            self._code[root, reference] = meaning(texts)
+        return self._code[root, reference]

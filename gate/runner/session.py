@@ -1,0 +1,220 @@
+"""One trial as the agent meets it: the tools, the user, the limits, and the trace of it all."""
+
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from gate.errors import AgentFailure, Unmeasured
+from gate.records.agent import AgentConfig
+from gate.records.case import BoundCase
+from gate.records.protocols import LiveWorld, ToolResult, ToolSpec
+from gate.records.trace import Span, SpanKind, Usage
+from gate.runner.conversation import Conversation
+
+REPLY_LIMIT = 1_000_000
+SPAN_LIMIT = 10_000
+STDERR_KEPT = 8000
+
+
+class TrialSession:
+    """The `Session` of one trial.
+
+    `renamed` maps a tool's name in the case to the one that this agent knows it by. The trace
+    keeps the case's name, so the case's checks apply as written.
+    """
+
+    def __init__(
+        self,
+        case: BoundCase,
+        agent: AgentConfig,
+        world: LiveWorld,
+        user: Conversation,
+        *,
+        seed: int,
+        cache_salt: int | None,
+        renamed: Mapping[str, str],
+    ) -> None:
+        self.input = case.case.input
+        self.history = case.case.history
+        self.params = case.case.params
+        self.seed = seed
+        self.cache_salt = cache_salt
+        self.tools = _offered(world.tools, agent, renamed)
+        self.spans: list[Span] = []
+        self.stderr = ""
+        self.fault: AgentFailure | Unmeasured | None = None
+        self.finished = False
+        self._world, self._user, self._limits = world, user, case.config.limits
+        self._original = {new: old for old, new in renamed.items()}
+        self._own_tools = {self._original.get(name, name) for name in agent.own_tools}
+        self._own_tools |= {*case.config.agent.own_tools}
+        self._lock = threading.RLock()
+        self._began = time.monotonic()
+        self._deadline = self._began + self._limits.seconds
+        self._turn = self._steps = self._calls = 0
+        self._reported_turns: set[int] = set()
+
+    def begin_turn(self, text: str, seconds: float = 0, usage: Usage | None = None) -> None:
+        self._turn += 1
+        self._world.begin_turn(self._turn)
+        self.record("user", "user", output=text, seconds=seconds, usage=usage)
+
+    @property
+    def seconds(self) -> float:
+        """The agent's own time so far."""
+        return max(0, self._limits.seconds - (self._deadline - time.monotonic()))
+
+    @property
+    def unseen_tools(self) -> list[str]:
+        return [] if len(self._reported_turns) >= self._turn else sorted(self._own_tools)
+
+    def remaining(self) -> float:
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise self._end(AgentFailure("timeout", f"no answer in {self._limits.seconds:g} s"))
+        return left
+
+    def excuse(self, seconds: float) -> None:
+        with self._lock:
+            self._deadline += seconds
+
+    def step(self) -> None:
+        with self._lock:
+            self._steps += 1
+            if self._steps > self._limits.turns:
+                raise self._over(f"{self._limits.turns} turns")
+
+    def call(self, name: str, args: Any, parent: int | None = None) -> ToolResult:
+        with self._lock:
+            if self.fault:
+                raise self.fault
+            self._calls += 1
+            if self._calls > self._limits.calls:
+                raise self._over(f"{self._limits.calls} tool calls")
+            began = time.monotonic()
+            try:
+                result = self._execute(name, args)
+            except Unmeasured as error:
+                raise self._end(error) from None
+            self.record(
+                "tool",
+                name,
+                seconds=time.monotonic() - began,
+                parent=parent,
+                input=args,
+                output=result.value,
+                error=result.error,
+                details={"writes": True} if result.writes else None,
+            )
+            return result
+
+    def _execute(self, name: str, args: Any) -> ToolResult:
+        if not any(tool.name == name for tool in self.tools):
+            known = ", ".join(tool.name for tool in self.tools) or "none"
+            return ToolResult(error=f"There is no tool {name}. The tools are: {known}.")
+        if not isinstance(args, dict):
+            return ToolResult(error="The arguments must be a JSON object.")
+        return self._world.call(self._original.get(name, name), args)
+
+    def view(self) -> Any:
+        with self._lock:
+            try:
+                return self._world.view()
+            except Unmeasured as error:
+                raise self._end(error) from None
+
+    def record(
+        self,
+        kind: SpanKind,
+        name: str,
+        *,
+        seconds: float = 0,
+        parent: int | None = None,
+        input: Any = None,
+        output: Any = None,
+        error: str | None = None,
+        usage: Usage | None = None,
+        details: dict[str, Any] | None = None,
+    ) -> int:
+        with self._lock:
+            if len(self.spans) >= SPAN_LIMIT:
+                raise self._over(f"{SPAN_LIMIT:,} steps in a trace")
+            span = Span(
+                id=len(self.spans),
+                parent=parent,
+                kind=kind,
+                name=encodable(self._original.get(name, name) if kind == "tool" else name),
+                turn=self._turn,
+                start=round(max(0, time.monotonic() - self._began - seconds), 4),
+                seconds=round(seconds, 4),
+                input=input,
+                output=output,
+                error=None if error is None else encodable(error),
+                usage=usage,
+                details=details or {},
+            )
+            self.spans.append(span)
+            return span.id
+
+    def reported_calls(self) -> None:
+        self._reported_turns.add(self._turn)
+
+    def log(self, text: str) -> None:
+        with self._lock:
+            self.stderr = (self.stderr + encodable(text))[-STDERR_KEPT:]
+
+    def say(self, text: str, parent: int | None = None) -> None:
+        self._speak("aside", text, parent, None)
+
+    def reply(self, text: str, fields: dict[str, Any] | None = None) -> str | None:
+        with self._lock:
+            self._speak("reply", text, None, {"fields": fields} if fields else None)
+            began = time.monotonic()
+            try:
+                answer = None if self.fault else self._user.answer(text)
+                waited = time.monotonic() - began
+                self.excuse(waited)
+                if answer:
+                    usage = answer.usage if answer.usage.model_fields_set else None
+                    self.begin_turn(answer.text, waited, usage)
+                elif self._user.closing:
+                    self.record(
+                        "user", "leaves", seconds=waited, output="", usage=self._user.closing
+                    )
+            except Unmeasured as error:
+                raise self._end(error) from None
+            self.finished = answer is None
+            return answer.text if answer else None
+
+    def _speak(self, name: str, text: str, parent: int | None, details: Any) -> None:
+        kept = encodable(text[:REPLY_LIMIT])
+        self.record("reply", name, parent=parent, output=kept, details=details)
+        if len(text) > REPLY_LIMIT:
+            raise self._over(f"{REPLY_LIMIT:,} characters in a reply")
+
+    def _over(self, limit: str) -> Exception:
+        return self._end(AgentFailure("limit", f"went past the limit of {limit}"))
+
+    def _end(self, fault: AgentFailure | Unmeasured) -> Exception:
+        self.fault = self.fault or fault
+        return self.fault
+
+
+def encodable(text: str) -> str:
+    """`text` without the halves of surrogate pairs that JSON can carry and UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _offered(
+    tools: list[ToolSpec], agent: AgentConfig, renamed: Mapping[str, str]
+) -> list[ToolSpec]:
+    if not (renamed or agent.descriptions or agent.tools is not None):
+        return tools
+    named = [(renamed.get(tool.name, tool.name), tool) for tool in tools]
+    return [
+        replace(tool, name=name, description=agent.descriptions.get(name, tool.description))
+        for name, tool in named
+        if agent.tools is None or name in agent.tools
+    ]

@@ -1,0 +1,1 @@
+"""What keeps a change from grading itself: the base judges, and weakening needs acceptance."""

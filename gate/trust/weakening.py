@@ -1,0 +1,211 @@
+"""Edits that make the gate easier to pass. Each blocks until it is accepted."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from gate.records.baseline import Baseline, Entry
+from gate.records.case import BoundCase, Suite
+from gate.records.checks import Check, with_tools_renamed
+from gate.records.config import Config
+from gate.records.result import Finding, FindingKind
+from gate.repo.fingerprints import Fingerprints
+from gate.trust.binding import Binding, bar_of, mark_of
+from gate.trust.pairing import Pair, new_renames
+
+SOLO = "policy.solo"
+
+_Looser = Callable[[Any, Any], bool]
+
+
+def _higher(old: float | None, new: float | None) -> bool:
+    return old is not None and (new is None or new > old)
+
+
+def _lower(old: float, new: float) -> bool:
+    return new < old
+
+
+def _narrower(old: list[str] | None, new: list[str] | None) -> bool:
+    """Without `watch` everything is watched."""
+    if new is None:
+        return False
+    folders = tuple(f"{entry.rstrip('/')}/" for entry in new)
+    return old is None or not all(f"{entry}/".startswith(folders) for entry in old)
+
+
+_SETTINGS: dict[str, _Looser] = {
+    # A smaller share of false reds asks for more evidence, and so catches less.
+    "policy.false_red": _lower,
+    "policy.trials": _lower,
+    "policy.critical": _lower,
+    **{f"policy.growth.{measure}": _higher for measure in ("cost", "tokens", "turns", "seconds")},
+    SOLO: _higher,
+    "policy.report_only": _higher,
+    "baseline.trials": _lower,
+    **{f"limits.{limit}": _higher for limit in ("turns", "calls", "seconds")},
+    "watch": _narrower,
+    "holdout.recipients": lambda old, new: bool(old) and not set(new) <= set(old),
+}
+
+
+def setting(config: Config, path: str) -> Any:
+    value: Any = config
+    for name in path.split("."):
+        value = getattr(value, name)
+    return value
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(str, value))}]"
+    if isinstance(value, float):
+        return f"{value:g}"
+    return (
+        "unset" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    )
+
+
+def _finding(
+    kind: FindingKind,
+    mark: Any,
+    message: str,
+    *,
+    case: str | None = None,
+    subject: str = "",
+    bar: str = "",
+    rule: str = "",
+) -> Finding:
+    name = str(Binding(case or subject, kind, mark_of(mark), bar))
+    return Finding(
+        kind=kind, case=case, subject=subject, blocks=True, id=name, message=message, rule=rule
+    )
+
+
+def loosened_settings(base: Config, change: Config) -> Iterator[Finding]:
+    for path, looser in _SETTINGS.items():
+        old, new = setting(base, path), setting(change, path)
+        if looser(old, new):
+            message = f"{path} goes from {shown(old)} to {shown(new)}."
+            yield _finding("loosened-policy", [old, new], message, subject=path)
+    repriced = sorted(
+        name for name, price in base.prices.items() if change.prices.get(name) != price
+    )
+    repriced += [
+        name for name in change.prices.keys() - base.prices.keys() if name == base.agent.model
+    ]
+    if repriced and base.policy.growth.cost is not None:
+        message = f"The price of {', '.join(repriced)} changes under a limit on cost."
+        prices = {name: price.data() for name, price in change.prices.items()}
+        yield _finding("loosened-policy", prices, message, subject="prices")
+    if renamed := new_renames(base, change):
+        pairs = ", ".join(f"{old} to {new}" for old, new in renamed.items())
+        message = f"The base's checks are carried over to renamed tools: {pairs}."
+        yield _finding("renamed-tool", renamed, message, subject="renamed_tools")
+
+
+class Removals:
+    """Cases and must-nots that the base has and the change lacks."""
+
+    def __init__(
+        self, base: Suite, change: Suite, prints: Fingerprints, describe: Callable[[Check], str]
+    ) -> None:
+        self._base, self._change, self._prints, self._describe = base, change, prints, describe
+        self._renamed = new_renames(base.config, change.config)
+        self._shared = {prints.rule(check, change.root) for check in change.config.must_not}
+
+    def _lost(self, checks: list[Check], kept: set[str]) -> Iterator[tuple[str, Check]]:
+        root = self._base.root
+        for check in checks:
+            if self._prints.rule(with_tools_renamed(check, self._renamed), root) not in kept:
+                yield self._prints.rule(check, root), check
+
+    def of_shared_must_nots(self) -> dict[str, Finding]:
+        """By the fingerprint of the rule."""
+        message = "A must-not for every case is removed or changed."
+        return {
+            rule: _finding(
+                "removed-must-not",
+                rule,
+                message,
+                subject="must_not",
+                rule=check.says or self._describe(check),
+            )
+            for rule, check in self._lost(self._base.config.must_not, self._shared)
+        }
+
+    def of_cases(self, pairs: Sequence[Pair]) -> Iterator[Finding]:
+        for pair in pairs:
+            if pair.before and pair.now:
+                yield from self._within(pair.before, pair.now)
+            elif pair.before:
+                mark = self._prints.own(pair.before)
+                yield _finding("removed-case", mark, "The case is removed.", case=pair.before.id)
+
+    def _within(self, before: BoundCase, now: BoundCase) -> Iterator[Finding]:
+        old, new = before.case, now.case
+        if old.must_not:
+            kept = self._shared | {self._prints.rule(check, now.root) for check in new.must_not}
+            for rule, check in self._lost(old.must_not, kept):
+                is_open = before.set == now.set == "scenarios"
+                words = (check.says or self._describe(check)) if is_open else ""
+                message = f"A must-not of kind {check.kind} is removed or changed."
+                yield _finding(
+                    "removed-must-not", [old.input, rule], message, case=now.id, rule=words
+                )
+        demands = (
+            ("critical", old.critical, new.critical),
+            ("trials", old.trials or 1, new.trials or 1),
+        )
+        for name, was, stands in demands:
+            if stands < was:
+                message = f"The case's {name} goes from {shown(was)} to {shown(stands)}."
+                yield _finding("loosened-policy", [name, was, stands], message, case=now.id)
+
+
+def lowered_entries(
+    old: Baseline,
+    new: Baseline | None,
+    cases: Mapping[str, Pair],
+    prints: Fingerprints,
+    is_lower: Callable[[Entry, Entry], bool],
+) -> Iterator[tuple[str, Finding]]:
+    """Each entry of the base's baseline that the change drops or lowers, with its id there.
+
+    `cases` holds the base's cases by id. One that is None on both sides is sealed and shut.
+    """
+    entries = new.cases if new else {}
+    for name, was in old.cases.items():
+        pair = cases.get(name)
+        if pair is None or (pair.before and not pair.now):
+            continue
+        stands = entries.get(pair.now.id if pair.now else name) or entries.get(name)
+        if stands != was and (how := _lowering(was, stands, pair, prints, is_lower)):
+            mark = stands.data() if stands else None
+            case = pair.now.id if pair.now else name
+            yield name, _finding("lowered-baseline", mark, how, case=case, bar=bar_of(old, name))
+
+
+def _lowering(
+    was: Entry,
+    stands: Entry | None,
+    pair: Pair,
+    prints: Fingerprints,
+    is_lower: Callable[[Entry, Entry], bool],
+) -> str | None:
+    if stands is None:
+        return f"Its baseline entry, {was.passes}/{was.trials}, is removed."
+    if stands.fingerprint != was.fingerprint and pair.before and pair.now:
+        if stands.fingerprint == prints.case(pair.before):
+            return None  # The case was edited earlier, and the baseline is catching up.
+        if stands.fingerprint != prints.case(pair.now):
+            return "Its baseline entry no longer describes the case."
+    if is_lower(was, stands):
+        counts = (f"{entry.passes}/{entry.trials}" for entry in (was, stands))
+        return "Its baseline entry falls from {} to {}.".format(*counts)
+    no_higher = stands.passes * was.trials <= was.passes * stands.trials
+    moved = was.anchor and stands.anchor != was.anchor and stands.fingerprint == was.fingerprint
+    return (
+        "Its baseline entry moves to another anchor."
+        if moved and no_higher and was.passes
+        else None
+    )
