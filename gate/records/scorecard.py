@@ -67,10 +67,13 @@ class Scorecard(Record):
     )
 
 
+Standing = Literal["best", "within-noise", "worse", "disqualified", "unmeasured"]
+
+
 class Candidate(Record):
     name: str
     scorecard: Scorecard
-    standing: Literal["best", "within-noise", "worse", "disqualified", "unmeasured"]
+    standing: Standing
     reason: str = Field(default="", description="One plain sentence on its standing.")
 
 
@@ -84,5 +87,5 @@ class Disagreement(Record):
 class Comparison(Record):
     """Several agents on the same cases and seeds."""
 
-    candidates: list[Candidate]
+    candidates: list[Candidate] = Field(min_length=1)
     disagreements: list[Disagreement] = Field(description="Widest first.")

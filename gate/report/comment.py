@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from gate.records.result import UNMEASURED, Result, Run, SuiteChange
-from gate.records.scorecard import Scorecard
-from gate.report import figures, words
+from gate.records.scorecard import Comparison, Scorecard
+from gate.report import comparison, figures, words
 from gate.report import markdown as md
 from gate.report.faults import evidence, fault_table
 from gate.report.groups import FAULTS, Item, alike, items, names, pooled
@@ -51,6 +51,7 @@ def _body(result: Result, found: list[Item], room: _Room) -> list[str]:
     return [
         md.prose(result.skipped or ""),
         "Report-only mode is on, so this verdict blocks nothing." * result.report_only,
+        *(_comparison(result.comparison, room) if result.comparison else []),
         *_blockers(blocking, result, room),
         _section("Accepted", _findings(accepted, room)),
         _section("Worth knowing", remarks) if rest else md.bullets(remarks),
@@ -156,14 +157,13 @@ def _scorecard(result: Result, card: Scorecard, room: _Room) -> list[str]:
     hidden = len(types) - room.rows * 2
     small += f" {words.plural(hidden, 'more type')} left out." if hidden > 0 else ""
     rates = [
-        md.table(headers, [[md.text(cell, 80) for cell in row] for row in rows]),
+        _plain_table(headers, rows),
         small and f"<sub>{small.strip()}</sub>",
     ]
     measures = [[label, *cells[0]] for label, cells in figures.measures([card.overall])]
     width = 3 if any(row[2] for row in measures) else 2
-    table = md.table(
-        ["Figure", "This run", "Against baseline"][:width],
-        [[md.text(cell) for cell in row[:width]] for row in measures],
+    table = _plain_table(
+        ["Figure", "This run", "Against baseline"][:width], [row[:width] for row in measures]
     )
     stale = card.never_failed
     never = f"Never failed, so possibly stale: {words.some(stale, min(room.names, 5), md.code)}."
@@ -172,6 +172,22 @@ def _scorecard(result: Result, card: Scorecard, room: _Room) -> list[str]:
         return [*rates, md.folded("Scorecard", *rest)]
     totals = " · ".join(map(md.html, figures.totals(card)))
     return [md.folded(f"<b>Scorecard:</b> {totals}", *rates, *rest)]
+
+
+def _comparison(compared: Comparison, room: _Room) -> list[str]:
+    most = room.rows * 2
+    blocks = [
+        _plain_table(*comparison.candidates_table(compared, most)),
+        f"<sub>Success, with its 95% interval. {figures.SMALL_MEANS}</sub>",
+        md.bullets(map(md.prose, comparison.standings(compared))),
+        comparison.differing(compared, most),
+    ]
+    return [*blocks, _plain_table(*comparison.disagreements_table(compared, most))]
+
+
+def _plain_table(headers: list[str], rows: list[list[str]]) -> str:
+    head, *body = ([md.text(cell, 80) for cell in row] for row in (headers, *rows))
+    return md.table(head, body) if body else ""
 
 
 def _footer(run: Run) -> str:

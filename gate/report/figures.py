@@ -88,6 +88,11 @@ def sets(card: Scorecard) -> list[tuple[str, Figures]]:
     return [(SETS.get(name, name), figures) for name, figures in card.by_set.items()]
 
 
+def capabilities(card: Scorecard) -> dict[str, Figures]:
+    """By tag, or by type in a suite with no tags."""
+    return card.by_tag or card.by_type
+
+
 def totals(card: Scorecard) -> list[str]:
     """Each set's rate in a few words, such as "held out 88% (▼ from 100%)"."""
     moves = [(name, figures, shift(figures)) for name, figures in sets(card)]

@@ -9,8 +9,8 @@ from string import Template
 from typing import Any, get_args
 
 from gate.records.result import CaseResult, Result, Run, Status
-from gate.records.scorecard import Figures, Scorecard
-from gate.report import figures, words
+from gate.records.scorecard import Comparison, Figures, Scorecard
+from gate.report import comparison, figures, words
 from gate.report.contrast import by_case
 from gate.report.groups import Item, alike, items, names, pooled
 from gate.report.page_trials import TrialViews
@@ -18,7 +18,6 @@ from gate.report.page_trials import TrialViews
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("elements.js", "radar.js", "overview.js", "trial.js", "cases.js", "start.js")
 _GROUPS = 30
-_COLUMNS = 40
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -81,6 +80,7 @@ def _summary(run: Run) -> dict[str, Any]:
         "changes": changes,
         "small": figures.SMALL_MEANS,
         **(_figures(result.scorecard) if result.scorecard else {}),
+        **(_compared(result.comparison) if result.comparison else {}),
     }
 
 
@@ -101,46 +101,58 @@ def _finding(group: list[Item]) -> dict[str, Any]:
 
 def _cases(result: Result, cases: list[CaseResult], blocking: set[str | None]) -> list[list[Any]]:
     stale = set(result.scorecard.never_failed if result.scorecard else ())
-    return [
-        [
-            *(case.id, case.set, case.type, case.tags, case.status, words.counts(case)),
-            ["blocks"] * (case.id in blocking)
-            + ["accepted"] * case.accepted
-            + ([case.change] if case.change else [])
-            + ["never failed"] * (case.id in stale),
-            case.note,
-            str(case.location or ""),
-            words.look(result, case),
-        ]
-        for case in cases
-    ]
+    disagreements = result.comparison.disagreements if result.comparison else []
+    splits = {found.case: " vs ".join(comparison.split(found)) for found in disagreements}
+    rows = []
+    for case in cases:
+        marks = ["blocks"] * (case.id in blocking) + ["accepted"] * case.accepted
+        marks += ["never failed"] * (case.id in stale) + ["candidates differ"] * (case.id in splits)
+        marks += [case.change] if case.change else []
+        counts = splits.get(case.id) or words.counts(case)
+        where, command = str(case.location or ""), words.look(result, case)
+        about = [case.id, case.set, case.type, case.tags, case.status]
+        rows.append([*about, counts, marks, case.note, where, command])
+    return rows
 
 
 def _figures(card: Scorecard) -> dict[str, Any]:
     if not card.overall.cases:
         return {}
-    groups = card.by_tag or card.by_type
-    series: list[dict[str, Any]] = [
-        {"name": "This run", "cells": [_cell(group) for group in groups.values()]}
-    ]
-    shifts = [group.shifts.get("success") for group in groups.values()]
+    matrix = _matrix({"This run": card})
+    shifts = [group.shifts.get("success") for group in figures.capabilities(card).values()]
     if any(shifts):
         cells = [s and {"value": s.before, "text": words.percent(s.before)} for s in shifts]
-        series.insert(0, {"name": "Baseline", "cells": cells, "past": True})
-    tables = {
+        matrix["series"].insert(0, {"name": "Baseline", "cells": cells, "past": True})
+    groups = {
         "By set": [("All", card.overall), *figures.sets(card)],
         "By type": list(card.by_type.items()),
         "By tag": list(card.by_tag.items()),
     }
+    tables = {by: figures.in_columns(named) for by, named in groups.items() if named}
+    return {"matrix": matrix, "tables": tables, "stale": card.never_failed}
+
+
+def _compared(compared: Comparison) -> dict[str, Any]:
+    cards = {candidate.name: candidate.scorecard for candidate in compared.candidates}
     return {
-        "matrix": {
-            "by": "Tag" if card.by_tag else "Type",
-            "rows": [[name, group.cases] for name, group in groups.items()],
-            "series": series,
+        "candidates": {
+            "table": comparison.candidates_table(compared, 0),
+            "standings": comparison.standings(compared),
         },
-        "tables": {
-            by: figures.in_columns(named[:_COLUMNS]) for by, named in tables.items() if named
-        },
+        "matrix": _matrix(cards),
+        "tables": {"All": figures.in_columns([(n, card.overall) for n, card in cards.items()])},
+    }
+
+
+def _matrix(cards: dict[str, Scorecard]) -> dict[str, Any]:
+    fullest = max(cards.values(), key=lambda card: card.overall.cases)
+    return {
+        "by": "Tag" if fullest.by_tag else "Type",
+        "rows": [[name, group.cases] for name, group in figures.capabilities(fullest).items()],
+        "series": [
+            {"name": name, "cells": list(map(_cell, figures.capabilities(card).values()))}
+            for name, card in cards.items()
+        ],
     }
 
 

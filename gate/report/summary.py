@@ -3,7 +3,8 @@
 from collections import Counter
 
 from gate.records.result import Result, Run, Verdict
-from gate.report import figures, words
+from gate.records.scorecard import Comparison
+from gate.report import comparison, figures, words
 from gate.report.groups import Item, alike, items, names, pooled
 from gate.report.screen import Screen, Tone
 
@@ -20,7 +21,10 @@ def draw_summary(screen: Screen, run: Run) -> None:
         for group in alike(part, _GROUPS):
             _findings(screen, group)
             screen.gap()
-    _changes(screen, result)
+    if result.comparison:
+        _comparison(screen, result.comparison)
+    else:
+        _changes(screen, result)
     if result.scorecard and result.scorecard.overall.cases:
         named = [*list(result.scorecard.by_type.items())[:_GROUPS], *figures.sets(result.scorecard)]
         screen.table(*figures.rates(named))
@@ -57,6 +61,19 @@ def _findings(screen: Screen, group: list[Item]) -> None:
         screen.add(words.clip(line, 600), first="    ")
     if case and case.location:
         screen.add(str(case.location), "faint", "    ")
+
+
+def _comparison(screen: Screen, compared: Comparison) -> None:
+    screen.table(*comparison.candidates_table(compared, _GROUPS))
+    screen.add(f"Success, with its 95% interval. {figures.SMALL_MEANS}", "faint")
+    screen.gap()
+    screen.add(comparison.differing(compared, _GROUPS))
+    if compared.disagreements:
+        screen.table(*comparison.disagreements_table(compared, _GROUPS))
+    screen.gap()
+    for standing in comparison.standings(compared):
+        screen.add(standing, rest="  ")
+    screen.gap()
 
 
 def _changes(screen: Screen, result: Result) -> None:

@@ -104,6 +104,8 @@ def waived(result: Result) -> list[Finding]:
 def title(result: Result) -> str:
     """The verdict in a word or three."""
     word = result.verdict.capitalize()
+    if result.verdict == "pass" and result.comparison:
+        return "Compared"
     if result.verdict == "pass" and waived(result):
         word += ", not measured"
     return word + (" (report only)" if result.report_only else "")
@@ -121,6 +123,9 @@ def headline(result: Result) -> str:
     if result.verdict == "inconclusive":
         blame = " This change is not to blame." if result.command == "check" else ""
         return f"could not measure everything ({causes}).{blame}"
+    if result.comparison:
+        candidates = plural(len(result.comparison.candidates), "candidate")
+        return f"{candidates} on the same {plural(len(result.cases), 'case')} and seeds."
     if result.skipped is not None:
         return "nothing had to be run."
     if waived(result):
@@ -167,9 +172,7 @@ def rule(check: CheckResult) -> str:
 
 def mark(check: CheckResult) -> str:
     """Whether the trial met a check, as a sign that needs no colour."""
-    if check.holds is None and not check.blocked:
-        return "?"
-    return "✓" if check.holds == (check.role == "expect") and not check.blocked else "✗"
+    return {True: "✓", False: "✗", None: "?"}[check.met]
 
 
 def check_line(check: CheckResult) -> str:

@@ -50,16 +50,19 @@ function figuresTable(label, [headers, rows]) {
   return el("div.card.figures", table(label, headers, rows.map((row) => row.map(cell))));
 }
 
-function scorecardSection({ tables, small }) {
+function scorecardSection({ tables, small, stale }) {
   if (!tables) return [];
   const names = Object.keys(tables);
   const holder = el("div");
   const show = (place) => refill(holder, figuresTable("Scorecard", tables[names[place]]));
   const switcher = choices("Group the scorecard", names, 0, show);
-  return [names.length > 1 && switcher, holder, el("p.faint", `Changes are against the baseline. ${small}`)];
+  const neverFailed = stale?.length && el("details",
+    el("summary", `Never failed, so possibly stale (${stale.length})`),
+    el("p.names", stale.slice(0, PAGE).map(caseLink), stale.length > PAGE && "and more: filter the cases by status"));
+  return [names.length > 1 && switcher, holder, el("p.faint", small), neverFailed];
 }
 
 function candidatesSection({ candidates }) {
   if (!candidates) return [];
-  return [figuresTable("Candidates", candidates.table), el("ul.notes", candidates.standings.map((line) => el("li", line)))];
+  return [figuresTable("Candidates", candidates.table), el("ul.notes", candidates.standings.map((line) => el("li", prose(line))))];
 }

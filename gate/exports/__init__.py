@@ -1,0 +1,1 @@
+"""Traces and scores for other tools."""
