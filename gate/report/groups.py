@@ -37,7 +37,7 @@ class Item:
             if trial.side == "change" and trial.outcome in ("violation", "fail")
         ]
         failed = [trial for trial in failed if trial.earlier == self.finding.earlier] or failed
-        named = [t for t in failed if self.finding.rule in (check.rule for check in broken(t))]
+        named = [t for t in failed if self._stated[1] in (check.rule for check in broken(t))]
         return worst(named or failed)
 
     @cached_property
@@ -46,20 +46,19 @@ class Item:
         return contrast(self.trial, self.trials) if self.trial and self.trial.trace.spans else None
 
     @property
-    def check(self) -> CheckResult | None:
-        """The check that the finding speaks of."""
-        checks = broken(self.trial) if self.trial else []
-        named = [check for check in checks if check.rule == self.finding.rule]
-        withheld = [check for check in checks if not check.rule]
-        return next(iter(named or withheld), None)
+    def rule(self) -> tuple[str, str]:
+        """The role of the rule broken, if it has one, and the rule."""
+        trial = None if self.finding.rule else self.trial
+        if trial and (trial.outcome == "violation" or trial.trace.ending == "finished"):
+            for check in broken(trial):
+                return words.ROLES[check.role], words.rule(check)
+        return self._stated
 
     @property
-    def rule(self) -> tuple[str, str]:
-        """The role of the rule broken, if known, and the rule."""
-        check = self.check
-        if check is None or (self.finding.rule and not check.rule):
-            return "", self.finding.rule
-        return words.ROLES[check.role], words.rule(check)
+    def _stated(self) -> tuple[str, str]:
+        role, _, rule = self.finding.rule.partition(": ")
+        known = role.capitalize() in words.ROLES.values()
+        return (role.capitalize(), rule) if known else ("", self.finding.rule)
 
 
 def broken(trial: Trial) -> list[CheckResult]:
