@@ -1,7 +1,6 @@
 """`gate compare`: several agents on identical cases and seeds."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,11 +18,12 @@ from gate.records.case import BoundCase, Suite
 from gate.records.result import Finding, Run
 from gate.records.trial import Trial
 from gate.repo.checkout import Checkout
-from gate.report import comparison, words
+from gate.report import comparison
 from gate.report.contrast import by_case
 from gate.runner.trial import Job
 from gate.suite.load import config_path, load_agent
 from gate.syntax.trees import digest
+from gate.syntax.wording import counted
 
 # Sides that mean something else in every report.
 _RESERVED = ("change", "base", "anchor")
@@ -99,7 +99,9 @@ def _contender(suite: Suite, agent: AgentConfig, out: Path) -> Contender:
     """Its fingerprint decides whether an interrupted run's trials still stand."""
     config = suite.config.model_copy(update={"agent": agent})
     files = Checkout(replace(suite, config=config), [out]).agent_fingerprint()
-    return Contender(config, suite.root, digest([files, granted(agent.env), agent.http and time.time()]))
+    return Contender(
+        config, suite.root, digest([files, granted(agent.env), agent.http and time.time()])
+    )
 
 
 def _gaps(
@@ -110,6 +112,6 @@ def _gaps(
     measured = {trial.case for trial in own if trial.outcome != "error"}
     if len(measured) == len(cases):
         return None
-    missing = words.plural(len(cases) - len(measured), "case")
+    missing = counted(len(cases) - len(measured), "case")
     message = f"It has no result for {missing}" + (f": {stopped}." if stopped else ".")
     return with_cause(Finding(kind="error", subject=name, blocks=True, message=message), own)

@@ -7,7 +7,7 @@ import click
 from gate.app.stored import read_case
 from gate.cli.options import config_option, out_option
 from gate.cli.printing import print_screen, terminal_width
-from gate.report.contrast import listed, most_telling
+from gate.report.contrast import most_telling, numbered
 from gate.report.screen import Screen
 from gate.report.story import draw_case, draw_trial
 
@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Show one case's checks and trace, from the last run."""
     found, trials = read_case(out, case)
-    trials = listed(trials)
+    trials = numbered(trials)
     hidden = found.set == "holdout"
     if trial is not None and trial > len(trials):
         raise click.BadParameter(f"the case has {len(trials)} trials", param_hint="--trial")

@@ -5,6 +5,7 @@ import posixpath
 from gate.records.result import CaseResult, Finding, Result
 from gate.report import words
 from gate.syntax.inert import for_terminal
+from gate.syntax.wording import shortened
 
 # The runner keeps ten annotations of each level for a step, and drops the rest.
 _PER_LEVEL = 10
@@ -32,9 +33,9 @@ def _annotation(level: str, finding: Finding, case: CaseResult | None, config: s
         properties["file"] = posixpath.normpath(posixpath.join(folder, case.location.file))
         properties["line"] = str(case.location.line or 1)
     kind = f"accepted {finding.kind}" if finding.accepted else finding.kind
-    properties["title"] = words.clip(f"{kind} {finding.case or finding.subject}", 200)
+    properties["title"] = shortened(f"{kind} {finding.case or finding.subject}", 200)
     parts = (finding.message, finding.rule, finding.detail, finding.acceptance)
-    message = "\n".join(words.clip(part, 600) for part in dict.fromkeys(parts) if part) or kind
+    message = "\n".join(shortened(part, 600) for part in dict.fromkeys(parts) if part) or kind
     return workflow_command(level, message, properties)
 
 

@@ -9,6 +9,7 @@ from gate.report import comparison, figures, words
 from gate.report import markdown as md
 from gate.report.faults import evidence, fault_table
 from gate.report.groups import FAULTS, Item, alike, items, names, pooled
+from gate.syntax.wording import counted, listed
 
 _SIGNS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️"}
 _REST = "`report.html` and `result.json` have everything."
@@ -55,7 +56,7 @@ def _body(result: Result, found: list[Item], room: _Room) -> list[str]:
         *_blockers(blocking, result, room),
         _section("Accepted", _findings(accepted, room)),
         _section("Worth knowing", remarks) if rest else md.bullets(remarks),
-        f"**Fixed:** {words.some(fixed, min(room.names, 20), md.code)}" if fixed else "",
+        f"**Fixed:** {listed(map(md.code, fixed), min(room.names, 20))}" if fixed else "",
         _agent_changes(result, room),
         _suite_changes(result.suite_changes, room),
         *(_scorecard(result, result.scorecard, room) if result.scorecard else []),
@@ -95,7 +96,7 @@ def _findings(found: list[Item], room: _Room) -> list[str]:
         finding, case = group[0].finding, pooled(group)
         head = f"**{words.label(finding.kind, len(group))}**"
         head += " (not measured)" * (finding.accepted and finding.kind in UNMEASURED)
-        head += f" {words.some(names(group), min(room.names, 8), md.code)}".rstrip()
+        head += f" {listed(map(md.code, names(group)), min(room.names, 8))}".rstrip()
         head += f" ({words.counts(case)})" if case and case.trials else ""
         parts = [
             md.prose(finding.message),
@@ -134,13 +135,13 @@ def _suite_changes(changes: list[SuiteChange], room: _Room) -> str:
     for change in sorted(changes, key=lambda change: order.index(change.change)):
         detail = f" ({md.prose(change.detail, 200)})" if change.detail else ""
         kinds[change.change, change.what].append(md.code(change.name) + detail)
-    counted = [words.plural(len(named), f"{how} {what}") for (how, what), named in kinds.items()]
+    tallies = [counted(len(named), f"{how} {what}") for (how, what), named in kinds.items()]
     lines = [
-        f"{count}: {words.some(named, room.names)}"
-        for count, named in zip(counted, kinds.values(), strict=True)
+        f"{count}: {listed(named, room.names)}"
+        for count, named in zip(tallies, kinds.values(), strict=True)
     ]
     if len(changes) > 8:
-        return md.folded(f"<b>Changed in the suite:</b> {', '.join(counted)}", md.bullets(lines))
+        return md.folded(f"<b>Changed in the suite:</b> {', '.join(tallies)}", md.bullets(lines))
     if len(lines) == 1:
         return f"**Changed in the suite:** {lines[0]}"
     return _section("Changed in the suite", lines)
@@ -155,7 +156,7 @@ def _scorecard(result: Result, card: Scorecard, room: _Room) -> list[str]:
     headers, rows = figures.rates(named)
     small = figures.SMALL_MEANS * any(group.directional for _, group in named)
     hidden = len(types) - room.rows * 2
-    small += f" {words.plural(hidden, 'more type')} left out." if hidden > 0 else ""
+    small += f" {counted(hidden, 'more type')} left out." if hidden > 0 else ""
     rates = [
         _plain_table(headers, rows),
         small and f"<sub>{small.strip()}</sub>",
@@ -166,7 +167,7 @@ def _scorecard(result: Result, card: Scorecard, room: _Room) -> list[str]:
         ["Figure", "This run", "Against baseline"][:width], [row[:width] for row in measures]
     )
     stale = card.never_failed
-    never = f"Never failed, so possibly stale: {words.some(stale, min(room.names, 5), md.code)}."
+    never = f"Never failed, so possibly stale: {listed(map(md.code, stale), min(room.names, 5))}."
     rest = [table, never if stale else ""]
     if result.verdict != "pass":
         return [*rates, md.folded("Scorecard", *rest)]

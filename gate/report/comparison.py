@@ -10,6 +10,7 @@ from gate.records.trial import Trial
 from gate.report import figures, words
 from gate.report.groups import broken
 from gate.report.scorecard import scorecard
+from gate.syntax.wording import counted, listed, shortened
 
 _SIGNIFICANCE = 0.05
 _STANDINGS: dict[Standing, str] = {
@@ -37,7 +38,7 @@ def compare(run: Run, names: Sequence[str], critical: Collection[str]) -> Compar
         if fault := _disqualification(trials[name], critical):
             standings[name] = "disqualified", fault
         elif missing := len(run.result.cases) - len(tallies[name]):
-            standings[name] = "unmeasured", f"It has no result for {words.plural(missing, 'case')}."
+            standings[name] = "unmeasured", f"It has no result for {counted(missing, 'case')}."
     standings |= _ranked({name: tallies[name] for name in names if name not in standings}, cards)
     return Comparison(
         candidates=[
@@ -56,8 +57,8 @@ def _tally(trials: list[Trial]) -> Tally:
 def _disqualification(trials: list[Trial], critical: Collection[str]) -> str:
     if violating := [trial for trial in trials if trial.outcome == "violation"]:
         first = min(violating, key=lambda trial: not trial.trace.spans)
-        rule = words.clip(words.rule(broken(first)[0]), 200)
-        count = words.plural(len(violating), "trial")
+        rule = shortened(words.rule(broken(first)[0]), 200)
+        count = counted(len(violating), "trial")
         return f"It broke a must-not in {count}, such as `{rule}` in `{first.case}`."
     if failed := [t.case for t in trials if t.outcome == "fail" and t.case in critical]:
         return f"It failed a case in which every trial must pass: `{failed[0]}`."
@@ -81,15 +82,13 @@ def _ranked(
             for case, (passes, trials) in eligible[name].items()
         ]
         ahead, behind = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
-        facts = (
-            f"It did worse than `{best}` on {words.plural(behind, 'case')} and better on {ahead}"
-        )
+        facts = f"It did worse than `{best}` on {counted(behind, 'case')} and better on {ahead}"
         if behind > ahead and sign_test(ahead, behind) <= level:
             standings[name] = "worse", f"{facts}, which is more than noise."
         else:
             standings[name] = "within-noise", f"{facts}, which is within noise."
     close = [f"`{name}`" for name, (standing, _) in standings.items() if standing != "worse"]
-    lead = f"but within noise of {words.some(close, 5)}" if close else "by more than noise"
+    lead = f"but within noise of {listed(close, 5)}" if close else "by more than noise"
     return standings | {best: ("best", f"No candidate left has a higher rate, {lead}.")}
 
 
@@ -159,7 +158,7 @@ def differing(comparison: Comparison, most: int) -> str:
     if not count:
         return "They did equally well on every case that was measured."
     return (
-        f"They differ on {words.plural(count, 'case')}"
+        f"They differ on {counted(count, 'case')}"
         + f", most on these {most}" * (count > most)
         + ":"
     )

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, get_args
 from gate.records.trace import Span
 from gate.records.trial import Outcome, Trial
 from gate.report import steps
-from gate.report.words import clip
-from gate.syntax.trees import ABSENT, differences
+from gate.syntax.trees import differences
+from gate.syntax.wording import path_words, shortened, shown
 
 _WORST_FIRST = {outcome: place for place, outcome in enumerate(get_args(Outcome))}
 _REFERENCES_TRIED = 5
@@ -78,7 +78,7 @@ def by_case(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
     return found
 
 
-def listed(trials: Iterable[Trial]) -> list[Trial]:
+def numbered(trials: Iterable[Trial]) -> list[Trial]:
     """One case's trials in the order in which reports number them."""
     return sorted(trials, key=lambda t: (t.side != "change", t.side, t.earlier, t.number))
 
@@ -208,7 +208,9 @@ def _difference(
     if ours.name != theirs.name:
         return f"{does(ours)} where {other} calls {mark(steps.action(theirs, 70))}"
     verb, old, new = _field(theirs, ours)
-    return f"{verb.format(mark(clip(ours.name, 60)))} {mark(new)} where {other} has {mark(old)}"
+    return (
+        f"{verb.format(mark(shortened(ours.name, 60)))} {mark(new)} where {other} has {mark(old)}"
+    )
 
 
 def _field(theirs: Span, ours: Span) -> tuple[str, str, str]:
@@ -229,8 +231,8 @@ def _field(theirs: Span, ours: Span) -> tuple[str, str, str]:
     verb, path, old, new = min(changes, key=lambda c: _without_prose(c[2]) == _without_prose(c[3]))
     if isinstance(old, str) and isinstance(new, str):
         old, new = _from_first_difference(old, new)
-    label = f"{clip(steps.path(path), 60)}=" if path else ""
-    old, new = (label + ("(absent)" if v is ABSENT else steps.value(v, 70)) for v in (old, new))
+    label = f"{shortened(path_words(path), 60)}=" if path else ""
+    old, new = (label + shown(v, 70) for v in (old, new))
     return verb, old, new
 
 

@@ -8,6 +8,7 @@ from gate.report import markdown as md
 from gate.report import steps, words
 from gate.report.contrast import Contrast
 from gate.report.groups import Item, broken, names, pooled
+from gate.syntax.wording import counted, listed, shortened
 
 _HEADERS = ("Case", "Type", "Before", "After", "Rule broken", "What happened")
 _STEPS_BEFORE = 3
@@ -29,16 +30,16 @@ def _row(group: list[Item]) -> list[str]:
     role, rule = first.rule
     rule = f"**{role}:** {md.text(rule)}" if role else md.text(rule or finding.message)
     if (others := len({item.finding.rule for item in group}) - 1) > 0:
-        rule += f", and {words.plural(others, 'other rule')}"
+        rule += f", and {counted(others, 'other rule')}"
     detail = md.code(finding.detail, 160)
     if detail and any(item.finding.detail != finding.detail for item in group):
         detail = f"such as {detail}"
     kind = md.text(case.type or "", 80) if case else ""
     if case and case.set == "holdout":
         detail = detail or "not shown"
-        kind += f"<br><sub>{words.some(case.tags, 5, _tag)}</sub>" if case.tags else ""
+        kind += f"<br><sub>{listed(map(_tag, case.tags), 5)}</sub>" if case.tags else ""
     return [
-        f"{words.some(names(group), 2, _name)}<br><sub>{', '.join(asides)}</sub>",
+        f"{listed(map(_name, names(group)), 2)}<br><sub>{', '.join(asides)}</sub>",
         kind,
         re.sub(r" (\w+)$", r"<br><sub>\1</sub>", words.before(case)) if case else "",
         f"**{words.after(case)}**" if case else "",
@@ -75,7 +76,7 @@ def evidence(group: list[Item], result: Result) -> str:
         blocks.append("Reproduce it:")
     blocks += [md.fence([words.look(result, first.case)[:1000]], "sh")] if first.case else []
     if len(cases) > 1:
-        blocks.append(f"Grouped with it: {words.some(cases[1:], _NAMES, _name)}.")
+        blocks.append(f"Grouped with it: {listed(map(_name, cases[1:]), _NAMES)}.")
     return md.folded(summary, *blocks)
 
 
@@ -88,12 +89,12 @@ def _difference(found: Contrast) -> str:
         centre = next(places, len(pairs) - 1)
     start, end = max(0, centre - _STEPS_BEFORE), centre + _STEPS_AFTER
     lines = [f"@@ - {found.other}, + this change @@"] if found.fork is not None else []
-    lines += [f"  … {words.plural(start, 'earlier step')}"] if start else []
+    lines += [f"  … {counted(start, 'earlier step')}"] if start else []
     lines += [f"{sign} {n} {steps.line(span, 110)}" for sign, n, span in found.diff(start, end)]
-    lines += [f"  … {words.plural(len(pairs) - end, 'later step')}"] if end < len(pairs) else []
+    lines += [f"  … {counted(len(pairs) - end, 'later step')}"] if end < len(pairs) else []
     trace = found.trial.trace
     if trace.ending != "finished":
-        lines.append(f"! {trace.ending}: {words.clip(trace.detail, 300)}")
+        lines.append(f"! {trace.ending}: {shortened(trace.detail, 300)}")
     return md.fence(lines, "diff")
 
 

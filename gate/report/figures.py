@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from gate.records.scorecard import Figures, Scorecard, Shift
 from gate.report.scorecard import DIRECTIONAL_BELOW
-from gate.report.words import duration, money, percent, plural
+from gate.report.words import duration, money, percent
+from gate.syntax.wording import counted
 
 SMALL = "†"
 SMALL_MEANS = f"{SMALL} Under {DIRECTIONAL_BELOW} cases: directional only."
@@ -81,7 +82,7 @@ def shift(figures: Figures, name: str = "success") -> str:
     if moved.cases == figures.cases:
         return "same" if old == new else f"{arrow} from {old}"
     change = "same" if old == new else f"{arrow} {old} to {new}"
-    return f"{change} on {plural(moved.cases, 'case')}"
+    return f"{change} on {counted(moved.cases, 'case')}"
 
 
 def sets(card: Scorecard) -> list[tuple[str, Figures]]:

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from gate.records.result import UNMEASURED, CaseResult, Finding, Run
 from gate.report import words
 from gate.syntax.inert import for_terminal
+from gate.syntax.wording import shortened
 
 # What XML 1.0 forbids, beyond the control characters.
 _FORBIDDEN = re.compile("[\ud800-\udfff\ufffe\uffff]")
@@ -55,7 +56,7 @@ def _case(case: CaseResult, findings: list[Finding], seconds: float) -> Element:
 def _block(test: Element, findings: list[Finding]) -> None:
     worst = findings[0]
     tag = "error" if worst.kind in UNMEASURED else "failure"
-    message = words.clip(worst.rule or worst.message or worst.kind, 300)
+    message = shortened(worst.rule or worst.message or worst.kind, 300)
     lines = (line for f in findings for line in (f.message, f.rule, f.detail, f.help) if line)
     SubElement(test, tag, type=worst.kind, message=_xml(message)).text = _xml("\n".join(lines))
 

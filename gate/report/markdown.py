@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from gate.report.words import clip
 from gate.syntax.inert import for_terminal
+from gate.syntax.wording import shortened
 
 # An underscore inside a word is no emphasis, and is common enough to be left readable.
 _MARKUP = re.compile(r"[\\`*\[\]<>&~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
@@ -21,7 +21,7 @@ _QUOTED = re.compile("(?<!`)`([^`]+)`(?!`)")
 
 
 def _line(raw: str, width: int) -> str:
-    return for_terminal(clip(raw, width))
+    return for_terminal(shortened(raw, width))
 
 
 def _unlinked(line: str) -> str:

@@ -8,7 +8,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from gate.records.trace import Span
 from gate.records.trial import Trial
 from gate.report import steps, words
-from gate.report.contrast import Contrast, beside, contrast, listed, most_telling
+from gate.report.contrast import Contrast, beside, contrast, most_telling, numbered
 
 _SHARED_FROM = 160
 _TEXT_IN_ALL = 20_000_000
@@ -28,7 +28,7 @@ class TrialViews:
         """The place of the trial to show first, and every trial."""
         if len(trials) == 1:
             return [0, [self._trial(trials[0], trials, None)]]
-        trials = listed(trials)
+        trials = numbered(trials)
         first = most_telling(trials)
         views = []
         for place, trial in enumerate(trials):

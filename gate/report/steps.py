@@ -1,13 +1,13 @@
 """A trace's spans and state changes, in one line each."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gate.records.trace import Span, StateChange, Trace
-from gate.report.words import ARROW, clip
+from gate.report.words import ARROW
 from gate.syntax.trees import Step
+from gate.syntax.wording import call_text, path_words, shortened, shown
 
 # What a span's input and output are called, where there is a better word.
 _PARTS = {
@@ -19,47 +19,32 @@ _PARTS = {
 }
 
 
-def value(data: Any, width: int = 80) -> str:
-    """`data` as JSON on one line."""
-    return clip(json.dumps(data, ensure_ascii=False), width)
-
-
-def path(steps: Sequence[Step]) -> str:
-    text = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
-    return text.removeprefix(".") or "(all)"
-
-
-def _named(data: Any, width: int) -> str:
-    if not isinstance(data, dict):
-        return "" if data is None else value(data, width)
-    return ", ".join(f"{key}={value(item, width)}" for key, item in data.items())
-
-
 def action(span: Span, width: int = 100) -> str:
     """What was done, such as `send_label(order_id="A-22")`."""
     if span.kind in ("tool", "retrieval"):
-        return clip(f"{span.name}({_named(span.input, width // 2)})", width)
+        return shortened(call_text(span.name, span.input), width)
     if span.kind in ("user", "reply"):
-        fields = _named(span.details.get("fields"), width // 2)
-        return clip(f"{span.kind} {fields and f'({fields})'} {value(span.output, width)}", width)
-    return clip(f"{span.kind} {span.name}", width)
+        given = span.details.get("fields")
+        head = call_text(span.kind, given) if given else span.kind
+        return shortened(f"{head} {shown(span.output, width)}", width)
+    return shortened(f"{span.kind} {span.name}", width)
 
 
 def documents(span: Span) -> list[str] | None:
     """The ids of what a retrieval found, in order."""
     if span.kind != "retrieval" or not isinstance(span.output, list):
         return None
-    return [str(doc.get("id")) if isinstance(doc, dict) else value(doc, 40) for doc in span.output]
+    return [str(doc.get("id")) if isinstance(doc, dict) else shown(doc, 40) for doc in span.output]
 
 
 def result(span: Span, width: int = 80) -> str:
     """What came of it, or nothing where `action` has said it all."""
     if span.error is not None:
-        return clip(f"error: {span.error}", width)
+        return shortened(f"error: {span.error}", width)
     if (found := documents(span)) is not None:
-        return clip(", ".join(found) or "no documents", width)
+        return shortened(", ".join(found) or "no documents", width)
     return (
-        "" if span.kind in ("user", "reply") or span.output is None else value(span.output, width)
+        "" if span.kind in ("user", "reply") or span.output is None else shown(span.output, width)
     )
 
 
@@ -113,13 +98,13 @@ def state_table(sides: Sequence[Trace], width: int = 200) -> list[tuple[str, str
     rows = []
     for steps, changes in changed.items():
         first = next(iter(changes.values()))
-        start = "(absent)" if first.op == "add" else value(first.before, width)
+        start = "(absent)" if first.op == "add" else shown(first.before, width)
         ends = [_ended(changes.get(side), width) for side in range(len(sides))]
-        rows.append((path(steps), start, ends))
+        rows.append((path_words(steps) or "(all)", start, ends))
     return rows
 
 
 def _ended(change: StateChange | None, width: int) -> str:
     if change is None:
         return "(unchanged)"
-    return "(removed)" if change.op == "remove" else value(change.after, width)
+    return "(removed)" if change.op == "remove" else shown(change.after, width)

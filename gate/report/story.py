@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from gate.records.result import CaseResult
+from gate.syntax.wording import listed, shortened
 from gate.records.trace import Trace
 from gate.records.trial import Outcome, Trial
 from gate.report import steps, words
@@ -28,8 +29,8 @@ def draw_case(screen: Screen, case: CaseResult, trials: list[Trial]) -> None:
         screen.gap()
         for side in dict.fromkeys(map(words.side, trials)):
             numbered = [(n, t) for n, t in enumerate(trials, 1) if words.side(t) == side]
-            listed = words.some([f"{n}\N{NO-BREAK SPACE}{t.outcome}" for n, t in numbered], _LISTED)
-            screen.add(f"Trials of {side}: {listed}", rest="  ")
+            outcomes = listed(map(_LISTED, [f"{n}\N{NO-BREAK SPACE}{t.outcome}" for n), t in numbered])
+            screen.add(f"Trials of {side}: {outcomes}", rest="  ")
 
 
 def draw_trial(screen: Screen, trials: list[Trial], place: int, *, full: bool) -> None:
@@ -82,14 +83,14 @@ def _tree(screen: Screen, trial: Trial, full: bool) -> None:
 
 def _written(data: Any, full: bool) -> str:
     text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
-    return text if full else words.clip(text, _BRIEF)
+    return text if full else shortened(text, _BRIEF)
 
 
 def _difference(screen: Screen, found: Contrast) -> None:
     _heading(screen, f"Against {found.other} (- there, + here)")
     screen.add(found.explain(), first="  ")
     for sign, number, span in found.diff() if found.fork is not None else []:
-        line = words.clip(steps.line(span), screen.width - 7) if sign == " " else steps.line(span)
+        line = shortened(steps.line(span), screen.width - 7) if sign == " " else steps.line(span)
         screen.add(line, _SIGNS[sign], f"{sign} {number:>2}  ")
 
 

@@ -7,6 +7,7 @@ from gate.records.scorecard import Comparison
 from gate.report import comparison, figures, words
 from gate.report.groups import Item, alike, items, names, pooled
 from gate.report.screen import Screen, Tone
+from gate.syntax.wording import counted, listed, shortened
 
 _TONES: dict[Verdict, Tone] = {"pass": "good", "fail": "bad", "inconclusive": "warn"}
 _GROUPS = 20
@@ -43,7 +44,7 @@ def _findings(screen: Screen, group: list[Item]) -> None:
     first, case = group[0], pooled(group)
     finding = first.finding
     head = words.label(finding.kind, len(group)) + " (accepted)" * finding.accepted
-    head += f": {words.some(names(group), _NAMES)}" if names(group) else ""
+    head += f": {listed(names(group), _NAMES)}" if names(group) else ""
     if case:
         head += f"  [{', '.join(filter(None, [case.type, words.counts(case)]))}]"
     screen.add(head, "bad" if finding.blocks else "warn", "✗ " if finding.blocks else "! ")
@@ -58,7 +59,7 @@ def _findings(screen: Screen, group: list[Item]) -> None:
         "" if finding.blocks or finding.accepted else finding.help,
     ]
     for line in dict.fromkeys(filter(None, lines)):
-        screen.add(words.clip(line, 600), first="    ")
+        screen.add(shortened(line, 600), first="    ")
     if case and case.location:
         screen.add(str(case.location), "faint", "    ")
 
@@ -80,12 +81,12 @@ def _changes(screen: Screen, result: Result) -> None:
     blamed = {finding.case for finding in result.findings}
     for status in ("failing", "flaky", "fixed"):
         ids = [case.id for case in result.cases if case.status == status and case.id not in blamed]
-        screen.add(words.some(ids, _NAMES), first=f"{status.capitalize()}: ")
+        screen.add(listed(ids, _NAMES), first=f"{status.capitalize()}: ")
     for change in result.agent_changes:
         screen.add(f"{change.what}: {change.detail}", first="Agent: ")
     screen.add(words.several_changes(result))
     for how, what in Counter((c.change, c.what) for c in result.suite_changes):
         named = [c.name for c in result.suite_changes if (c.change, c.what) == (how, what)]
-        count = words.plural(len(named), f"{how} {what}")
-        screen.add(f"{count}: {words.some(named, _NAMES)}", first="Suite: ")
+        count = counted(len(named), f"{how} {what}")
+        screen.add(f"{count}: {listed(named, _NAMES)}", first="Suite: ")
     screen.gap()

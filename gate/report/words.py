@@ -2,13 +2,13 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import get_args
 
 from gate.records.result import UNMEASURED, CaseResult, Finding, FindingKind, Result
 from gate.records.trace import Span
 from gate.records.trial import CheckResult, Trial
+from gate.syntax.wording import counted
 
 ARROW = "→"
 ROLES = {"expect": "Expected", "must_not": "Must not"}
@@ -35,26 +35,17 @@ _NOUNS: dict[FindingKind, tuple[str, str]] = {
 }
 
 
-def plural(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def counted(kind: FindingKind, count: int) -> str:
+def _tally(kind: FindingKind, count: int) -> str:
     """Such as "2 removed cases"."""
-    return plural(count, *_NOUNS.get(kind, (f"{kind} finding", "")))
+    one, many = _NOUNS.get(kind, (f"{kind} finding", f"{kind} findings"))
+    return f"{count:,} {one if count == 1 else many}"
 
 
 def label(kind: FindingKind, count: int = 1) -> str:
     """A heading for findings of one kind: "Removed case", or "2 removed cases"."""
     if count > 1:
-        return counted(kind, count)
+        return _tally(kind, count)
     return _NOUNS[kind][0].capitalize() if kind in _NOUNS else kind.capitalize()
-
-
-def clip(text: str, width: int) -> str:
-    """`text` on one line of at most `width` characters."""
-    line = " ".join(text[: width * 8].split())
-    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
 def percent(share: float) -> str:
@@ -85,7 +76,7 @@ def before(case: CaseResult) -> str:
 
 
 def after(case: CaseResult) -> str:
-    errors = plural(case.errors, "error") if case.errors else ""
+    errors = counted(case.errors, "error") if case.errors else ""
     if not case.trials:
         return errors or "not run"
     return f"{case.passes:,}/{case.trials:,}" + (errors and f", {errors}")
@@ -115,7 +106,7 @@ def headline(result: Result) -> str:
     """Why the verdict is what it is, as a sentence that holds none of the user's text."""
     kinds = Counter(finding.kind for finding in in_order(result.findings) if finding.blocks)
     causes = ", ".join(
-        "no trial passed" if kind == "nothing-passed" else counted(kind, count)
+        "no trial passed" if kind == "nothing-passed" else _tally(kind, count)
         for kind, count in kinds.items()
     )
     if result.verdict == "fail":
@@ -124,18 +115,18 @@ def headline(result: Result) -> str:
         blame = " This change is not to blame." if result.command == "check" else ""
         return f"could not measure everything ({causes}).{blame}"
     if result.comparison:
-        candidates = plural(len(result.comparison.candidates), "candidate")
-        return f"{candidates} on the same {plural(len(result.cases), 'case')} and seeds."
+        candidates = counted(len(result.comparison.candidates), "candidate")
+        return f"{candidates} on the same {counted(len(result.cases), 'case')} and seeds."
     if result.skipped is not None:
         return "nothing had to be run."
     if waived(result):
-        return f"{plural(len(waived(result)), 'error')} waived by an acceptance."
+        return f"{counted(len(waived(result)), 'error')} waived by an acceptance."
     passing = sum(0 < case.trials == case.passes for case in result.cases)
-    tally = f"{passing:,} of {plural(len(result.cases), 'case')} passed every trial."
+    tally = f"{passing:,} of {counted(len(result.cases), 'case')} passed every trial."
     if result.command != "check":
         return tally
     accepted = sum(finding.accepted for finding in result.findings)
-    aside = f", with {plural(accepted, 'finding')} accepted" if accepted else ""
+    aside = f", with {counted(accepted, 'finding')} accepted" if accepted else ""
     return f"nothing blocks{aside}. {tally}"
 
 
@@ -154,7 +145,7 @@ def baseline_age(result: Result) -> str:
     except ValueError:
         return ""
     age = now.replace(tzinfo=now.tzinfo or UTC) - then.replace(tzinfo=then.tzinfo or UTC)
-    return f"{plural(age.days, 'day')} old" if age.days > 0 else "under a day old"
+    return f"{counted(age.days, 'day')} old" if age.days > 0 else "under a day old"
 
 
 def command(result: Result, name: str, *arguments: str) -> str:
@@ -181,12 +172,6 @@ def check_line(check: CheckResult) -> str:
     return f"{mark(check)} {ROLES[check.role]}: {rule(check)}{aside}"
 
 
-def some(names: Sequence[str], most: int, write: Callable[[str], str] = str) -> str:
-    """The first few of `names`, and how many more there are."""
-    shown = ", ".join(map(write, names[:most]))
-    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
 def provenance(result: Result, trials: list[Trial]) -> list[str]:
     """What was compared with what, and what it took."""
     facts = []
@@ -200,7 +185,7 @@ def provenance(result: Result, trials: list[Trial]) -> list[str]:
     if result.commit:
         facts.append(f"Commit {result.commit[:7]}")
     if trials:
-        facts.append(f"{plural(len(trials), 'trial')} in {duration(result.seconds)}")
+        facts.append(f"{counted(len(trials), 'trial')} in {duration(result.seconds)}")
     used = [trial.metrics for trial in trials]
     if spent := sum((one.cost or 0) + one.grading_cost for one in used):
         partly = any(one.cost is None and one.tokens for one in used)
@@ -229,7 +214,7 @@ def side(trial: Trial) -> str:
 
 def usage(trial: Trial) -> list[str]:
     used = trial.metrics
-    tokens = [plural(used.tokens, "token")] if used.tokens else []
+    tokens = [counted(used.tokens, "token")] if used.tokens else []
     return [duration(used.seconds), *tokens, *([money(used.cost)] if used.cost else [])]
 
 
