@@ -7,6 +7,8 @@ import click
 from gate.app.stored import read_case
 from gate.cli.options import config_option, out_option
 from gate.cli.printing import print_screen, terminal_width
+from gate.errors import InputError, Problem
+from gate.records.trial import Trial
 from gate.report.contrast import most_telling, numbered
 from gate.report.screen import Screen
 from gate.report.story import draw_case, draw_trial
@@ -31,8 +33,10 @@ def command(
 ) -> None:
     """Show one case's checks and trace, from the last run."""
     found, trials = read_case(out, case)
+    hidden = found.set == "holdout" and not any(one.trace.spans for one in trials)
+    if reveal and hidden:
+        trials, hidden = _revealed(trials, out), False
     trials = numbered(trials)
-    hidden = found.set == "holdout"
     if trial is not None and trial > len(trials):
         raise click.BadParameter(f"the case has {len(trials)} trials", param_hint="--trial")
     screen = Screen(terminal_width())
@@ -45,3 +49,15 @@ def command(
     elif hidden:
         screen.add("This case is held out. A maintainer can see it with --reveal.", "faint")
     print_screen(screen)
+
+
+def _revealed(trials: list[Trial], out: Path) -> list[Trial]:
+    """`trials`, each made whole where its trace was sealed."""
+    from gate.app.reveal import revealed_trials
+
+    whole = {(one.key, one.trace.started): one for one in revealed_trials(out)}
+    opened = [whole.get((one.key, one.trace.started), one) for one in trials]
+    if opened == trials:
+        advice = "run the case again with `gate run --reveal CASE`"
+        raise InputError(Problem("not-kept", "only trials that did not pass are kept", advice))
+    return opened

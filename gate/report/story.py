@@ -4,12 +4,12 @@ import json
 from typing import Any
 
 from gate.records.result import CaseResult
-from gate.syntax.wording import listed, shortened
 from gate.records.trace import Trace
 from gate.records.trial import Outcome, Trial
 from gate.report import steps, words
 from gate.report.contrast import Contrast, contrast
 from gate.report.screen import Screen, Tone
+from gate.syntax.wording import listed, shortened
 
 _TONES: dict[Outcome, Tone] = {"violation": "bad", "fail": "bad", "error": "warn", "pass": "good"}
 _MARKS: dict[str, Tone] = {"✓": "good", "✗": "bad", "?": "warn"}
@@ -29,7 +29,7 @@ def draw_case(screen: Screen, case: CaseResult, trials: list[Trial]) -> None:
         screen.gap()
         for side in dict.fromkeys(map(words.side, trials)):
             numbered = [(n, t) for n, t in enumerate(trials, 1) if words.side(t) == side]
-            outcomes = listed(map(_LISTED, [f"{n}\N{NO-BREAK SPACE}{t.outcome}" for n), t in numbered])
+            outcomes = listed([f"{n}\N{NO-BREAK SPACE}{t.outcome}" for n, t in numbered], _LISTED)
             screen.add(f"Trials of {side}: {outcomes}", rest="  ")
 
 

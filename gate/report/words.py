@@ -1,5 +1,6 @@
 """The wording that every report shares. All of it is plain text, not yet escaped."""
 
+import re
 import shlex
 from collections import Counter
 from datetime import UTC, datetime
@@ -12,6 +13,9 @@ from gate.syntax.wording import counted
 
 ARROW = "→"
 ROLES = {"expect": "Expected", "must_not": "Must not"}
+
+# A full stop within backticks ends no sentence.
+_SENTENCE = re.compile(r"(?=\S)(?:`[^`]*+`|\.(?!\s)|[^.])++\.?")
 
 # How each kind of finding is counted: one, and several.
 _NOUNS: dict[FindingKind, tuple[str, str]] = {
@@ -204,7 +208,13 @@ def several_changes(result: Result) -> str:
 
 def advice(findings: list[Finding]) -> list[str]:
     """What to do about `findings`, with nothing said twice."""
-    return list(dict.fromkeys(finding.help for finding in findings if finding.help))
+    said: set[str] = set()
+    lines = []
+    for text in dict.fromkeys(finding.help for finding in findings):
+        fresh = [sentence for sentence in _SENTENCE.findall(text) if sentence not in said]
+        said.update(fresh)
+        lines += [" ".join(fresh)] if fresh else []
+    return lines
 
 
 def side(trial: Trial) -> str:
