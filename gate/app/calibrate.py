@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.calibration import store
-from gate.calibration.trust import criteria_of, judge_key, rubrics_in
+from gate.calibration.trust import criteria_of, judge_key, rubrics_of
 from gate.errors import InputError, Location, Problem, Unmeasured
 from gate.process.files import write_atomically
 from gate.providers.models import ModelClients
@@ -25,6 +25,7 @@ from gate.records.case import BoundCase, Suite
 from gate.records.checks import RubricCheck
 from gate.records.model import ModelConfig
 from gate.records.trace import Trace
+from gate.records.trial import Trial
 from gate.scoring.rubric import ask, read_opinion, transcript
 from gate.syntax.trees import digest
 from gate.world.variation import instantiate
@@ -57,17 +58,15 @@ def correction_minutes(suite: Suite) -> dict[str, float]:
     return {case: sum(minutes) / len(minutes) for case, minutes in latest.items()}
 
 
-def open_questions(suite: Suite, run: str, traces: list[tuple[str, Trace]]) -> list[Question]:
-    """What nobody has answered about `traces`, given with their cases' ids. Rubrics come first."""
+def open_questions(suite: Suite, run: str, trials: list[Trial]) -> list[Question]:
+    """What nobody has answered about these trials. Rubrics come first."""
     cases = {case.id: case for case in _open_cases(suite)}
     known = store.read_labels(suite.root)
     questions: dict[str, Question] = {}
-    for case_id, trace in traces:
-        if case_id in cases and trace.ending != "error":
-            for one in _questions(cases[case_id], run, trace):
-                if one.id not in known.labels and (
-                    one.criterion or one.trial not in known.corrections
-                ):
+    for trial in trials:
+        if trial.case in cases and trial.trace.ending != "error":
+            for one in _questions(cases[trial.case], run, trial.trace):
+                if not known.answers(one):
                     questions.setdefault(one.id, one)
     return sorted(questions.values(), key=lambda one: one.criterion is None)
 
@@ -109,7 +108,7 @@ def measure(suite: Suite) -> Measurement:
     """
     judge, labels = suite.config.judge, store.read_labels(suite.root).labels
     measured = Measurement(labels)
-    rubrics = [rubric for case in _open_cases(suite) for rubric in _rubrics(case)]
+    rubrics = [rubric for case in _open_cases(suite) for rubric in rubrics_of(case)]
     criteria = {one.key: one for rubric in rubrics for one in criteria_of(rubric)}
     if judge is None or not criteria:
         return measured
@@ -170,7 +169,7 @@ def _questions(case: BoundCase, run: str, trace: Trace) -> Iterator[Question]:
     whole = transcript(case, trace, "trajectory")
     trial = digest([case.id, run, [event.text for event in whole]])
     about = Question(case=case.id, run=run, trial=trial, criterion=None, transcript=whole)
-    rubrics = _rubrics(case)
+    rubrics = rubrics_of(case)
     if not rubrics:
         yield about
     last = max((span.turn for span in trace.spans), default=1)
@@ -188,10 +187,6 @@ def _turns(rubric: RubricCheck, last: int) -> list[int | None]:
         return [None]
     wanted = last if rubric.turn == "last" else rubric.turn
     return [turn for turn in range(1, last + 1) if wanted in {turn, "any"}]
-
-
-def _rubrics(case: BoundCase) -> list[RubricCheck]:
-    return rubrics_in([*case.case.expect, *case.must_not])
 
 
 def _open_cases(suite: Suite) -> list[BoundCase]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gate.calibration.store import read_calibration
 from gate.records.calibration import Criterion
+from gate.records.case import BoundCase
 from gate.records.checks import Check, RubricCheck, walk
 from gate.records.config import Config
 from gate.records.model import ModelConfig
@@ -18,6 +19,10 @@ def criteria_of(check: RubricCheck) -> list[Criterion]:
 
 def rubrics_in(checks: Iterable[Check]) -> list[RubricCheck]:
     return [part for check in checks for part in walk(check) if isinstance(part, RubricCheck)]
+
+
+def rubrics_of(case: BoundCase) -> list[RubricCheck]:
+    return rubrics_in([*case.case.expect, *case.must_not])
 
 
 def judge_key(judge: ModelConfig) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gate.providers.wire import Call, Json, Turn, joined, made_up_id, result_text
+from gate.providers.wire import Call, Garbled, Json, Turn, joined, made_up_id, result_text
 from gate.records.protocols import ToolResult, ToolSpec
 
 PATH = "/messages"
@@ -39,6 +39,8 @@ def read(body: Json, position: int) -> Turn:
     )
     for block in blocks:
         if block["type"] == "tool_use":
+            if not isinstance(block.get("name"), str):
+                raise Garbled("a tool call has no name")
             block["id"] = block.get("id") or made_up_id(position, len(turn.calls))
             turn.calls.append(Call(block["id"], block["name"], block.get("input") or {}))
     match body.get("stop_reason"):

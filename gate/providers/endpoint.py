@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from gate.errors import Hopeless, Unmeasured
 from gate.process.environment import granted
-from gate.providers.faults import LONGEST_WAIT, Fault, answer_in, wait_for_reset
+from gate.providers.faults import Fault, answer_in, wait_for_reset
 from gate.providers.http import Address, NoResponse, Response, Unreachable
 from gate.providers.throttle import Throttle
 from gate.providers.wire import Wire
@@ -99,7 +99,7 @@ class Endpoint:
             raise
         else:
             if wait := wait_for_reset(response.headers):
-                self._throttle.pause(min(wait, LONGEST_WAIT))
+                self._throttle.pause(wait)
             return Delivery(value, response.body, seconds, retries)
         finally:
             self._throttle.leave(succeeded=succeeded)

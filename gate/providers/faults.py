@@ -8,7 +8,9 @@ from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-LONGEST_WAIT = 120
+_LONGEST_WAIT = 120
+# A reset is when the whole allowance is back. Some of it always is within a minute.
+_LONGEST_RESET = 60
 
 Remedy = Literal[
     "retry",
@@ -68,12 +70,13 @@ def answer_in(status: int, headers: dict[str, str], content: bytes) -> dict[str,
             raise Fault("the answer is cut off, or is not a JSON object")
         return body
     if status < 300:
-        status = _inner_status(error)
+        # The rest of the body may be the model's own words.
+        status, text = _inner_status(error), json.dumps(error)
     remedy, advice = _remedy(status, text)
     if remedy != "stop" and (should := headers.get("x-should-retry")) in {"true", "false"}:
         remedy = "give-up" if should == "false" else "slow-down" if status == 429 else "retry"
     wait = _asked_wait(headers, text) if remedy in {"retry", "slow-down"} else None
-    if wait is not None and wait > LONGEST_WAIT:
+    if wait is not None and wait > _LONGEST_WAIT:
         remedy, advice = "stop", f"it asks for a wait of {wait:.0f} s, "
     raise Fault(f"{advice}HTTP {status}: {_explanation(error) or text}".strip(": "), remedy, wait)
 
@@ -85,7 +88,7 @@ def wait_for_reset(headers: dict[str, str]) -> float | None:
         for limit in _LIMITS
         if headers.get(limit.format("remaining")) == "0"
     ]
-    return max((wait for wait in waits if wait is not None), default=None)
+    return max((min(wait, _LONGEST_RESET) for wait in waits if wait is not None), default=None)
 
 
 def _error_in(body: Any) -> dict[str, Any]:

@@ -24,7 +24,7 @@ class Throttle:
         self._changed = threading.Condition()
         self._stopped = threading.Event()
         self._cause = ""
-        self._limit = math.inf
+        self.limit = math.inf
         self._flying = 0
         self._round = 0
         self._resume_at = 0.0
@@ -37,7 +37,7 @@ class Throttle:
         with self._changed:
             while not self._stopped.is_set():
                 pause = self._resume_at - time.monotonic()
-                if pause <= 0 and self._flying + 1 <= self._limit:
+                if pause <= 0 and self._flying + 1 <= self.limit:
                     self._flying += 1
                     return self._round
                 self._changed.wait(pause if pause > 0 else None)
@@ -47,7 +47,7 @@ class Throttle:
         with self._changed:
             self._flying -= 1
             if succeeded:
-                self._limit += 1 / self._limit
+                self.limit += 1 / self.limit
                 self._failures = 0
                 self._given_up.clear()
             else:
@@ -61,7 +61,7 @@ class Throttle:
         with self._changed:
             if sent_in == self._round:
                 self._round += 1
-                self._limit = max(1, min(self._limit, self._flying) / 2)
+                self.limit = max(1, min(self.limit, self._flying) / 2)
 
     def pause(self, seconds: float) -> None:
         """Hold back every thread's next request."""

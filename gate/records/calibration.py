@@ -77,6 +77,11 @@ class Labels(Record):
     labels: dict[str, Label] = Field(default_factory=dict, description="By the question's id.")
     corrections: dict[str, Correction] = Field(default_factory=dict, description="By trial.")
 
+    def answers(self, question: Question) -> bool:
+        return (
+            question.id in self.labels if question.criterion else question.trial in self.corrections
+        )
+
     def add(self, question: Question, holds: bool | None, minutes: float | None) -> None:
         """Keep what was answered, in place of any earlier answer."""
         case, criterion = question.case, question.criterion

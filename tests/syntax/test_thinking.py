@@ -1,0 +1,25 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gate.syntax.thinking import split_thinking
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "reasoning"),
+    [
+        ("<think>Maybe 6.</think>\n\n7", "7", "Maybe 6."),
+        ("\n<THINK>a</THINK><thought>b</thought> 7", "7", "a\nb"),
+        ("Maybe 6.\n</think>\n7", "7", "Maybe 6."),
+        ("<think>Maybe 6, or", "", "Maybe 6, or"),
+        ("<think></think>7", "7", ""),
+        ("Models write <think>this</think> first.", "Models write <think>this</think> first.", ""),
+    ],
+)
+def test_reasoning_is_set_apart(text, answer, reasoning):
+    assert split_thinking(text) == (answer, reasoning)
+
+
+@given(st.text().filter(lambda text: "<" not in text))
+def test_text_without_tags_is_untouched(text):
+    assert split_thinking(text) == (text, "")
