@@ -1,0 +1,44 @@
+"""Removes a gate's containers, however the gate dies.
+
+Run as a script with a label, this file waits for the end of its standard input, which the kernel
+closes even when the gate is killed outright.
+"""
+
+import contextlib
+import sys
+import time
+from typing import Any
+
+OWNER = "agent-gate.owner"
+EXPIRES = "agent-gate.expires"
+
+
+def remove(api: Any, container: str) -> None:
+    """Kill it and delete it with its volumes. It may be gone already, as may the engine."""
+    # Podman's forced removal would first wait ten seconds for a polite stop.
+    with contextlib.suppress(OSError):
+        api.kill(container)
+    with contextlib.suppress(OSError):
+        api.remove_container(container, v=True, force=True)
+
+
+def sweep(api: Any, owner: str) -> None:
+    """Remove the owner's containers, and any whose gate died together with its janitor."""
+    with contextlib.suppress(OSError):
+        for found in api.containers(all=True, filters={"label": OWNER}):
+            expires = found["Labels"].get(EXPIRES, "")
+            if found["Labels"][OWNER] == owner or (
+                expires.isdigit() and int(expires) < time.time()
+            ):
+                remove(api, found["Id"])
+
+
+if __name__ == "__main__":
+    sys.stdin.read()
+    import docker
+
+    engine = docker.from_env().api
+    sweep(engine, sys.argv[1])
+    # The engine may have been creating one more when the gate died.
+    time.sleep(3)
+    sweep(engine, sys.argv[1])
