@@ -1,0 +1,1 @@
+"""Reading OpenTelemetry GenAI spans as spans of ours."""

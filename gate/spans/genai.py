@@ -1,0 +1,177 @@
+"""Which spans stand for models, tools, retrievals and agents, and what they say.
+
+Besides OpenTelemetry's GenAI conventions, this reads the attributes of OpenInference, OpenLLMetry,
+Google's ADK, Pydantic AI and Vercel's AI SDK. A tool span whose arguments were not captured has
+the input `None`.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from gate.records.trace import Span, SpanKind, Usage
+from gate.spans.attributes import Attributes, answered, asked, decoded, first, listed
+from gate.spans.otel import OtelSpan, read_otel
+
+_MARKS = ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind")
+_KINDS: dict[str, SpanKind] = {
+    **dict.fromkeys(("chat", "text_completion", "generate_content", "call_llm", "llm"), "model"),
+    **dict.fromkeys(("execute_tool", "tool"), "tool"),
+    **dict.fromkeys(("retrieval", "retriever"), "retrieval"),
+    **dict.fromkeys(("invoke_agent", "invoke_workflow", "agent", "workflow"), "step"),
+}
+_MODEL = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
+_TOOL = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
+_ARGS = (
+    *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "tool_arguments", "ai.toolCall.args"),
+    *("gcp.vertex.agent.tool_call_args", "traceloop.entity.input", "input.value"),
+)
+_RESULT = (
+    *("gen_ai.tool.call.result", "gen_ai.output", "tool_response", "ai.toolCall.result"),
+    *("gcp.vertex.agent.tool_response", "traceloop.entity.output", "output.value"),
+)
+_TOKENS = {
+    "input_tokens": ("input_tokens", "prompt_tokens", "prompt"),
+    "output_tokens": ("output_tokens", "completion_tokens", "completion"),
+    "cached_tokens": (
+        *("cache_read.input_tokens", "cache_read_input_tokens", "prompt_details.cache_read"),
+    ),
+    "cache_write_tokens": ("cache_creation.input_tokens", "cache_creation_input_tokens"),
+    "reasoning_tokens": ("reasoning.output_tokens", "completion_details.reasoning"),
+}
+
+
+class Reader:
+    """Turns spans into ours as they arrive, each real call once.
+
+    Libraries wrap one another, so that one call is often two or three nested spans. The innermost
+    is kept, unless it lacks the arguments. The spans given out have no id, and Unix start times.
+    """
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+        self._inside: defaultdict[str, list[Span]] = defaultdict(list)
+        self._without_args: list[Span] = []
+
+    def add(self, spans: Iterable[OtelSpan]) -> list[Span]:
+        """Those that are settled, in the order in which they ended."""
+        fresh = {each.id: each for each in spans if each.id not in self._seen}
+        self._seen.update(fresh)
+        ordered = sorted(fresh.values(), key=lambda each: -_depth(each, fresh))
+        return sorted(filter(None, map(self._take, ordered)), key=lambda s: s.start + s.seconds)
+
+    def rest(self) -> list[Span]:
+        """The calls whose arguments no span has told."""
+        rest, self._without_args = self._without_args, []
+        return rest
+
+    def _take(self, raw: OtelSpan) -> Span | None:
+        inside = self._inside.pop(raw.id, [])
+        span = _convert(raw)
+        if span is None:
+            self._inside[raw.parent] += inside
+            return None
+        twins = [each for each in inside if _same_call(each, span)]
+        if any(each.input is not None or each.kind != "tool" for each in twins):
+            self._inside[raw.parent] += twins
+            return None
+        self._without_args = [each for each in self._without_args if each not in twins]
+        self._inside[raw.parent].append(span)
+        if span.kind == "tool" and span.input is None:
+            self._without_args.append(span)
+            return None
+        return span
+
+
+def read_traces(document: Any) -> dict[str, list[Span]]:
+    """The spans of each trace in an export, by trace id, in order. Raises `ValueError`."""
+    by_trace: defaultdict[str, list[OtelSpan]] = defaultdict(list)
+    for raw in read_otel(document):
+        by_trace[raw.trace].append(raw)
+    traces = {}
+    for trace, raws in by_trace.items():
+        reader = Reader()
+        spans = sorted(reader.add(raws) + reader.rest(), key=lambda each: each.start)
+        traces[trace] = [
+            span.model_copy(update={"id": number, "start": span.start - spans[0].start})
+            for number, span in enumerate(spans)
+        ]
+    return {trace: spans for trace, spans in traces.items() if spans}
+
+
+def _depth(span: OtelSpan, by_id: dict[str, OtelSpan]) -> int:
+    above: set[str] = set()
+    while span.parent in by_id and span.parent not in above:
+        above.add(span.parent)
+        span = by_id[span.parent]
+    return len(above)
+
+
+def _same_call(inner: Span, outer: Span) -> bool:
+    if inner.kind != outer.kind or outer.kind == "step":
+        return False
+    if outer.kind != "tool":
+        return True
+    return inner.name == outer.name and (
+        inner.input == outer.input or None in (inner.input, outer.input)
+    )
+
+
+def _kind(attributes: Attributes) -> SpanKind | None:
+    if marks := [str(attributes[key]).lower() for key in _MARKS if key in attributes]:
+        return next((_KINDS[mark] for mark in marks if mark in _KINDS), None)
+    if first(attributes, "gen_ai.tool.name", "ai.toolCall.name"):
+        return "tool"
+    is_embedding = attributes.get("llm.request.type") == "embedding"
+    return "model" if first(attributes, *_MODEL) and not is_embedding else None
+
+
+def _convert(raw: OtelSpan) -> Span | None:
+    attributes = raw.attributes
+    kind = _kind(attributes)
+    fields: dict[str, Any]
+    if kind == "model":
+        fields = {"input": asked(attributes), "output": answered(attributes)}
+        fields |= {"name": first(attributes, *_MODEL), "usage": _usage(attributes)}
+    elif kind == "tool":
+        args = decoded(first(attributes, *_ARGS))
+        if isinstance(args, dict) and args.keys() == {"args", "kwargs"}:
+            args = None if args["args"] else args["kwargs"]
+        fields = {"name": first(attributes, *_TOOL), "output": decoded(first(attributes, *_RESULT))}
+        fields["input"] = args if isinstance(args, dict) else None
+        if description := first(attributes, "gen_ai.tool.description", "tool.description"):
+            fields["details"] = {"description": description}
+    elif kind == "retrieval":
+        query = first(attributes, "gen_ai.retrieval.query.text", "input.value")
+        fields = {"input": query, "output": _documents(attributes)}
+    elif kind == "step":
+        fields = {"name": first(attributes, "gen_ai.agent.name", "traceloop.entity.name")}
+    else:
+        return None
+    fields["name"] = str(fields.get("name") or raw.name.removeprefix("execute_tool "))
+    seconds = raw.end - raw.start
+    return Span(id=0, kind=kind, start=raw.start, seconds=seconds, error=raw.error, **fields)
+
+
+def _documents(attributes: Attributes) -> list[dict[str, str]]:
+    return [
+        {
+            "id": str(first(each, "id", "document.id") or ""),
+            "text": str(first(each, "content", "text", "document.content") or ""),
+        }
+        for each in listed(attributes, "gen_ai.retrieval.documents", "retrieval.documents")
+    ]
+
+
+def _usage(attributes: Attributes) -> Usage | None:
+    numbers = {
+        key.removeprefix("gen_ai.usage.").removeprefix("llm.token_count."): value
+        for key, value in attributes.items()
+        if type(value) in (int, float) and 0 <= value < math.inf
+    }
+    found = {field: first(numbers, *keys) for field, keys in _TOKENS.items()}
+    counts = {field: int(count) for field, count in found.items() if count is not None}
+    parts = [numbers[key] for key in ("input_cost", "output_cost") if key in numbers]
+    cost = sum(parts) if parts else first(numbers, "cost", "operation.cost", "llm.cost.total")
+    return Usage.model_validate(counts | {"cost": cost}) if counts else None

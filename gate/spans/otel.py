@@ -1,0 +1,111 @@
+"""The envelopes in which OpenTelemetry spans travel: OTLP, Tempo's export and the SDK's dumps."""
+
+import base64
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+_CONTAINERS = ("resourceSpans", "batches", "scopeSpans", "instrumentationLibrarySpans", "spans")
+_FAILED = ("2", "error", "status_code_error")
+
+
+@dataclass(frozen=True, slots=True)
+class OtelSpan:
+    """Ids are lower-case hex, and a root's `parent` is empty. Times are Unix seconds."""
+
+    trace: str
+    id: str
+    parent: str
+    name: str
+    start: float
+    end: float
+    attributes: dict[str, Any]
+    error: str | None
+
+
+def read_otel(document: Any) -> list[OtelSpan]:
+    """Every span in parsed JSON. Raises `ValueError` if it is not in a form that we know."""
+    try:
+        return [_span(each) for each in _leaves(document)]
+    except (AttributeError, KeyError, TypeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"a span is malformed ({type(error).__name__}: {error})") from error
+
+
+def from_protobuf(data: bytes) -> Any:
+    """An OTLP request as JSON data. Raises `ValueError`, or `ImportError` without the extra."""
+    from google.protobuf import json_format, message  # type: ignore[import-untyped,unused-ignore]
+    from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
+
+    try:
+        return json_format.MessageToDict(TracesData.FromString(data))
+    except message.DecodeError as error:
+        raise ValueError(f"this is not OTLP: {error}") from error
+
+
+def _leaves(node: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(node, list):
+        for each in node:
+            yield from _leaves(each)
+    elif "spanId" in node or "context" in node:
+        yield node
+    elif key := next((key for key in (*_CONTAINERS, "trace") if key in node), None):
+        yield from _leaves(node[key])
+    elif node.keys() - {"resource", "scope", "instrumentationLibrary", "schemaUrl"}:
+        raise ValueError("there are no OpenTelemetry spans here")
+
+
+def _span(raw: dict[str, Any]) -> OtelSpan:
+    context = raw.get("context") or {}
+    parent = raw.get("parentSpanId") or raw.get("parent_id")
+    status = raw.get("status") or {}
+    failed = str(status.get("code", status.get("status_code"))).lower() in _FAILED
+    attributes = _attributes(raw.get("attributes"))
+    start = _time(raw.get("startTimeUnixNano") or raw.get("start_time") or 0)
+    reason = status.get("message") or status.get("description") or attributes.get("error.type")
+    return OtelSpan(
+        trace=_id(raw.get("traceId") or context["trace_id"], 32),
+        id=_id(raw.get("spanId") or context["span_id"], 16),
+        parent=_id(parent or (raw.get("parent") or {}).get("span_id"), 16),
+        name=str(raw.get("name", "")),
+        start=start,
+        end=max(start, _time(raw.get("endTimeUnixNano") or raw.get("end_time") or 0)),
+        attributes=attributes,
+        error=str(reason or "failed") if failed else None,
+    )
+
+
+def _id(value: Any, digits: int) -> str:
+    """OTLP's JSON writes hex, protobuf's own JSON base64, and the SDK's dumps numbers."""
+    if not value:
+        return ""
+    if isinstance(value, int):
+        return f"{value:0{digits}x}"
+    if re.fullmatch(r"(0x)?[0-9a-fA-F]+", value):
+        return _id(int(value, 16), digits)
+    with contextlib.suppress(ValueError):
+        return base64.b64decode(value, validate=True).hex()
+    return str(value)
+
+
+def _time(value: Any) -> float:
+    if isinstance(value, str) and not value.isdigit():
+        return datetime.fromisoformat(value).timestamp()
+    return int(value) / 1e9
+
+
+def _attributes(raw: Any) -> dict[str, Any]:
+    if isinstance(raw, dict):
+        return raw
+    return {str(each["key"]): _value(each.get("value") or {}) for each in raw or []}
+
+
+def _value(typed: dict[str, Any]) -> Any:
+    kind, value = next(iter(typed.items()), ("", None))
+    if kind == "arrayValue":
+        return [_value(each) for each in typed[kind].get("values", [])]
+    if kind == "kvlistValue":
+        return _attributes(typed[kind].get("values"))
+    return int(typed[kind]) if kind == "intValue" else value
