@@ -1,15 +1,16 @@
 """One trial of an agent that is a program of its own, however its messages travel."""
 
+import contextlib
 import json
 import os
-from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
-from gate.agents.reports import PARTS, Report, read_report
+from gate.agents.account import Account
+from gate.agents.reports import PARTS, read_report
 from gate.errors import AgentFailure, Hopeless, Unmeasured
 from gate.records.config import Config
 from gate.records.protocols import Session, ToolResult
-from gate.records.trace import Usage
 
 PROTOCOL_VERSION = 1
 
@@ -21,17 +22,17 @@ class Exchange:
         self.session = session
         self.id = os.urandom(16).hex()
         """Random, so that it says nothing of the case."""
-        self.tools = [
+        self.tools: list[dict[str, Any]] = [
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
             for tool in session.tools
         ]
         self.message: str | None = session.input
         """What the agent has to answer; None once the conversation is over."""
-        self._config = config
+        self.account = Account(config, session)
         self._history = [{"role": each.role, "content": each.content} for each in session.history]
-        self._served: Counter[str] = Counter()
+        self._fault: AgentFailure | None = None
 
-    def turn(self) -> dict[str, Any]:
+    def turn(self, addresses: dict[str, str] | None) -> dict[str, Any]:
         """All that is needed to answer, so that an agent need remember nothing between turns."""
         return {
             "type": "turn",
@@ -41,22 +42,40 @@ class Exchange:
             "message": self.message,
             "history": self._history,
             "tools": self.tools,
+            "traceparent": f"00-{self.id}-{self.account.parent}-01",
+            **({"server": addresses} if addresses else {}),
         }
 
     def call(self, name: str, args: Any) -> ToolResult:
-        self._served[name] += 1
+        self.account.served(name)
         return self.session.call(name, args)
 
-    def report(self, parts: dict[str, Any]) -> None:
-        self._record(read_report(parts))
+    def report(self, parts: Any) -> None:
+        self.account.add_report(read_report(parts))
 
-    def end_turn(self, body: dict[str, Any]) -> None:
-        """Take the agent's reply, and move on to the user's next message."""
+    @contextlib.contextmanager
+    def noting_faults(self) -> Iterator[None]:
+        """For the tool server's threads: a failure there also ends the trial, at its next reply."""
+        try:
+            yield
+        except AgentFailure as fault:
+            self._fault = self._fault or fault
+            raise
+
+    def take_reports(self, body: dict[str, Any]) -> dict[str, Any]:
+        """Record what a reply reports, and give the rest of it."""
         if isinstance(inner := body.get("reply"), dict):
             body = {key: value for key, value in body.items() if key != "reply"} | inner
         if parts := {name: body[name] for name in PARTS if name in body}:
             self.report(parts)
-        fields = {key: value for key, value in body.items() if key not in (*PARTS, "reply")}
+        return {key: value for key, value in body.items() if key not in PARTS}
+
+    def end_turn(self, body: dict[str, Any]) -> None:
+        """Pass on a reply whose reports have been taken, and move to the user's next message."""
+        if self._fault:
+            raise self._fault
+        self.account.end_turn()
+        fields = {key: value for key, value in body.items() if key != "reply"}
         text = body.get("reply")
         if text is None and not fields:
             raise AgentFailure("crashed", "the agent ended its turn with no reply")
@@ -65,34 +84,6 @@ class Exchange:
         said = [{"role": "user", "content": self.message or ""}]
         self._history = [*self._history, *said, {"role": "assistant", "content": text}]
         self.message = self.session.reply(text, fields or None)
-
-    def _record(self, report: Report) -> None:
-        record = self.session.record
-        for stop in report.route or []:
-            if isinstance(stop, str):
-                record("step", stop)
-            else:
-                record("person", stop.person)
-        usages = report.usage if isinstance(report.usage, list) else [report.usage]
-        for used in filter(None, usages):
-            record(
-                "model", used.model or "model", usage=Usage(**used.model_dump(exclude={"model"}))
-            )
-        if report.documents is not None:
-            found = [{"id": str(each.id), "text": each.text} for each in report.documents]
-            record("retrieval", "retrieval", output=found)
-        for call in report.calls or []:
-            if not self._was_served(call.name):
-                record("tool", call.name, input=call.args, output=call.result, error=call.error)
-        if report.calls is not None:
-            self.session.reported_calls()
-
-    def _was_served(self, name: str) -> bool:
-        """Frameworks report the world's calls along with their own. Those are recorded already."""
-        if self._served[name] <= 0:
-            return False
-        self._served[name] -= 1
-        return True
 
 
 def shown(result: ToolResult) -> Any:

@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+from gate.agents.earlier import Export, Watched, cannot
+from gate.agents.lines import LineAgent
+from gate.agents.local import Launcher
+from gate.agents.pool import Pool
 from gate.records.config import Config
 from gate.records.protocols import Agent
 
@@ -12,15 +16,25 @@ def open_agent(
     """The agent whose files are in `root`. Nothing starts before its first trial.
 
     For an earlier commit, `root` lies in an export and `stands_for` is the same folder in the
-    checkout. Such an agent never runs the checkout's code: it raises `Hopeless` instead.
+    checkout. Such an agent never runs the checkout's code: this, or a trial, raises `Hopeless`.
     """
-    if config.agent.kind == "model":
+    agent = config.agent
+    if agent.kind == "model":
         from gate.agents.model import ModelAgent
 
         return ModelAgent(config, cache)
+    if agent.kind == "http":
+        from gate.agents.service import ServiceAgent
 
-    from gate.agents.lines import LineAgent
-    from gate.agents.local import Launcher
-    from gate.agents.pool import Pool
+        if stands_for:
+            raise cannot("an http service runs whichever code it was started with")
+        return ServiceAgent(config)
+    if container := agent.container:
+        from gate.agents.contained import Containers
 
-    return LineAgent(config, Pool(Launcher(config.agent, root), reuse=config.agent.reuse))
+        if stands_for and container.image and "sha256:" not in container.image:
+            raise cannot(f"{container.image} may have been rebuilt; name a digest or a Dockerfile")
+        return LineAgent(config, Containers(config, container, root))
+    export = Export(root, stands_for) if stands_for else None
+    local = LineAgent(config, Pool(Launcher(agent, root, export), reuse=agent.reuse))
+    return Watched(local, export) if export else local

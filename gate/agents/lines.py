@@ -1,7 +1,8 @@
 """The one driver of the JSON-lines protocol that `python`, `command` and `docker` agents speak."""
 
+import json
 import time
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Protocol
 
 from gate.agents.exchange import Exchange, raised, shown
@@ -9,6 +10,7 @@ from gate.errors import AgentFailure
 from gate.process.worker import Worker, WorkerDied
 from gate.records.config import Config
 from gate.records.protocols import Session
+from gate.spans.otel import read_otel
 
 
 class Programs(Protocol):
@@ -44,19 +46,26 @@ class LineAgent:
     def converse(self, session: Session) -> None:
         exchange = Exchange(self._config, session)
         while exchange.message is not None:
-            with self._programs.lend(session) as program:
-                self._take_turns(program, exchange)
+            with self._programs.lend(session) as program, ExitStack() as stack:
+                addresses = None
+                if program.wants_server:
+                    from gate.agents.server import serving
+
+                    addresses = stack.enter_context(serving(exchange, self._config.agent.serve))
+                self._take_turns(program, exchange, addresses)
 
     def close(self) -> None:
         self._programs.close()
 
-    def _take_turns(self, program: Program, exchange: Exchange) -> None:
+    def _take_turns(
+        self, program: Program, exchange: Exchange, addresses: dict[str, str] | None
+    ) -> None:
         """Until the conversation ends, or the program does after a finished turn."""
         session, worker = exchange.session, program.worker
         try:
             while True:
-                worker.send(exchange.turn(), session.remaining())
-                exchange.end_turn(_await_reply(worker, exchange))
+                worker.send(exchange.turn(addresses), session.remaining())
+                exchange.end_turn(exchange.take_reports(_await_reply(worker, exchange)))
                 if exchange.message is None:
                     return
                 try:
@@ -85,27 +94,35 @@ def crash(worker: Worker, session: Session, what: str) -> AgentFailure:
 
 def _await_reply(worker: Worker, exchange: Exchange) -> dict[str, Any]:
     session = exchange.session
-    while True:
-        message = worker.receive(session.remaining())
-        answer: dict[str, Any] | None = None
-        match message.pop("type", None):
-            case "reply":
-                return message
-            case "error":
-                raise raised(message)
-            case "call":
-                result = exchange.call(str(message.get("name")), message.get("args", {}))
-                answer = {"type": "result", "id": message.get("id"), "result": shown(result)}
-            case "step":
-                session.step()
-                answer = {"type": "state", "state": session.view()}
-            case "say":
-                session.say(str(message.get("text", "")))
-            case "report":
-                exchange.report(message)
-            case "ready":
-                raise AgentFailure("crashed", 'the agent sent "ready" before a "type": "reply"')
-            case _:
-                session.log(f"{message}\n")
-        if answer:
+    while (message := worker.receive(session.remaining())).get("type") != "reply":
+        if answer := _handle(message, exchange):
             worker.send(answer, session.remaining())
+    del message["type"]
+    return message
+
+
+def _handle(message: dict[str, Any], exchange: Exchange) -> dict[str, Any] | None:
+    session = exchange.session
+    match message.get("type"):
+        case "call":
+            result = exchange.call(str(message.get("name")), message.get("args", {}))
+            return {"type": "result", "id": message.get("id"), "result": shown(result)}
+        case "step":
+            session.step()
+            return {"type": "state", "state": session.view()}
+        case "say":
+            session.say(str(message.get("text", "")))
+        case "report":
+            exchange.report({key: value for key, value in message.items() if key != "type"})
+        case "spans":
+            try:
+                exchange.account.add_spans(read_otel(message.get("spans")))
+            except ValueError as error:
+                raise AgentFailure("crashed", f"the agent's spans are wrong: {error}") from None
+        case "error":
+            raise raised(message)
+        case "ready":
+            raise AgentFailure("crashed", 'the agent sent "ready" before any "type": "reply"')
+        case _:
+            session.log(json.dumps(message, ensure_ascii=False) + "\n")
+    return None

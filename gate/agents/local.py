@@ -1,9 +1,11 @@
 """Launching `python` and `command` agents as processes on this machine."""
 
+import contextlib
 import os
 import sys
 from pathlib import Path
 
+from gate.agents.earlier import Export
 from gate.errors import Hopeless
 from gate.process.environment import clean_environment
 from gate.process.worker import Worker, WorkerDied, python_worker
@@ -15,18 +17,31 @@ _ENTRY = Path(__file__).with_name("guest") / "entry.py"
 class Launcher:
     """Starts the agent in `root`, with only the variables that its config lists."""
 
-    def __init__(self, agent: AgentConfig, root: Path) -> None:
+    def __init__(self, agent: AgentConfig, root: Path, export: Export | None) -> None:
         self._agent, self._root = agent, root
         self._env = clean_environment(agent.variables)
-        python = agent.interpreter or os.environ.get("GATE_PYTHON") or sys.executable
-        self._argv = [python] if agent.python else agent.argv
+        installed = os.environ.get("GATE_PYTHON")
+        if installed and os.sep in installed:
+            # So that `command: python agent.py` finds the same packages.
+            self._env["PATH"] = os.pathsep.join([str(Path(installed).parent), *os.get_exec_path()])
+        self._argv = (
+            [agent.interpreter or installed or sys.executable] if agent.python else agent.argv
+        )
+        if export:
+            self._env, self._argv = export.environment(self._env), export.argv(self._argv)
+            export.share_node_modules()
 
     def __call__(self) -> Worker:
+        agent = self._agent
+        if agent.api_key_env and not self._env.get(agent.api_key_env):
+            raise Hopeless(f"{agent.api_key_env} is not set, and the agent needs it")
         try:
-            if not self._agent.python:
+            if not agent.python:
                 return Worker(self._argv, self._root, self._env)
             worker = python_worker(_ENTRY, self._root, self._env, self._argv[0])
         except WorkerDied as error:
             raise Hopeless(str(error)) from None
-        worker.send({"python": self._agent.python}, 10)
+        # If it has died already, waiting for it to be ready will say why.
+        with contextlib.suppress(WorkerDied):
+            worker.send({"python": agent.python, "own_tools": agent.own_tools}, 10)
         return worker

@@ -38,19 +38,21 @@ class Report(Record):
 
     calls: list[Call] | None = None
     documents: list[Document] | None = None
-    usage: ModelCall | list[ModelCall] | None = None
+    usage: list[ModelCall] | None = None
     route: list[str | Stop] | None = None
 
 
 PARTS = ("calls", "documents", "usage", "route")
 
 
-def read_report(parts: dict[str, Any]) -> Report:
+def read_report(parts: Any) -> Report:
     """Raises `AgentFailure`, naming the field, if it is malformed."""
+    if isinstance(parts, dict) and isinstance(parts.get("usage"), dict):
+        parts = parts | {"usage": [parts["usage"]]}
     try:
         return Report.model_validate(parts)
     except ValidationError as error:
         first = error.errors()[0]
-        steps = [str(step) for step in first["loc"]]
-        path = ".".join(s for s in steps if s.isdigit() or (s.isidentifier() and s.islower()))
-        raise AgentFailure("crashed", f"its report is wrong at {path}: {first['msg']}") from None
+        path = ".".join(map(str, first["loc"][:3])) or "its top"
+        detail = f"the agent's report is wrong at {path}: {first['msg']}"
+        raise AgentFailure("crashed", detail) from None

@@ -2,14 +2,12 @@
 
 import ipaddress
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from gate.errors import Problem
-from gate.process.environment import is_reserved
 from gate.records.agent import AgentConfig, DockerSettings
 
 Found = Iterator[tuple[tuple[str | int, ...], Problem]]
@@ -30,9 +28,6 @@ def agent_problems(agent: AgentConfig, root: Path) -> Found:
         if agent.kind not in (kinds := _APPLIES_TO.get(key, (agent.kind,))):
             message = f'"{key}" has no effect on an agent of the kind "{agent.kind}"'
             yield (key,), Problem("unused-key", message, f"it is for: {', '.join(kinds)}")
-    for index, name in enumerate(agent.env):
-        if problem := _variable_problem(name):
-            yield ("env", index), problem
     if agent.python is not None:
         yield from _python_problems(agent.python, root)
     if agent.command is not None:
@@ -46,16 +41,6 @@ def agent_problems(agent: AgentConfig, root: Path) -> Found:
         message = f'"{agent.serve}" is not an IPv4 address on loopback or a private network'
         advice = "write this machine's own address, like 127.0.0.1:4318 or 172.17.0.1"
         yield ("serve",), Problem("bad-address", message, advice)
-
-
-def _variable_problem(name: str) -> Problem | None:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        advice = "list names only, like OPENAI_API_KEY; their values come from the environment"
-        return Problem("bad-variable", "this is not the name of a variable", advice)
-    if is_reserved(name):
-        message = f"{name} belongs to the gate or the runner, and no agent may have it"
-        return Problem("reserved-variable", message, "give the agent a secret of its own")
-    return None
 
 
 def _python_problems(reference: str, root: Path) -> Found:

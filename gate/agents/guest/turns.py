@@ -11,6 +11,7 @@ from typing import Any
 
 from .callables import Tools
 from .faults import fault
+from .tracing import tap_spans
 
 
 def serve(guest: Any) -> None:
@@ -22,7 +23,13 @@ def serve(guest: Any) -> None:
     except BaseException as error:  # noqa: BLE001
         guest.send(fault(error))
         return
-    trial = None
+    trial: _Trial | None = None
+
+    def deliver(span: Any) -> None:
+        if trial:
+            trial.add_span(span)
+
+    tap_spans(deliver, start_tracing=bool(settings["own_tools"]))
     while True:
         guest.send({"type": "ready", "server": server})
         turn = guest.receive()
@@ -83,7 +90,7 @@ class _Trial:
         self._function: Any = None
         self._tools: Tools | None = None
         self._steps: list[dict[str, Any]] = []
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._open = False
 
     def answer(self, turn: dict[str, Any]) -> None:
@@ -98,6 +105,11 @@ class _Trial:
                 self._guest.send(last)
             except (TypeError, ValueError, RecursionError) as error:
                 self._guest.send({"type": "error", "error": f"its reply is not JSON data: {error}"})
+
+    def add_span(self, span: Any) -> None:
+        with self._lock:
+            if self._open:
+                self._guest.send({"type": "spans", "spans": [span]})
 
     def _run(self, turn: dict[str, Any]) -> Any:
         if self._function is None:

@@ -1,0 +1,61 @@
+"""The `docker` agent: a fresh container for every trial, which speaks the line protocol."""
+
+import threading
+from pathlib import Path
+
+from gate.agents.pool import START_SECONDS, Pool
+from gate.containers.engine import Engine, Spec
+from gate.errors import Hopeless
+from gate.process.environment import granted
+from gate.process.worker import Worker
+from gate.records.agent import DockerSettings
+from gate.records.config import Config
+
+
+class Containers(Pool):
+    """The image is fetched or built once, by the first trial that needs it."""
+
+    def __init__(self, config: Config, settings: DockerSettings, root: Path) -> None:
+        super().__init__(self._start_container, reuse=False)
+        self._config, self._settings, self._root = config, settings, root
+        self._preparing = threading.Lock()
+        self._engine: Engine | None = None
+        self._image: str | Hopeless | None = None
+
+    def close(self) -> None:
+        super().close()
+        if self._engine:
+            self._engine.close()
+
+    def _start_container(self) -> Worker:
+        with self._preparing:
+            self._image = self._image or self._prepare()
+        if isinstance(self._image, Hopeless):
+            raise Hopeless(str(self._image))
+        self._require_open()
+        assert self._engine
+        settings = self._settings
+        return self._engine.start(
+            Spec(
+                self._image,
+                seconds=START_SECONDS + self._config.limits.seconds,
+                command=settings.command,
+                env=granted(self._config.agent.variables),
+                files={name: self._root / name for name in settings.files},
+                network=settings.network,
+                memory_mb=settings.memory_mb,
+                processes=settings.processes,
+            )
+        )
+
+    def _prepare(self) -> str | Hopeless:
+        settings = self._settings
+        try:
+            self._engine = Engine()
+            if settings.dockerfile is None:
+                return self._engine.fetch(settings.image or "")
+            dockerfile = (self._root / settings.dockerfile).resolve()
+            context = self._root / settings.context if settings.context else dockerfile.parent
+            return self._engine.build(dockerfile, context.resolve())
+        except Hopeless as error:
+            return error

@@ -1,0 +1,176 @@
+"""The tool server: each running trial's world over HTTP and MCP, and a receiver of its spans.
+
+A trial's token is the first step of its addresses, so that any client that takes a URL can use it.
+"""
+
+import contextlib
+import json
+import secrets
+import socketserver
+import threading
+import zlib
+from collections.abc import Iterator
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from gate.agents import mcp
+from gate.agents.exchange import Exchange, shown
+from gate.errors import AgentFailure, Hopeless, Unmeasured
+from gate.process.worker import LINE_LIMIT
+from gate.spans.otel import OtelSpan, from_protobuf, read_otel
+
+_lock = threading.Lock()
+_servers: dict[str, "_Server"] = {}
+
+
+@contextlib.contextmanager
+def serving(exchange: Exchange, address: str | None) -> Iterator[dict[str, str]]:
+    """The trial's addresses, which work until the block ends."""
+    server = _server_at(address or "127.0.0.1")
+    token = secrets.token_urlsafe(24)
+    server.by_token[token] = server.by_trace[exchange.id] = exchange
+    base = "http://{}:{}/{}".format(*server.server_address, token)
+    try:
+        paths = {"tools": "tools", "mcp": "mcp", "report": "report", "traces": "v1/traces"}
+        yield {name: f"{base}/{path}" for name, path in paths.items()}
+    finally:
+        del server.by_token[token], server.by_trace[exchange.id]
+
+
+def _server_at(address: str) -> "_Server":
+    """One for the whole process, since the change's agent and the base's may name one port."""
+    with _lock:
+        if address not in _servers:
+            host, _, port = address.partition(":")
+            try:
+                _servers[address] = _Server((host, int(port or 0)), _Handler)
+            except OSError as error:
+                cause = f"the tool server cannot listen on {address}: {error.strerror}"
+                raise Hopeless(f"{cause}; change `serve` in the agent's config") from error
+            threading.Thread(target=_servers[address].serve_forever, daemon=True).start()
+        return _servers[address]
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = 1024
+
+    def server_activate(self) -> None:
+        self.by_token: dict[str, Exchange] = {}
+        self.by_trace: dict[str, Exchange] = {}
+        super().server_activate()
+
+
+class _Refused(Exception):
+    def __init__(self, status: HTTPStatus, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: _Server
+
+    def handle(self) -> None:
+        with contextlib.suppress(OSError):
+            super().handle()
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Requests hold tokens and held-out text, so nothing is logged."""
+
+    def _respond(self) -> None:
+        try:
+            status, body = self._route(self._body())
+        except _Refused as refusal:
+            status, body = refusal.status, _json({"error": str(refusal)})
+        except (AgentFailure, Unmeasured):
+            status, body = HTTPStatus.GONE, _json({"error": "this trial has ended"})
+        except (ValueError, RecursionError, zlib.error) as error:
+            status, body = HTTPStatus.BAD_REQUEST, _json({"error": str(error)})
+        self.send_response(status)
+        self.send_header("Content-Type", "application/" + ("json" if body else "x-protobuf"))
+        self.send_header("Content-Length", str(len(body)))
+        if status >= HTTPStatus.BAD_REQUEST:
+            self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_POST = do_DELETE = _respond
+
+    def _route(self, body: bytes) -> tuple[HTTPStatus, bytes]:
+        token, *path = urlsplit(self.path).path.strip("/").split("/")
+        if (self.command, token, path) == ("POST", "v1", ["traces"]):
+            return self._receive_spans(body, None)
+        if (exchange := self.server.by_token.get(token)) is None:
+            raise _Refused(HTTPStatus.FORBIDDEN, "no running trial has this token")
+        match self.command, path:
+            case "GET", ["tools"]:
+                return HTTPStatus.OK, _json(exchange.tools)
+            case "POST", ["tools", name]:
+                return HTTPStatus.OK, _json(shown(exchange.call(unquote(name), _arguments(body))))
+            case "POST", ["mcp"]:
+                response = mcp.answer(exchange, json.loads(body))
+                return (HTTPStatus.OK, _json(response)) if response else (HTTPStatus.ACCEPTED, b"")
+            case "POST", ["report"]:
+                with exchange.noting_faults():
+                    exchange.report(_arguments(body))
+                return HTTPStatus.OK, b"{}"
+            case "POST", ["v1", "traces"]:
+                return self._receive_spans(body, exchange)
+            case _, ["mcp"] | ["tools", _]:
+                raise _Refused(HTTPStatus.METHOD_NOT_ALLOWED, "use POST")
+        raise _Refused(HTTPStatus.NOT_FOUND, "use the addresses in the turn's `server`")
+
+    def _receive_spans(self, body: bytes, exchange: Exchange | None) -> tuple[HTTPStatus, bytes]:
+        """A service has one exporter for all trials. The trace id then stands for the token."""
+        binary = "protobuf" in self.headers.get("Content-Type", "")
+        try:
+            spans = read_otel(from_protobuf(body) if binary else json.loads(body))
+        except ImportError:
+            advice = "to read protobuf, install agent-gate[otel]; or send OTLP as JSON"
+            for each in [exchange] if exchange else list(self.server.by_trace.values()):
+                each.session.log(f"gate: spans were refused: {advice}\n")
+            raise _Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, advice) from None
+        batches: dict[Exchange, list[OtelSpan]] = {}
+        for span in spans:
+            if owner := exchange or self.server.by_trace.get(span.trace):
+                batches.setdefault(owner, []).append(span)
+        for owner, batch in batches.items():
+            # One trial at its limit must not cost the others their spans.
+            with contextlib.suppress(AgentFailure, Unmeasured):
+                owner.account.add_spans(batch)
+        return HTTPStatus.OK, b"" if binary else b"{}"
+
+    def _body(self) -> bytes:
+        body = bytearray()
+        if self.headers.get("Transfer-Encoding", "").lower() == "chunked":
+            while size := int(self.rfile.readline(80).partition(b";")[0], 16):
+                body += self._read(size, len(body))
+                self.rfile.readline(2)
+            self.rfile.readline(2)
+        else:
+            body += self._read(int(self.headers.get("Content-Length", 0)), 0)
+        if self.headers.get("Content-Encoding") == "gzip":
+            return zlib.decompressobj(wbits=31).decompress(body, LINE_LIMIT)
+        return bytes(body)
+
+    def _read(self, size: int, so_far: int) -> bytes:
+        if not 0 <= size <= LINE_LIMIT - so_far:
+            reason = f"a request may hold {LINE_LIMIT >> 20} MiB at most"
+            raise _Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
+        return self.rfile.read(size)
+
+
+def _arguments(body: bytes) -> Any:
+    """A model's broken JSON is passed on as text, so that the call is rejected and recorded."""
+    try:
+        return json.loads(body or b"{}")
+    except ValueError:
+        return body.decode(errors="replace")
+
+
+def _json(value: Any) -> bytes:
+    return json.dumps(value).encode()

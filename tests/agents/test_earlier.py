@@ -1,0 +1,133 @@
+"""An earlier commit's agent runs its own code, or is not run."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from tests.support.desk import said, write_gate
+from tests.support.engine import unavailable
+from tests.support.project import Project
+
+FINDER = """
+import importlib.util, sys
+
+class Finder:
+    def find_spec(name, path=None, target=None):
+        if name == "shop":
+            return importlib.util.spec_from_file_location(name, {file!r})
+
+sys.meta_path.append(Finder)
+"""
+PYTHON = {"python": "agent.py:respond", "interpreter": "../env/bin/python"}
+COMMAND = {"command": "../env/bin/python agent.py"}
+
+
+@pytest.fixture
+def site(project):
+    """The packages of an ignored environment, in a repository whose gate is in a sub-folder."""
+    project.write(".gitignore", "env/\nnode_modules/\ngenerated.py\n")
+    project.write("src/shop/__init__.py", "from shop.words import WORD\n")
+    project.write("src/shop/words.py", "WORD = 'ok'\n")
+    project.write(
+        "gate/agent.py",
+        """
+        import json
+
+        def respond(message):
+            try:
+                import shop
+            except ImportError:
+                return "swallowed"
+            return shop.WORD
+
+        if __name__ == "__main__":
+            print('{"type": "ready"}', flush=True)
+            print(json.dumps({"type": "reply", "reply": respond(input())}))
+        """,
+    )
+    assert project.run(sys.executable, "-m", "venv", "--without-pip", "env").code == 0
+    [folder] = project.root.glob("env/lib/python*/site-packages")
+    return folder
+
+
+def check_a_break(project, agent, file="src/shop/words.py", env=None):
+    """What each side said, or why it could not, once the checkout is broken."""
+    write_gate(Project(project.root / "gate"), agent, {"a": {}})
+    base = project.commit()
+    project.edit(file, "ok", "wrong")
+    project.gate("check", "--config", "gate/gate.yaml", "--base", base, "--out", "out", env=env)
+    heard = {"base": set(), "change": set()}
+    for trial in project.trials("out"):
+        text = trial["cause"] if trial["outcome"] == "error" else said(trial)
+        heard[trial.get("side", "change")].add(text)
+    return heard["base"], json.dumps(project.result("out"))
+
+
+@pytest.mark.parametrize(
+    ("agent", "way"),
+    [
+        (PYTHON, "pth"),
+        pytest.param(PYTHON, "finder", marks=pytest.mark.slow),
+        pytest.param(PYTHON, "link", marks=pytest.mark.slow),
+        pytest.param(PYTHON, "variable", marks=pytest.mark.slow),
+        pytest.param(COMMAND, "finder", marks=pytest.mark.slow),
+    ],
+)
+def test_an_editable_install_leads_to_the_export(project, site, agent, way):
+    source = project.root / "src"
+    if way == "pth":
+        (site / "shop.pth").write_text(str(source), "utf-8")
+    if way == "finder":
+        (site / "find.py").write_text(FINDER.format(file=f"{source}/shop/__init__.py"), "utf-8")
+        (site / "shop.pth").write_text("import find", "utf-8")
+    if way == "link":
+        (site / "shop").symlink_to(source / "shop")
+    env = {"PYTHONPATH": str(source)} if way == "variable" else None
+    base, result = check_a_break(project, agent, env=env)
+    assert base == {"ok"}
+    assert '"status": "regressed"' in result
+
+
+def test_a_copy_installed_from_the_checkout_is_refused(project, site):
+    shutil.copytree(project.root / "src/shop", site / "shop")
+    (site / "shop/words.py").write_text("WORD = 'wrong'", "utf-8")
+    project.write(site / "shop-1.dist-info/RECORD", "shop/__init__.py,,\nshop/words.py,,\n")
+    origin = {"url": project.root.as_uri(), "dir_info": {}}
+    project.write(site / "shop-1.dist-info/direct_url.json", origin)
+    base, result = check_a_break(project, PYTHON)
+    assert not base & {"wrong", "swallowed"}
+    assert "shop was installed from the checkout" in result
+
+
+@pytest.mark.slow
+def test_a_module_that_is_in_no_commit_is_refused(project, site):
+    (site / "shop.pth").write_text(str(project.root / "src"), "utf-8")
+    project.write("src/shop/generated.py", "")
+    project.edit("src/shop/words.py", "WORD", "import shop.generated\nWORD")
+    base, result = check_a_break(project, PYTHON)
+    assert not base & {"ok", "wrong", "swallowed"}
+    assert "shop.generated, which only the checkout has" in result
+
+
+@pytest.mark.slow
+def test_node_has_its_packages_and_the_exports_workspaces(project, site):
+    if not shutil.which("node"):
+        unavailable("Node.js is not installed")
+    project.write("packages/words/index.js", "module.exports = 'ok';")
+    project.write("node_modules/installed/index.js", "module.exports = '!';")
+    (project.root / "node_modules/@shop").mkdir()
+    (project.root / "node_modules/@shop/words").symlink_to("../../packages/words")
+    project.write(
+        "gate/agent.js",
+        """
+        const reply = require("@shop/words") + require("installed");
+        console.log('{"type": "ready"}');
+        process.stdin.on("data", () => {
+          console.log(JSON.stringify({ type: "reply", reply }) + '\\n{"type": "ready"}');
+        });
+        """,
+    )
+    base, _ = check_a_break(project, {"command": "node agent.js"}, "packages/words/index.js")
+    assert base == {"ok!"}

@@ -1,0 +1,42 @@
+import pytest
+
+from gate.records.agent import AgentConfig
+from gate.suite.agents import agent_problems
+
+SERVICE = {"http": "http://127.0.0.1:8000/turn"}
+
+
+@pytest.mark.parametrize(
+    ("agent", "found"),
+    [
+        ({"python": "a.py:Desk.respond"}, []),
+        ({"python": "shop.desk:respond"}, []),
+        ({"python": "a.py"}, [(("python",), "bad-reference")]),
+        ({"python": "agent/desk:respond"}, [(("python",), "bad-reference")]),
+        ({"python": "b.py:respond"}, [(("python",), "missing-file")]),
+        ({"python": "a.py:f", "system": "Be kind."}, [(("system",), "unused-key")]),
+        ({"model": "m", "own_tools": ["x"]}, [(("own_tools",), "unused-key")]),
+        ({"command": ["sh", "-c", "a && b"]}, []),
+        ({"command": "cd a && sh b"}, [(("command",), "bad-command")]),
+        ({"command": "DEBUG=1 sh b"}, [(("command",), "bad-command")]),
+        ({"command": "sh 'b"}, [(("command",), "bad-command")]),
+        ({"command": []}, [(("command",), "bad-command")]),
+        ({"command": "no-such-program"}, [(("command",), "no-program")]),
+        ({"http": "localhost:8000"}, [(("http",), "bad-url")]),
+        ({"http": "http://me:key@localhost"}, [(("http",), "bad-url")]),
+        (SERVICE | {"serve": "172.17.0.1:4318"}, []),
+        (SERVICE | {"serve": "0.0.0.0"}, [(("serve",), "bad-address")]),
+        (SERVICE | {"serve": "8.8.8.8"}, [(("serve",), "bad-address")]),
+        (SERVICE | {"serve": "127.0.0.1:70000"}, [(("serve",), "bad-address")]),
+        ({"docker": "python:3.13"}, []),
+        ({"docker": "agent/Dockerfile"}, [(("docker", "dockerfile"), "missing-file")]),
+        (
+            {"docker": {"image": "i", "files": ["a.py", "../b", "c"]}},
+            [(("docker", "files", 1), "outside-folder"), (("docker", "files", 2), "missing-file")],
+        ),
+    ],
+)
+def test_problems(tmp_path, agent, found):
+    (tmp_path / "a.py").touch()
+    problems = agent_problems(AgentConfig.model_validate(agent), tmp_path)
+    assert [(path, problem.code) for path, problem in problems] == found
