@@ -1,6 +1,5 @@
 """An earlier commit's agent runs its own code, or is not run."""
 
-import json
 import shutil
 import sys
 
@@ -53,16 +52,14 @@ def site(project):
 
 
 def check_a_break(project, agent, file="src/shop/words.py", env=None):
-    """What each side said, or why it could not, once the checkout is broken."""
+    """What the base said, or why it could not, once the checkout is broken; and the verdict."""
     write_gate(Project(project.root / "gate"), agent, {"a": {}})
     base = project.commit()
     project.edit(file, "ok", "wrong")
     project.gate("check", "--config", "gate/gate.yaml", "--base", base, "--out", "out", env=env)
-    heard = {"base": set(), "change": set()}
-    for trial in project.trials("out"):
-        text = trial["cause"] if trial["outcome"] == "error" else said(trial)
-        heard[trial.get("side", "change")].add(text)
-    return heard["base"], json.dumps(project.result("out"))
+    trials = [trial for trial in project.trials("out") if trial.get("side") == "base"]
+    heard = {trial["cause"] if trial["outcome"] == "error" else said(trial) for trial in trials}
+    return heard, project.result("out")["verdict"]
 
 
 @pytest.mark.parametrize(
@@ -85,20 +82,19 @@ def test_an_editable_install_leads_to_the_export(project, site, agent, way):
     if way == "link":
         (site / "shop").symlink_to(source / "shop")
     env = {"PYTHONPATH": str(source)} if way == "variable" else None
-    base, result = check_a_break(project, agent, env=env)
-    assert base == {"ok"}
-    assert '"status": "regressed"' in result
+    assert check_a_break(project, agent, env=env) == ({"ok"}, "fail")
 
 
+@pytest.mark.slow
 def test_a_copy_installed_from_the_checkout_is_refused(project, site):
     shutil.copytree(project.root / "src/shop", site / "shop")
     (site / "shop/words.py").write_text("WORD = 'wrong'", "utf-8")
     project.write(site / "shop-1.dist-info/RECORD", "shop/__init__.py,,\nshop/words.py,,\n")
     origin = {"url": project.root.as_uri(), "dir_info": {}}
     project.write(site / "shop-1.dist-info/direct_url.json", origin)
-    base, result = check_a_break(project, PYTHON)
-    assert not base & {"wrong", "swallowed"}
-    assert "shop was installed from the checkout" in result
+    [cause], verdict = check_a_break(project, PYTHON)
+    assert "shop was installed from the checkout" in cause
+    assert verdict != "pass"
 
 
 @pytest.mark.slow
@@ -106,9 +102,9 @@ def test_a_module_that_is_in_no_commit_is_refused(project, site):
     (site / "shop.pth").write_text(str(project.root / "src"), "utf-8")
     project.write("src/shop/generated.py", "")
     project.edit("src/shop/words.py", "WORD", "import shop.generated\nWORD")
-    base, result = check_a_break(project, PYTHON)
-    assert not base & {"ok", "wrong", "swallowed"}
-    assert "shop.generated, which only the checkout has" in result
+    [cause], verdict = check_a_break(project, PYTHON)
+    assert "shop.generated, which only the checkout has" in cause
+    assert verdict != "pass"
 
 
 @pytest.mark.slow
