@@ -1,6 +1,8 @@
 """Per-case counts from the base branch."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import ConfigDict, Field, model_validator
 
 from gate.records.base import Record
 
@@ -8,23 +10,35 @@ from gate.records.base import Record
 class Entry(Record):
     """One case's bar. Errors are never counted here."""
 
-    fingerprint: str = Field(description="Of the case, its world and its judge.")
+    model_config = ConfigDict(allow_inf_nan=False)
+
     passes: int = Field(ge=0)
-    trials: int = Field(ge=1)
-    violations: int = 0
-    anchor: str | None = Field(default=None, description="The commit that set this bar.")
+    trials: int = Field(ge=1, le=10**6)
+    violations: int = Field(default=0, ge=0)
+    fingerprint: str = Field(description="Of the case, its world and its judge.")
+    anchor: str | None = Field(
+        default=None,
+        description="The commit that set this bar. Null: the baseline's agent, which was not "
+        "committed yet. Empty: an earlier agent, whose commit is not known.",
+    )
     paths: list[str] = Field(default_factory=list, description="Those that passing trials took.")
-    ever_failed: bool = False
-    cost: float | None = Field(default=None, description="Like the next four, a mean per trial.")
-    tokens: float | None = None
-    turns: float | None = None
-    seconds: float | None = None
+    ever_failed: bool = Field(default=False, description="In a trial that is not counted here.")
+    cost: float | None = Field(default=None, ge=0, description="Like the next four, per trial.")
+    tokens: float | None = Field(default=None, ge=0)
+    turns: float | None = Field(default=None, ge=0)
+    seconds: float | None = Field(default=None, ge=0)
     correction_minutes: float | None = None
+
+    @model_validator(mode="after")
+    def _adds_up(self) -> Self:
+        if self.passes + self.violations > self.trials:
+            raise ValueError("it has more passes and violations than trials")
+        return self
 
 
 class Baseline(Record):
     version: int = 1
-    commit: str | None = None
+    commit: str | None = Field(default=None, description="What was checked out at the time.")
     date: str = Field(description="When it was measured, in ISO 8601.")
-    agent: str = Field(description="The fingerprint of the agent that was measured.")
+    agent: str = Field(description="The fingerprint of the last agent that met every bar.")
     cases: dict[str, Entry] = Field(description="By public id.")

@@ -2,7 +2,7 @@
 
 from gate.records.evidence import Side
 from gate.verdict.ledger import Ask, Inquiry, Ledger
-from gate.verdict.odds import NOTHING, proof_from_counts
+from gate.verdict.odds import NOTHING, RELIABLE, proof_from_counts
 
 _CONTROLS = 3
 _TRIALS = 4  # of an earlier agent, before anything is said of it
@@ -35,7 +35,7 @@ def passes_controls(ledger: Ledger, one: Inquiry, side: Side) -> bool | None:
             for other in ledger.inquiries
             if (other.base_runs if side == "base" else other.case.anchor_runs == "apart")
             and _agent(other, side) == key
-            and other.stored[0] == other.stored[1] > 0
+            and other.stored[0] >= RELIABLE * other.stored[1] > 0
             and other.change.passes == other.change.trials > 0
         ]
         controls = fit[:: max(1, len(fit) // _CONTROLS)][:_CONTROLS]

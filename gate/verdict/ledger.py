@@ -51,6 +51,8 @@ class Inquiry:
     stored: Score
     base_runs: bool
     state: State = "screening"
+    planned: int = 1
+    """How many trials of the change it gets, however they go."""
     change: Tally = field(default_factory=Tally)
     base: Tally = field(default_factory=Tally)
     anchor: Tally = field(default_factory=Tally)
@@ -87,6 +89,7 @@ class Ledger:
             )
             for case in evidence.cases
         ]
+        self.waves = 0
         self.cut = False
         """Trials were called for that will never be run."""
         self.notes: list[str] = []
@@ -111,6 +114,7 @@ class Ledger:
         if missing and self.evidence.stopped is None:
             raise Wanted(missing)
         self.cut |= bool(missing)
+        self.waves += any(taken)
         return taken
 
     def note(self, text: str) -> None:
@@ -140,3 +144,8 @@ def measured_pairs(
     """The trials of one wave side by side, without the pairs that an error or a budget spoiled."""
     pairs = zip(earlier, change, strict=False)
     return [(old, new) for old, new in pairs if "error" not in (old.outcome, new.outcome)]
+
+
+def score_of(batch: list[Observation]) -> Score:
+    outcomes = [seen.outcome for seen in batch]
+    return outcomes.count("pass"), len(outcomes) - outcomes.count("error")

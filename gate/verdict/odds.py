@@ -13,16 +13,17 @@ from math import comb, exp, lgamma, log
 Score = tuple[int, int]
 """Passes, and trials."""
 NOTHING: Score = (0, 0)
+RELIABLE = 0.9
 
 # Beta distributions of a pass rate: of any case, of one worth guarding, and of one that broke.
 _ANY = (0.7, 0.35)
-_RELIABLE = (7.0, 0.5)
+_SOUND = (7.0, 0.5)
 _FALLEN = (0.8, 1.7)
 # The chance that stored counts no longer describe the base.
 _STALE = 0.02
 
 # The falls that a proof bets on: the share of the stake, the rate before, and the rate after.
-_FALLS = ((0.4, 0.99, 0.02), (0.25, 0.96, 0.2), (0.25, 0.96, 0.5), (0.1, 0.7, 0.1))
+_FALLS = ((0.35, 0.99, 0.005), (0.25, 0.96, 0.2), (0.3, 0.96, 0.5), (0.1, 0.7, 0.1))
 # The bets of a slip: among pairs that disagree, the share in which the change is the one to fail.
 _LEANS = (0.6, 0.67, 0.75, 0.85, 0.97)
 
@@ -63,7 +64,7 @@ def suspicion(stored: Score, base: Score, change: Score) -> float:
         stale = log(_STALE) + _log_chance(_ANY, stored) + _log_chance(prior, *fresh)
         return _log_sum((current, stale))
 
-    fell = with_stored(_RELIABLE, base) + _log_chance(_FALLEN, change)
+    fell = with_stored(_SOUND, base) + _log_chance(_FALLEN, change)
     return _ratio(fell, with_stored(_ANY, base, change))
 
 
@@ -125,3 +126,13 @@ def proof_from_tables(tables: dict[tuple[Score, Score], int]) -> float:
         return total
 
     return _ratio(0, min(log_bound(0.05 * 1.4**step) for step in range(16)))
+
+
+def fit_rates(scores: dict[Score, int]) -> tuple[float, float]:
+    """The Beta distribution of pass rates that best explains how many cases had each score."""
+    sizes = [0.01 * 1.5**step for step in range(20)]
+
+    def fit(prior: tuple[float, float]) -> float:
+        return sum(cases * _log_chance(prior, score) for score, cases in scores.items())
+
+    return max(((a, b) for a in sizes for b in sizes), key=fit)

@@ -5,18 +5,21 @@ They are confirmed against the agent that set each bar, so that small losses can
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from math import ceil, sqrt
 
-from gate.records.evidence import Observation, Side
+from gate.records.evidence import Side
 from gate.records.result import Finding
 from gate.verdict.blame import can_be_believed
-from gate.verdict.ledger import Ask, Inquiry, Ledger, measured_pairs
+from gate.verdict.ledger import Ask, Inquiry, Ledger, measured_pairs, score_of
 from gate.verdict.odds import NOTHING, Score, proof_from_disagreements, proof_from_tables
 
 _HOLDOUT_SHARE = 0.3
-_WORTH_A_LOOK = 1.4  # standard errors below the stored counts, on the first trials
-_WORTH_PROVING = 1.9  # the same, after another trial of every case
-_HOPELESS = 0.15  # the proof below which a slip is given up
+# Standard errors below the stored counts: to run every case again, and then to start on pairs. The
+# first is half of what a loss of ten points would show in this suite, within these bounds.
+_WORTH_A_LOOK = (1.05, 1.9)
+_WORTH_PROVING = 1.5
+_HOPELESS = 0.18  # the proof below which a slip is given up
 _MOST_ROUNDS = 10
 _FEWEST_PAIRS = 20  # in a round
 _TRIALS_ALONE = 5
@@ -33,43 +36,44 @@ def find_slips(ledger: Ledger, allowance: float) -> Iterator[Finding]:
     held = [one for one in cases if one.case.set == "holdout"]
     share = _HOLDOUT_SHARE if 0 < len(held) < len(cases) else 0
     for subject, members, part in (("suite", cases, 1 - share), ("holdout", held, share)):
-        if part and members and _looks_lower(ledger, members):
+        if part and members and _looks_lower(ledger, members, members is held):
             finding = _confirm(ledger, subject, members, allowance * part)
             if finding:
                 yield finding
 
 
-def _looks_lower(ledger: Ledger, cases: list[Inquiry]) -> bool:
+def _looks_lower(ledger: Ledger, cases: list[Inquiry], part: bool) -> bool:
+    known = [one for one in cases if one.stored != NOTHING]
+    if len(known) * 2 < len(cases):
+        return sum(one.change.passes < one.change.trials for one in cases) >= 3
     # Later trials were run because of how earlier ones went, so they would bias a sum.
-    first = {one: _outcomes(one.case.change[: ledger.least_trials(one)]) for one in cases}
-    if all(passes == trials for passes, trials in first.values()):
+    scores = {one: score_of(one.case.change[: one.planned]) for one in known}
+    spread = sum(k * (n - k) / max(1, n * (n - 1)) for k, n in (one.stored for one in known))
+    low, high = _WORTH_A_LOOK
+    needed = high if part else min(max(0.045 * len(known) / sqrt(spread + 0.01), low), high)
+    if _deficit(scores) < needed:
         return False
-    unknown = [one for one in cases if one.stored == NOTHING]
-    if len(unknown) * 2 > len(cases):
-        return sum(one.change.passes < one.change.trials for one in unknown) >= 3
-    first = {one: score for one, score in first.items() if one.stored != NOTHING}
-    if _deficit(first) < _WORTH_A_LOOK:
-        return False
-    for one, batch in zip(first, ledger.take([(one, "change", 1) for one in first]), strict=True):
-        passes, trials = _outcomes(batch)
-        first[one] = (first[one][0] + passes, first[one][1] + trials)
-    return _deficit(first) >= _WORTH_PROVING
-
-
-def _outcomes(batch: list[Observation]) -> Score:
-    outcomes = [seen.outcome for seen in batch]
-    return outcomes.count("pass"), len(outcomes) - outcomes.count("error")
+    for one, batch in zip(known, ledger.take([(one, "change", 1) for one in known]), strict=True):
+        passes, trials = score_of(batch)
+        scores[one] = (scores[one][0] + passes, scores[one][1] + trials)
+    return _deficit(scores) >= max(needed + 0.4, _WORTH_PROVING)
 
 
 def _deficit(scores: dict[Inquiry, Score]) -> float:
-    """By how many standard errors the passes fall short of the stored counts, case by case."""
-    missing = variance = 0.0
-    for one, (passes, trials) in scores.items():
-        total = trials + one.stored[1]
-        rate = (passes + one.stored[0]) / total
-        missing += rate * trials - passes
-        variance += rate * (1 - rate) * trials * one.stored[1] / (total - 1)
-    return missing / sqrt(variance) if variance else 0
+    """By how many standard errors the cases fall short of their own stored counts."""
+    terms = [_surprise(one.stored, score) for one, score in scores.items()]
+    return sum(terms) / sqrt(sum(term * term for term in terms) or 1)
+
+
+@lru_cache(maxsize=1 << 12)
+def _surprise(stored: Score, now: Score) -> float:
+    """Positive for failures, negative for passes, and on average 0 at any unchanged pass rate.
+
+    Each new trial is set among the stored ones. It weighs more where failures are rare.
+    """
+    (passes, trials), rate = stored, now[0] / now[1]
+    failed = passes / sqrt(trials + 1 - passes)
+    return ((1 - rate) * failed - rate * sqrt(trials - passes)) / sqrt(trials + 1)
 
 
 def _reference(one: Inquiry) -> Side | None:
@@ -154,7 +158,7 @@ def _against_counts(
     ledger: Ledger, cases: list[Inquiry], allowed: float
 ) -> tuple[Score, Score] | None:
     count = max(_TRIALS_ALONE, ceil(2 * _FEWEST_PAIRS / len(cases)))
-    scores = [_outcomes(batch) for batch in ledger.take([(one, "change", count) for one in cases])]
+    scores = [score_of(batch) for batch in ledger.take([(one, "change", count) for one in cases])]
     tables = [(one.stored, score) for one, score in zip(cases, scores, strict=True) if score[1]]
     if not tables or proof_from_tables(Counter(tables)) * allowed < 1:
         return None

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from gate.records.evidence import Observation
 from gate.verdict.blame import can_be_believed
 from gate.verdict.ledger import Ask, Inquiry, Ledger, measured_pairs
-from gate.verdict.odds import NOTHING, proof_from_counts, proof_from_pairs, suspicion
+from gate.verdict.odds import NOTHING, RELIABLE, proof_from_counts, proof_from_pairs, suspicion
 
 _OPEN = ("screening", "confirming")
 _SUSPECT = 60.0  # the suspicion at which screening ends and confirming begins
 _MOST_SCREENED = 8
+_FEWEST_SEATS = 3
 _MOST_PAIRS = 40
 _MOST_ALONE = 40  # trials against stored counts; thrice that while not one has passed
 
@@ -24,9 +25,11 @@ class Effort:
     """How hard the rule looks. It trades trials for catches, and never touches false reds."""
 
     looks: int = 2
-    """Passes needed to clear a case that passed every stored trial."""
-    doubt: float = 2.0
-    """The suspicion below which a case that has failed is let go."""
+    """Passes needed to clear a case that the baseline shows to be reliable."""
+    doubt: float = 2.5
+    """The suspicion below which a case that has failed is not retested."""
+    lasting_doubt: float = 8.0
+    """The same for a suspect, whose trials come in pairs and so cost double."""
 
 
 class Search:
@@ -64,7 +67,12 @@ class Search:
         """The cases that got their first trials. The others are settled here."""
         ledger = self._ledger
         for one in ledger.inquiries:
-            if one.change.trials < ledger.least_trials(one):
+            least = ledger.least_trials(one)
+            reliable = one.stored[0] >= RELIABLE * one.stored[1] and (
+                one.stored[1] or one.base_runs
+            )
+            one.planned = max(least, self._effort.looks if reliable else 1)
+            if one.change.trials < least:
                 one.state = "error" if one.change.read > one.change.trials else "unsettled"
                 self._red |= ledger.blocks(one)
         return [one for one in ledger.inquiries if one.state in _OPEN]
@@ -87,7 +95,11 @@ class Search:
         if known == NOTHING:
             return one.base_runs
         # However the odds stand, "always passed, never passes" is followed to the end.
-        return (good == 0 and known[0] == known[1]) or self._suspicion(one) > self._effort.doubt
+        if good == 0 and known[0] == known[1]:
+            return True
+        doubt = self._effort.lasting_doubt if one.pairs[2] else self._effort.doubt
+        # With no stored counts, a few trials cannot yet show that a case was reliable.
+        return self._suspicion(one) > (doubt / 3 if one.stored == NOTHING else doubt)
 
     def _review(self, one: Inquiry) -> None:
         if one.change.violations and one.state == "screening":
@@ -140,29 +152,32 @@ class Search:
     def _end_alone(self, one: Inquiry) -> None:
         """At the limit against stored counts, only a case that has never passed goes on."""
         good, trials = one.score(one.change)
-        if good or one.stored[0] < one.stored[1]:
-            one.state = "cleared"
-        elif trials >= 3 * _MOST_ALONE:
-            one.state = "unsettled"
-            one.note = "The baseline holds too few trials to prove that it got worse."
+        if good or trials >= 3 * _MOST_ALONE:
+            one.state = "cleared" if good else "unsettled"
+            one.note = "It looks worse, but the baseline holds too few trials to prove it."
+            self._ledger.note(
+                "Some cases look worse than the stored counts can prove. To settle them, let the "
+                "base's agent run (`--base`), or raise `baseline.trials`."
+            )
 
     def _wants_a_look(self, one: Inquiry) -> bool:
         """Whether a case that gives no cause for doubt is worth one more trial all the same."""
         passes, trials = one.change.passes, one.change.trials
         if passes < trials:
-            # Stored counts may be stale: a case is known to fail once the base has failed it.
-            return one.base_runs and not one.base.read and one.score(one.change)[0] == 0
-        stored = one.case.stored
-        if one.change.read > trials or (stored is None and not one.base_runs):
+            # Stored counts may be stale, so a case is known to fail once the base has failed it,
+            # or if this very base was stored as failing it more often than not.
+            known = one.case.anchor_runs == "as-base" and 0 < 2 * one.stored[0] < one.stored[1]
+            return one.base_runs and not (known or one.base.read or one.score(one.change)[0])
+        if one.change.read > trials:
             return False
-        if stored is None:
-            return trials < self._effort.looks
+        stored = one.case.stored
+        if trials < one.planned or stored is None:
+            return trials < one.planned
         if not stored.passes:
             return trials < 2  # one pass is too little to call it fixed
-        looks = self._effort.looks if stored.passes == stored.trials else 1
-        if trials == looks and len(stored.paths) == 1:
-            return any(seen.path != stored.paths[0] for seen in one.case.change[:trials])
-        return trials < looks
+        if trials > one.planned or len(stored.paths) != 1:
+            return False
+        return all(seen.path != stored.paths[0] for seen in one.case.change[:trials])
 
     def _let_go(self, one: Inquiry) -> None:
         """Clear a case, unless all that speaks for it is a base that may not be running well."""
@@ -189,14 +204,14 @@ class Search:
         """Only so many suspects are followed at once, and once it is red, no others at all."""
         everyone = self._ledger.inquiries
         working = sum(one.change.passes > 0 for one in everyone)
-        seats = min(5 + working // 4, max(20, len(everyone) // 25)) - self._regressed
+        seats = min(_FEWEST_SEATS + working // 4, max(20, len(everyone) // 25)) - self._regressed
         if self._red or not working:
             queue = [one for one in pending if self._in_doubt(one)]
             others = []
         else:
             queue = [one for one in pending if one.state == "confirming"]
             others = [one for one in pending if one.state == "screening"]
-        queue.sort(key=lambda one: (one.case.accepted, -one.change.read, -self._suspicion(one)))
+        queue.sort(key=lambda one: (one.case.accepted, -self._suspicion(one)))
         seated = [one for at, one in enumerate(queue) if at < seats or one.case.accepted]
         return [ask for one in seated + others for ask in self._asks(one)]
 
@@ -207,7 +222,8 @@ class Search:
             return both if one.base_runs else both[1:]
         if not one.base_runs or not self._has_failed(one):
             return [(one, "change", 1)]
-        if one.stored != NOTHING and self._suspicion(one) > self._effort.doubt:
+        mostly_passed = 2 * one.stored[0] > one.stored[1] and one.change.trials < 2
+        if mostly_passed or (one.stored != NOTHING and self._suspicion(one) > self._effort.doubt):
             return [(one, "change", 1)]
         return [(one, "base" if one.base.trials < one.change.trials else "change", 1)]
 
