@@ -15,18 +15,15 @@ def command(config: Path, reveal: bool) -> None:
     from gate.app.validate import validate
     from gate.process.environment import HOLDOUT_KEY
     from gate.syntax.inert import for_terminal
+    from gate.syntax.wording import counted
 
     suite = validate(config, reveal=reveal)
     for warning in suite.warnings:
         click.echo(for_terminal(str(warning)), err=True)
     held = sum(case.set == "holdout" for case in suite.cases)
-    counts = [_count(len(suite.cases) - held, "scenario"), _count(held, "held-out case")]
+    counts = [counted(len(suite.cases) - held, "scenario"), counted(held, "held-out case")]
     if suite.warnings:
-        counts.append(_count(len(suite.warnings), "warning"))
+        counts.append(counted(len(suite.warnings), "warning"))
     click.echo(f"Valid: {', '.join(counts)}.")
     if suite.locked:
-        click.echo(f"Not read without {HOLDOUT_KEY}: {_count(suite.locked, 'sealed file')}.")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        click.echo(f"Not read without {HOLDOUT_KEY}: {counted(suite.locked, 'sealed file')}.")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -39,7 +39,9 @@ class Case(Staging):
     trials: int | None = Field(default=None, ge=1, description="The fewest trials of this case.")
     critical: bool = Field(default=False, description="Every trial must pass.")
     params: dict[str, Any] = Field(default_factory=dict, description="Over a model agent's.")
-    reference: Reference | None = None
+    reference: Reference | Annotated[list[Reference], Field(min_length=1)] | None = Field(
+        default=None, description="A solution; for a conversation, a list with one a turn."
+    )
     origin: str | None = None
     notes: str | None = None
 

@@ -16,7 +16,7 @@ class Limits(Record):
 
     turns: int = Field(default=20, ge=1, description="Model calls or steps.")
     calls: int = Field(default=200, ge=1, description="Tool calls.")
-    seconds: float = Field(default=120, gt=0)
+    seconds: float = Field(default=120, gt=0, allow_inf_nan=False)
 
 
 class HoldoutSettings(Record):
@@ -34,6 +34,9 @@ class Config(Record):
     phrases: dict[str, Check] = Field(default_factory=dict)
     judge: ModelConfig | None = None
     user: ModelConfig | None = None
+    sandbox: str | None = Field(
+        default=None, min_length=1, description="The image in which `code` checks must run."
+    )
     concurrency: int = Field(default=8, ge=1, le=1024)
     retries: int = Field(default=4, ge=0)
     limits: Limits = Field(default_factory=Limits)

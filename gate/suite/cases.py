@@ -48,13 +48,16 @@ class Binder:
         if not isinstance(written.data, dict):
             self._problems.add(written.placed(wrong_kind("a case", "a mapping", written.data)))
             return None
-        data = _tidied(written)
+        data = tidied(written)
         if draft := str(data.pop("draft", "no")).lower() not in ("no", "false"):
             self._problems.add(written.placed(_DRAFT, "draft"))
+        self._problems.place(_misplaced(data), written)
         named = data.pop("world", None) is not None
         world = self._reading.world(written.part("world")) if named else self._world
         checks = {role: self._rules.phrases.read_all(written, role) for role in _ROLES}
-        unchecked = not any(data.get(role) for role in _ROLES)
+        listed = sum(
+            len(data[role]) if isinstance(data[role], list) else 1 for role in checks.keys() & data
+        )
         data |= {role: [check for check, _ in checks[role]] for role in _ROLES}
         case, faulty = salvage(Case, data, written, self._problems, _SPARE)
         if case and "id" not in faulty:
@@ -64,18 +67,19 @@ class Binder:
         if not (case and world and config):
             return None
         self._worlds[id(world)] = world
-        if unchecked and not (draft or judges_itself(world)) and faulty.isdisjoint(_ROLES):
+        if not (listed or draft or judges_itself(world)) and faulty.isdisjoint(_ROLES):
             self._problems.add(written.placed(_NO_CHECKS))
         public, root = public_id(case.id, set_name), self._reading.root
         bound = BoundCase(public, set_name, case, world, config, root, written.locate())
         if faulty.isdisjoint(("vary", "world")):
-            self._examine(bound, written, checks, whole=not faulty)
+            lost = sum(map(len, checks.values())) < listed
+            self._examine(bound, written, checks, whole=not (faulty or lost))
         return bound
 
-    def finish(self) -> None:
-        """Check the config's own rules, now that every world is known."""
+    def finish(self, complete: bool) -> None:
+        """Check the config's own rules. Unless `complete`, some cases' worlds are unknown."""
         config, document, root = self._rules.config, self._rules.document, self._reading.root
-        if not (config and document and self._all_worlds_read):
+        if not (config and document and self._all_worlds_read and (complete or config.world)):
             return
         if document.data.get("decision") is not None:
             found = self._in_every_world(lambda world: list(decision_problems(config, world)))
@@ -100,7 +104,7 @@ class Binder:
         return found[0]
 
     def _examine(self, bound: BoundCase, written: Document, checks: Written, whole: bool) -> None:
-        """Run the hooks. A case that lost a faulty key is left out of what its checks are told."""
+        """Run the hooks. A case that lost a faulty part is left out of what its checks are told."""
         case, world, config = bound.case, bound.world, bound.config
         staging = list(staging_problems(case, world, config))
         self._problems.place(staging if whole else [], written)
@@ -147,7 +151,18 @@ class Binder:
                 break
 
 
-def _tidied(written: Document) -> dict[str, Any]:
+def _misplaced(data: dict[str, Any]) -> Found:
+    """Checks that one indent too many has turned into free data, where they would never run."""
+    advice = 'indent it like "input"; if it is data, give it another name'
+    return [
+        ((key, role), Problem("misplaced-key", f'"{role}" is inside "{key}"', advice))
+        for key in ("vars", "state", "params", "vary")
+        for role in _ROLES
+        if isinstance(data.get(key), dict) and isinstance(data[key].get(role), list)
+    ]
+
+
+def tidied(written: Document) -> dict[str, Any]:
     """A case's data without empty keys, and with `id: 1.10` and its like as the text it was."""
 
     def text(value: Any, *path: Any) -> Any:

@@ -1,6 +1,7 @@
 """Reading `gate.yaml`, with the agent, the world and the phrases that it names."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from gate.errors import InputError, Location, Problem
@@ -40,7 +41,11 @@ def read_config(reading: Reading, name: str) -> Rules:
     document = reading.mapping(name, Location(name))
     if not document:
         return Rules(None, Phrasebook(None, problems), [], None)
-    data = {key: value for key, value in document.data.items() if value is not None}
+    data = {
+        key: value
+        for key, value in document.data.items()
+        if value is not None or key not in Config.model_fields
+    }
     phrases = _phrasebook(reading, document)
     must_not = phrases.read_all(document, "must_not")
     data |= {"phrases": phrases.checks, "must_not": [check for check, _ in must_not]}
@@ -92,6 +97,9 @@ def _phrasebook(reading: Reading, document: Document) -> Phrasebook:
     phrases = document.data.get("phrases")
     if isinstance(phrases, dict):
         return Phrasebook(document.part("phrases"), reading.problems)
+    unknown = document.data.keys() - Config.model_fields.keys()
+    if phrases is None and unknown and get_close_matches("phrases", unknown):
+        return Phrasebook(None, reading.problems)  # The misspelt key is the one fault to tell.
     if phrases is None:
         return Phrasebook(Document({}, document.find), reading.problems)
     reading.problems.add(document.placed(wrong_kind('"phrases"', "a mapping", phrases), "phrases"))

@@ -20,6 +20,7 @@ _NOT_CASES = re.compile(
     r"|\.git(keep|ignore|attributes)|\.keep|(readme|license)(\.txt)?|codeowners|.*\.(md|py|sw[op]|tmp)",
     re.IGNORECASE,
 )
+_NEAR_MISS = re.compile(r"(?P<scenarios>scenarios?)|(?P<holdout>h[oe]ld[-_ ]?outs?)", re.IGNORECASE)
 # Names that can say nothing about a case.
 _NEUTRAL = re.compile(r"holdout(/(cases|holdout|held[-_]?out|sealed(-[0-9a-f]{12})?))?")
 
@@ -43,8 +44,8 @@ def case_files(
     """The files of a set, in order of name."""
     found = []
     for number, (name, fault) in enumerate(_entries(folder, set_name, ()), 1):
-        file = CaseFile(name, set_name, None if reveal else alias(name, number))
-        with problems.concealing(file.alias):
+        file = CaseFile(name, set_name, None if reveal else _alias(name, number))
+        with problems.concealing(name, file.alias):
             if faults := fault or _refusal(file):
                 problems.add(*faults)
             else:
@@ -52,7 +53,16 @@ def case_files(
     return found
 
 
-def alias(name: str, number: int) -> str | None:
+def misnamed_folders(folder: Folder) -> Iterator[Problem]:
+    """A warning for each folder that was probably meant to be a set's."""
+    for name in sorted(path.name for path in folder.root.glob("*") if path.is_dir()):
+        meant = _NEAR_MISS.fullmatch(name)
+        if meant and meant.lastgroup != name:
+            advice = f"if it holds cases, rename it to {meant.lastgroup}"
+            yield Problem("skipped", "this folder is not read", advice, Location(name), "warning")
+
+
+def _alias(name: str, number: int) -> str | None:
     """The public name of a set's `number`th file, if it is held out."""
     if not name.startswith("holdout"):
         return None

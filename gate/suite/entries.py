@@ -1,11 +1,14 @@
 """The cases of one file as they were written, whatever its format."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gate.errors import InputError, Location, Problem, did_you_mean
+from gate.suite.benchrig import as_case, is_benchrig
+from gate.suite.config import Rules
 from gate.suite.reading import Reading
 from gate.suite.shapes import wrong_kind
-from gate.suite.sheets import Knows, sheet_cases
+from gate.suite.sheets import sheet_cases
 from gate.syntax import documents, tables
 from gate.syntax.located import Document
 from gate.syntax.text import encoding_warnings
@@ -13,10 +16,10 @@ from gate.syntax.text import encoding_warnings
 _CASE_KEYS = frozenset({"id", "input", "expect", "must_not"})
 
 
-def read_entries(reading: Reading, data: bytes, file: str, knows: Knows) -> Iterator[Document]:
+def read_entries(reading: Reading, rules: Rules, data: bytes, file: str) -> Iterator[Document]:
     """Each case in the bytes of `file`, not yet checked. Raises `InputError`."""
     if file.lower().endswith(tables.SUFFIXES):
-        yield from sheet_cases(data, file, knows, reading.problems)
+        yield from sheet_cases(data, file, rules.phrases.knows, reading.problems)
         if not data.startswith(b"PK"):
             reading.problems.add(*encoding_warnings(data, file))
     elif file.lower().endswith(documents.SUFFIXES):
@@ -43,7 +46,11 @@ def _listed(reading: Reading, document: Document) -> Iterator[Document]:
         if data.get("cases") is None:
             return
         document = document.part("cases")
-    if isinstance(document.data, list):
+    if is_benchrig(document.data):
+        for item in map(document.part, range(len(document.data))):
+            with reading.problems.catching(item.locate()):
+                yield replace(item, data=as_case(item.data))
+    elif isinstance(document.data, list):
         yield from map(document.part, range(len(document.data)))
     else:
         reading.problems.add(document.placed(wrong_kind('"cases"', "a list", document.data)))

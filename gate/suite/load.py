@@ -1,21 +1,20 @@
 """Loading a gate. Every problem is found in one pass, and raised as one `InputError`."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from gate.errors import Location, Problem, Unmeasured
 from gate.records.agent import AgentConfig
+from gate.records.base import SetName
 from gate.records.case import BoundCase, Suite
 from gate.records.config import Config
 from gate.suite.cases import Binder
-from gate.suite.config import Rules, read_agent, read_config
-from gate.suite.discovery import CaseFile, case_files
+from gate.suite.config import read_agent, read_config
+from gate.suite.discovery import CaseFile, case_files, misnamed_folders
 from gate.suite.entries import read_entries
 from gate.suite.reading import Reading
 from gate.suite.sealing import unseal_file
 from gate.syntax import limits
-from gate.syntax.located import Document
 
 
 def load_suite(
@@ -35,41 +34,79 @@ def load_suite(
     """
     path = config_path(path)
     reading = Reading(path.parent, boundary, ["uncalibrated"] if calibrating else [])
-    problems = reading.problems
-    rules = read_config(reading, path.name)
-    binder = Binder(reading, rules)
-    files = [
-        *case_files(reading.folder, "scenarios", problems, reveal),
-        *case_files(reading.folder, "holdout", problems, reveal),
-    ]
-    key = (holdout_key or "").strip()
-    locked = 0 if key else sum(file.sealed for file in files)
-    cases: list[BoundCase] = []
-    written, shut = 0, None
-    for file in files:
-        if file.sealed and not key:
-            continue
-        try:
-            with problems.concealing(file.alias), problems.catching(Location(file.name)):
-                for entry in _entries(reading, rules, file, key):
-                    if (written := written + 1) > limits.CASES:
-                        raise limits.too_many_cases(entry.locate())
-                    if case := binder.bind(entry, file.set):
-                        cases.append(case)
-        except Unmeasured as error:
-            shut = shut or Unmeasured(f"{file.alias or file.name} cannot be opened: {error}")
-        if written > limits.CASES:
-            break
-    rules.phrases.report_unknown()
-    binder.finish()
-    if not (written or locked or shut or problems.errors):
-        advice = "add a YAML, JSON, CSV or xlsx file to scenarios/, beside this file"
-        problems.add(Problem("no-cases", "this gate has no cases", advice, Location(path.name)))
-    warnings = problems.settle()
-    if shut:
-        raise shut
-    assert rules.config
-    return Suite(path, rules.config, cases, list(reading.folder.files), locked, warnings)
+    loader = Loader(reading, path, holdout_key)
+    for set_name in ("scenarios", "holdout"):
+        for file in case_files(reading.folder, set_name, reading.problems, reveal):
+            loader.add(file)
+    reading.problems.add(*misnamed_folders(reading.folder))
+    return loader.finish()
+
+
+class Loader:
+    """Builds a suite from the config at `path` and the case files that are added."""
+
+    def __init__(self, reading: Reading, path: Path, holdout_key: str | None) -> None:
+        self.rules = read_config(reading, path.name)
+        self._reading, self._path, self._key = reading, path, (holdout_key or "").strip()
+        self._binder = Binder(reading, self.rules)
+        self._cases: list[BoundCase] = []
+        self._written = self._locked = 0
+        self._shut: Unmeasured | None = None
+
+    def add(self, file: CaseFile, data: bytes | None = None) -> None:
+        """Read the cases of a file, from `data` if that is given."""
+        problems = self._reading.problems
+        if file.sealed and not self._key:
+            self._locked += 1
+        elif self._written <= limits.CASES:
+            with problems.concealing(file.name, file.alias), problems.catching(Location(file.name)):
+                data = self._reading.folder.read(file.name) if data is None else data
+                try:
+                    name, data = open_case_file(file, data, self._key)
+                except Unmeasured as error:
+                    self._shut = self._shut or error
+                else:
+                    self._bind(name, data, file.set)
+
+    def finish(self) -> Suite:
+        """The suite. Raises `InputError` with every problem, or else `Unmeasured`."""
+        problems = self._reading.problems
+        self.rules.phrases.report_unknown()
+        self._binder.finish(complete=not (self._locked or self._shut))
+        if not (self._written or self._locked or self._shut or problems.errors):
+            advice = "add a YAML, JSON, CSV or xlsx file to scenarios/, beside this file"
+            where = Location(self._path.name)
+            problems.add(Problem("no-cases", "this gate has no cases", advice, where))
+        warnings = problems.settle()
+        if self._shut:
+            raise self._shut
+        assert self.rules.config
+        files = list(self._reading.folder.files)
+        return Suite(self._path, self.rules.config, self._cases, files, self._locked, warnings)
+
+    def _bind(self, name: str, data: bytes, set_name: SetName) -> None:
+        problems = self._reading.problems
+        before = self._written, problems.errors
+        for entry in read_entries(self._reading, self.rules, data, name):
+            self._written += 1
+            if self._written > limits.CASES:
+                raise limits.too_many_cases(entry.locate())
+            if case := self._binder.bind(entry, set_name):
+                self._cases.append(case)
+        if before == (self._written, problems.errors):
+            advice, where = "add a case, or delete the file", Location(name)
+            problems.add(Problem("empty-file", "this file has no cases", advice, where, "warning"))
+
+
+def open_case_file(file: CaseFile, data: bytes, key: str) -> tuple[str, bytes]:
+    """The name and bytes to read cases from: for a sealed file, those of the file inside it."""
+    if not file.sealed:
+        return file.name, data
+    try:
+        inner, data = unseal_file(data, file.name, key)
+    except Unmeasured as error:
+        raise Unmeasured(f"{file.alias or file.name} cannot be opened: {error}") from None
+    return f"{file.name}/{inner}", data
 
 
 def load_config(path: Path, *, boundary: Path | None = None) -> Config:
@@ -101,19 +138,3 @@ def config_path(path: Path) -> Path:
     """The absolute path of a config, given it or its folder. The file may be a link."""
     path = path / "gate.yaml" if path.is_dir() else path
     return path.absolute().parent.resolve() / path.name
-
-
-def _entries(reading: Reading, rules: Rules, file: CaseFile, key: str) -> Iterator[Document]:
-    name, data = file.name, reading.folder.read(file.name)
-    if file.sealed:
-        inner, data = unseal_file(data, name, key)
-        name = f"{name}/{inner}"
-    before, found = reading.problems.errors, False
-    for entry in read_entries(reading, data, name, rules.phrases.knows):
-        found = True
-        yield entry
-    if not found and reading.problems.errors == before:
-        advice, where = "add a case, or delete the file", Location(name)
-        reading.problems.add(
-            Problem("empty-file", "this file has no cases", advice, where, "warning")
-        )

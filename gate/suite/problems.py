@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from gate.errors import InputError, Location, Problem
+from gate.errors import InputError, Location, Problem, Unmeasured
 from gate.syntax.located import Document, Steps
 
 _KINDS = {
@@ -20,17 +20,25 @@ _KINDS = {
     "no-checks": "a case has no check",
     "outside-repository": "a path or a link leaves the repository",
     "row-length": "a row has more or fewer cells than the header",
+    "skipped": "a hidden file, a backup or a sheet is not read",
     "syntax": "the file cannot be parsed",
+    "unknown-column": "a column looks like a misspelt column of checks",
     "unknown-file": "this is no kind of case file",
 }
 
 
-def concealed(problem: Problem, file: str) -> Problem:
-    """`problem` with only its code, line and column, in a file that goes by the name `file`."""
+REVEAL = 'run "gate validate --reveal" on your own machine to see it'
+
+
+def concealed(problem: Problem, name: str, alias: str) -> Problem:
+    """`problem` of the held-out file `name`, with only its code, line and column."""
     kind = _KINDS.get(problem.code, problem.code.replace("-", " "))
-    where = replace(problem.location, file=file) if problem.location else Location(file)
-    advice = 'run "gate validate --reveal" on your own machine to see it'
-    return Problem(problem.code, f"{kind} (held out)", advice, where, problem.severity)
+    where = problem.location or Location(name)
+    if where.file.startswith(name):
+        where = replace(where, file=alias)
+    else:
+        where, kind = Location(alias), f"{kind}, in a file that this one names"
+    return Problem(problem.code, f"{kind} (held out)", REVEAL, where, problem.severity)
 
 
 class Problems:
@@ -42,18 +50,18 @@ class Problems:
         self.errors = 0
         """How many were added, repeats included, so that a caller can tell if a step added any."""
         self._found: dict[Problem, None] = {}
-        self._alias: str | None = None
+        self._secret: tuple[str, str] | None = None
 
     @property
     def is_concealing(self) -> bool:
-        return self._alias is not None
+        return self._secret is not None
 
     def add(self, *problems: Problem) -> None:
         for problem in problems:
             if problem.code in self._ignored:
                 continue
             self.errors += problem.severity == "error"
-            self._found[concealed(problem, self._alias) if self._alias else problem] = None
+            self._found[concealed(problem, *self._secret) if self._secret else problem] = None
 
     def place(self, found: Iterable[tuple[Steps, Problem]], document: Document) -> None:
         """Add what a validation hook found in the record that was read from `document`."""
@@ -69,13 +77,19 @@ class Problems:
             self.add(*(replace(one, location=one.location or location) for one in error.problems))
 
     @contextmanager
-    def concealing(self, alias: str | None) -> Iterator[None]:
-        """Conceal all that the block adds, as being in the file `alias`. None conceals nothing."""
-        before, self._alias = self._alias, alias
+    def concealing(self, name: str, alias: str | None) -> Iterator[None]:
+        """Conceal all that the block adds or raises about the file `name`, if it has an alias."""
+        self._secret = (name, alias) if alias else None
         try:
             yield
+        except Exception as error:
+            if not alias:
+                raise
+            # Any exception's text may quote the file, so none may reach a log.
+            kind = type(error).__name__
+            raise Unmeasured(f"reading {alias} ended in {kind}; {REVEAL}") from None
         finally:
-            self._alias = before
+            self._secret = None
 
     def found(self) -> list[Problem]:
         """Everything so far, by file and line."""

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from gate.errors import Location, Problem
+from gate.errors import InputError, Location, Problem
+from gate.suite.phrases import phrase_key
 from gate.suite.problems import Problems
 from gate.syntax.lists import split_list
 from gate.syntax.located import Document, Spot, Steps
@@ -34,7 +35,8 @@ _CHECK_COLUMNS = ("decision", "expect", "reply_contains", "must_not")
 _SPELLINGS = {name: field for field, names in COLUMNS.items() for name in (field, *names)}
 _FIELDS = {name.replace("_", ""): field for name, field in _SPELLINGS.items()}
 _CHECK_WORD = re.compile(
-    r"(^|_)(expect|must|should|required?(_|$)|forbid|prohibit|disallow|assert|never(_|$)|do_?n_?o?t(_|$))"
+    r"(^|_)(expect|should|forbid|prohibit|disallow|assert|(mus?t(n|not|nt)?|never|do_?n_?o?t)(_|$))"
+    r"|^require[ds]?(_|$)"
 )
 _VARIABLE = re.compile(r"vars?\s*[.:]\s*(.+)", re.IGNORECASE | re.DOTALL)
 _MOST_PARTS = 8
@@ -57,7 +59,17 @@ def sheet_cases(data: bytes, file: str, knows: Knows, problems: Problems) -> Ite
             problems.add(Problem("skipped", "this sheet is not read", advice, where, "warning"))
         elif columns := _columns(table, problems):
             problems.add(*table.problems)
-            yield from (_case(table.file, row, columns, knows) for row in table.rows)
+            problems.add(*_cases_above(table, columns))
+            yield from (_case(table.file, row, columns, knows, problems) for row in table.rows)
+
+
+def _cases_above(table: Table, columns: dict[Steps, int]) -> Iterator[Problem]:
+    """Title rows that could be cases, as when sorting a sheet has moved its header down."""
+    for line, cells in table.above:
+        filled = {key[0] for key, index in columns.items() if any(cells[index : index + 1])}
+        if filled >= {"id", "input"} and not filled.isdisjoint(_CHECK_COLUMNS):
+            message, advice = "a row above the header is not read", "if it is a case, move it down"
+            yield Problem("skipped", message, advice, Location(table.file, line), "warning")
 
 
 def _holds_cases(table: Table) -> bool:
@@ -110,7 +122,9 @@ def _misspelt(name: str) -> str:
     return f"use one of: {', '.join(_CHECK_COLUMNS)}." if _CHECK_WORD.search(name) else ""
 
 
-def _case(file: str, row: Row, columns: dict[Steps, int], knows: Knows) -> Document:
+def _case(
+    file: str, row: Row, columns: dict[Steps, int], knows: Knows, problems: Problems
+) -> Document:
     case: dict[str, Any] = {"id": "", "expect": []}
     places: dict[Steps, int] = dict(columns)
     for target, index in sorted(columns.items(), key=_check_order):
@@ -119,7 +133,10 @@ def _case(file: str, row: Row, columns: dict[Steps, int], knows: Knows) -> Docum
             case.setdefault("vars", {})[target[1]] = scalar(cell)
         elif cell and field in _CHECK_COLUMNS:
             role = "must_not" if field == "must_not" else "expect"
-            for check in _checks(field, cell, knows):
+            checks = split_list(cell)
+            with problems.catching(Location(file, row.line, index + 1)):
+                checks = _checks(field, cell, checks, knows)
+            for check in checks:
                 places[role, len(case.setdefault(role, []))] = index
                 case[role].append(check)
         elif cell:
@@ -138,25 +155,31 @@ def _check_order(column: tuple[Steps, int]) -> int:
     return _CHECK_COLUMNS.index(field) if field in _CHECK_COLUMNS else -1
 
 
-def _checks(field: str, cell: str, knows: Knows) -> list[Any]:
+def _checks(field: str, cell: str, items: list[str], knows: Knows) -> list[Any]:
     if field == "decision":
         return [{"decision": scalar(cell)}]
     if field == "reply_contains":
         return [{"reply": {"$contains": cell}}]
-    return _phrases(cell, knows)
+    return _phrases(cell, items, knows)
 
 
-def _phrases(cell: str, knows: Knows) -> list[str]:
+def _phrases(cell: str, items: list[str], knows: Knows) -> list[str]:
     """The items of a cell, where a phrase that holds commas is put together again."""
-    items, found = split_list(cell), []
+    found = []
     start = 0
     while start < len(items):
         end = start + 1
         for stop in range(min(len(items), start + _MOST_PARTS), end, -1):
             parts = items[start:stop]
-            if not all(map(knows, parts)) and knows(", ".join(parts)):
+            if not knows(joined := ", ".join(parts)):
+                continue
+            if not all(map(knows, parts)):
                 end = stop
                 break
+            if phrase_key(joined) in phrase_key(cell):
+                message = f'"{joined}" is one phrase, and also a list of others'
+                advice = "put the phrase in double quotes, or separate the others by semicolons"
+                raise InputError(Problem("ambiguous-list", message, advice))
         found.append(", ".join(items[start:end]))
         start = end
     return found

@@ -9,8 +9,8 @@ from gate.process.environment import is_reserved
 from gate.syntax.located import Steps
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-# A name is words. A key has a long run of mixed letters and digits, or of mixed case.
-_RANDOM = re.compile(r"(?=[a-zA-Z]*[0-9]|[A-Z0-9]*[a-z]+[A-Z]|[A-Z]+[a-z]+[A-Z])[a-zA-Z0-9]{20}")
+# A name is words. A key has a long run of letters and digits mixed, or a longer one of letters.
+_RANDOM = re.compile(r"(?=[a-zA-Z]*[0-9])[a-zA-Z0-9]{20}|[a-zA-Z]{32}")
 
 
 def variable_problems(section: Any, path: Steps = ()) -> Iterator[tuple[Steps, Problem]]:

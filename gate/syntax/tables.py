@@ -32,6 +32,8 @@ class Table:
     """With the sheet's name after it, for a workbook that has several."""
     header: Row
     rows: list[Row]
+    above: list[Row]
+    """Title rows, of any width."""
     problems: list[Problem]
     """About rows that were left out because they do not fit the header."""
 
@@ -122,4 +124,4 @@ def _table(file: str, rows: list[Row], known: Recogniser) -> Table:
             problems.append(Problem("row-length", message, advice, Location(file, row.line)))
         else:
             kept.append(Row(row.line, (row.cells + [""] * (width - len(row.cells)))[:width]))
-    return Table(file, header, kept, problems)
+    return Table(file, header, kept, rows[:start], problems)

@@ -38,6 +38,8 @@ def read_yaml(text: str, file: str) -> list[Document]:
     try:
         return [doc for doc in _Reader(text, file).documents() if doc.data is not None]
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may get there first.
+            raise limits.too_deep(Location(file)) from None
         raise InputError(_syntax_problem(error, file)) from None
     except (yaml.YAMLError, UnicodeError):
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
