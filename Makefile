@@ -25,7 +25,7 @@ schemas: $(VENV)/.has-base  ## Write schemas/ from the records
 	$(BIN)/python scripts/schemas.py
 
 screenshots: $(VENV)/.has-dev  ## Draw the README's pictures from a real run
-	$(BIN)/python scripts/screenshots.py
+	$(BIN)/python -m scripts.screenshots
 
 simulate: $(VENV)/.has-dev  ## Measure the verdict rule on simulated agents
 	$(BIN)/python -m benchmarks.verdict

@@ -55,20 +55,18 @@ class Lane:
     def run(self, job: Job, key: str, stored: Trace | None = None) -> list[Trial]:
         """Every attempt at a trial: one that ends in an error is replaced, up to twice.
 
-        A `stored` trace is scored again instead.
+        Where only the scoring failed, the same trace is scored again: replacing it would favour
+        traces that are easy to score. A `stored` trace is only ever scored.
         """
         attempts: list[Trial] = []
-        about: dict[str, Any] = {
-            "case": job.case.id,
-            "side": job.side,
-            "number": job.number,
-            "key": key,
-        }
-        while len(attempts) < ATTEMPTS:
+        about: dict[str, Any] = {"case": job.case.id, "side": job.side, "number": job.number}
+        for _ in range(ATTEMPTS):
             trace, score = self._attempt(job, stored)
-            attempts.append(Trial(**score.__dict__, **about, earlier=job.earlier, trace=trace))
-            if score.outcome != "error" or job.agent in self._hopeless or stored:
+            trial = Trial(**score.__dict__, **about, earlier=job.earlier, key=key, trace=trace)
+            attempts = [*(attempts[:-1] if stored else attempts), trial]
+            if score.outcome != "error" or job.agent in self._hopeless:
                 break
+            stored = None if trace.ending == "error" else trace
         return attempts
 
     def _attempt(self, job: Job, trace: Trace | None) -> tuple[Trace, Score]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,8 @@ from gate.errors import Location
 from gate.records.base import Record, SetName
 from gate.records.scorecard import Comparison, Scorecard
 from gate.records.trial import Trial
+
+Count = Annotated[int, Field(ge=0, le=10**9)]
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -51,8 +53,8 @@ UNMEASURED: tuple[FindingKind, ...] = ("error", "unsettled")
 
 
 class Counts(Record):
-    passes: int
-    trials: int
+    passes: Count
+    trials: Count
     source: Literal["baseline", "base", "anchor"] = Field(
         default="baseline", description="Stored counts, or fresh trials of that commit's agent."
     )
@@ -84,10 +86,10 @@ class CaseResult(Record):
     id: str
     set: SetName
     status: Status
-    passes: int
-    trials: int
-    errors: int = 0
-    violations: int = 0
+    passes: Count
+    trials: Count
+    errors: Count = 0
+    violations: Count = 0
     type: str | None = None
     tags: list[str] = Field(default_factory=list)
     before: Counts | None = None

@@ -61,6 +61,11 @@ class Repository:
             return git(self.top, "rev-parse", "-q", "--verify", "--end-of-options", name).strip()
         return None
 
+    def parents(self, commit: str) -> list[str]:
+        """As the commit itself lists them, which works in a shallow clone too."""
+        header = git(self.top, "cat-file", "commit", commit).partition("\n\n")[0]
+        return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
+
     def is_behind(self, commit: str) -> bool:
         """Whether `commit` is known to have history that the checkout lacks."""
         if git(self.top, "rev-parse", "--is-shallow-repository").strip() == "true":
