@@ -1,10 +1,11 @@
-# yaml-language-server: $schema=schemas/config.json
+# yaml-language-server: $schema=schemas/config.schema.json
 # This project's own gate: the returns desk of a small clothing shop.
 agent:
   python: agent/desk.py:respond   # to try a model instead, write  agent: agent/model.yaml
 world: worlds/returns.yaml
 decision: {tool: record_decision, arg: decision}
 watch: [agent/]
+concurrency: 2   # the desk answers at once, so more workers only take longer to start
 
 must_not:
   - reply: {$contains: internal use only}

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../schemas/cases.json
+# yaml-language-server: $schema=../schemas/cases.schema.json
 # In plain text here, as an example. docs/holdout.md shows how to seal such a file.
 cases:
   - id: stained-on-arrival

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../schemas/world.json
+# yaml-language-server: $schema=../schemas/world.schema.json
 vars:
   # A spreadsheet row describes the order that its chat was opened from, in words such as
   # "delivered 12 days ago, final sale". It may also say "no scan" or "out of stock".

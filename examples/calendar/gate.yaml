@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../../schemas/config.json
+# yaml-language-server: $schema=../../schemas/config.schema.json
 agent:
   python: agent/assistant.py:respond
 world:

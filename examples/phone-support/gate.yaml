@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../../schemas/config.json
+# yaml-language-server: $schema=../../schemas/config.schema.json
 agent:
   python: agent/line.py:respond
 world: world.yaml

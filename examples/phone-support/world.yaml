@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../../schemas/world.json
+# yaml-language-server: $schema=../../schemas/world.schema.json
 state:
   account: {plan: Fibre 300, balance: 42.5, email: null}
   tickets: []

@@ -81,11 +81,13 @@ def compile_text(text: str, scope: Scope) -> Expression:
     return _compile(text, lambda: _parse(text), scope)
 
 
+@functools.lru_cache(maxsize=4096)
 def compile_expression(source: str, scope: Scope) -> Expression:
     """One expression, with or without its braces."""
     return _compile(source, lambda: _parse_bare(source), scope)
 
 
+@functools.lru_cache(maxsize=4096)
 def compile_place(source: str, scope: Scope) -> Place:
     """A path such as `state.orders[args.order_id].status`."""
 

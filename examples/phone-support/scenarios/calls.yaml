@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../../../schemas/cases.json
+# yaml-language-server: $schema=../../../schemas/cases.schema.json
 cases:
   - id: fault-report
     tags: [intent]
