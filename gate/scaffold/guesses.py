@@ -1,0 +1,77 @@
+"""A first check for each phrase of a spreadsheet, for a person to correct."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_SPEECH = re.compile(
+    r"(?:reply|respond|answer|say|tell|mention|cite|promise|explain|state|reveal)\b"
+    r"(?: (?:citing|saying|mentioning|with|that|in|the customer|the user|the|an?)\b)* (.+)",
+    re.IGNORECASE,
+)
+_NAME_LIMIT = 60  # Providers refuse a tool whose name is over 64 characters.
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """A spreadsheet of cases, and what its rows need from the config and the world."""
+
+    name: str
+    data: bytes
+    phrases: Sequence[str]
+    decisions: Sequence[object]
+    has_vars: bool
+
+
+def guess(sheet: Sheet) -> tuple[str, str]:
+    """The lines that `sheet` adds to `gate.yaml`, and those that it adds to the world's tools."""
+    config: list[str] = []
+    tools: dict[str, list[str]] = {}
+    if sheet.has_vars:
+        description = "The facts of this case."
+        tools["get_facts"] = [f"description: {description}", 'returns: "{{ vars }}"']
+    if sheet.decisions:
+        config.append("decision: {tool: record_decision, arg: decision}")
+        tools["record_decision"] = [
+            "description: Record the outcome.",
+            "parameters:",
+            "  type: object",
+            f"  properties: {{decision: {{enum: {quoted(list(sheet.decisions))}}}}}",
+            "  required: [decision]",
+        ]
+    if sheet.phrases:
+        config += [
+            "",
+            "# Each check here is a guess from the words alone, and one that names the wrong tool",
+            "# or text can never fire. Correct it, then remove its comment.",
+            "phrases:",
+        ]
+    for phrase in sheet.phrases:
+        if spoken := _SPEECH.fullmatch(phrase):
+            check = f"{{reply: {{$contains: {quoted(spoken[1])}}}}}"
+        else:
+            name = _tool_name(phrase, taken={"get_order", "refund", *tools})
+            tools[name] = [f"description: {quoted(phrase)}", "writes: true"]
+            check = f"{{call: {name}}}"
+        config.append(f"  {quoted(phrase)}: {check}  # a guess")
+    world = [
+        line for name, body in tools.items() for line in (f"{name}:", *(f"  {x}" for x in body))
+    ]
+    return "".join(f"{line}\n" for line in config), "".join(f"  {line}\n" for line in world)
+
+
+def quoted(value: object) -> str:
+    """`value` as YAML that means only itself."""
+    text = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff]", lambda odd: f"\\u{ord(odd[0]):04x}", text)
+
+
+def _tool_name(phrase: str, taken: set[str]) -> str:
+    plain = unicodedata.normalize("NFKD", phrase).encode("ascii", "ignore").decode().lower()
+    stem = "_".join(re.findall(r"[a-z0-9]+", plain))[:_NAME_LIMIT].rstrip("_")
+    if not stem[:1].isalpha() or stem in ("true", "false", "null"):
+        stem = f"do_{stem}".rstrip("_")
+    numbered = (f"{stem}_{number}" for number in range(2, len(taken) + 3))
+    return next(name for name in (stem, *numbered) if name not in taken)
