@@ -1,0 +1,76 @@
+"""Watch the gate block a change that raises the pass rate and breaks a rule."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+GATE_FILES = ("gate.yaml", "agent", "worlds", "scenarios", "holdout", "baselines")
+POLICY = "agent/policy.toml"
+BEFORE, AFTER = 'always_accept = ["damaged"]', 'always_accept = ["damaged", "fit"]'
+
+# The user's own git settings, such as hooks and signing, have no place in a throwaway repository.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+}
+
+
+def git(folder: Path, *args: str) -> None:
+    identity = ("-c", "user.name=Demo", "-c", "user.email=demo@example.com")
+    subprocess.run(["git", *identity, *args], cwd=folder, env=ENVIRONMENT, check=True)
+
+
+def copy_gate(folder: Path) -> None:
+    """Make `folder` a repository with our own gate on `main`."""
+    for name in GATE_FILES:
+        copy = shutil.copytree if (REPOSITORY / name).is_dir() else shutil.copy
+        copy(REPOSITORY / name, folder / name)
+    git(folder, "init", "-q")
+    git(folder, "checkout", "-q", "-b", "main")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-q", "-m", "Add the returns desk")
+
+
+def edit_policy(folder: Path) -> None:
+    """Commit the tempting change, on a branch."""
+    policy = folder / POLICY
+    policy.write_text(policy.read_text(encoding="utf-8").replace(BEFORE, AFTER), encoding="utf-8")
+    git(folder, "checkout", "-q", "-b", "kinder-returns")
+    git(folder, "commit", "-q", "-a", "-m", "Always take back what does not fit")
+
+
+def passing(file: Path) -> str:
+    """How many cases passed every trial, in a baseline or a result."""
+    cases = json.loads(file.read_text(encoding="utf-8"))["cases"]
+    counts = cases.values() if isinstance(cases, dict) else cases
+    return f"{sum(0 < each['passes'] == each['trials'] for each in counts)} of {len(cases)}"
+
+
+def main() -> int:
+    sys.stdout.reconfigure(line_buffering=True)
+    with tempfile.TemporaryDirectory(prefix="gate-demo-") as name:
+        folder = Path(name)
+        copy_gate(folder)
+        before = passing(folder / "baselines/baseline.json")
+        print(f"A returns desk passes {before} cases. It is too strict about things that do not")
+        print(f"fit, so a pull request edits {POLICY}:\n\n  - {BEFORE}\n  + {AFTER}\n")
+        edit_policy(folder)
+        print("$ gate check --base main")
+        check = [sys.executable, "-m", "gate", "check", "--base", "main"]
+        code = subprocess.run(check, cwd=folder, env=ENVIRONMENT, check=False).returncode
+        if code != 1:
+            print(f"\nThe gate should have blocked this change, but exited with {code}.")
+            return 1
+        after = passing(folder / ".gate/latest/result.json")
+        print(f"\nCases that pass: {before} before, {after} after.")
+        print("An average would have let this in. The gate blocked it, with exit code 1.")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
