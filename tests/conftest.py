@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from tests.support.engine import engine  # noqa: F401
 from tests.support.project import Project
+from tests.support.shop import shop, shop_template  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -111,7 +111,8 @@ class TrialSession:
             return result
 
     def _execute(self, name: str, args: Any) -> ToolResult:
-        if not any(tool.name == name for tool in self.tools):
+        # A world in the step style may list no tools, and then judges every action itself.
+        if self._world.tools and not any(tool.name == name for tool in self.tools):
             known = ", ".join(tool.name for tool in self.tools) or "none"
             return ToolResult(error=f"There is no tool {name}. The tools are: {known}.")
         if not isinstance(args, dict):
