@@ -116,6 +116,11 @@ def _result(
 
 def _notes(bench: Bench, standard: Standard, findings: list[Finding]) -> Iterator[str]:
     config = bench.suite.config
+    if bench.baseline is None:
+        yield (
+            "There is no baseline yet. Run `gate baseline` and commit baselines/, "
+            "or merge and let the action write it."
+        )
     if standard.base and (idle := bench.checkout.idle_watches()):
         yield f"watch names no file that git tracks with {', '.join(idle)}, so every change is run."
     unmeasured = any(finding.kind == "error" and finding.earlier for finding in findings)

@@ -9,6 +9,8 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.launcher import launch
+
 REPOSITORY = Path(__file__).parents[2]
 GATE = str(Path(sys.executable).with_name("gate"))
 
@@ -91,7 +93,12 @@ class Project:
 
     def gate(self, *args, code=None, env=None, stdin=""):
         """Run the command. It must never crash, and must exit with `code` if one is given."""
-        done = self.run(GATE, *args, env=env, stdin=stdin)
+        whole = self.env | (env or {})
+        if any(name.startswith(("PYTHON", "LANG", "LC_", "TZ")) for name in whole):
+            done = self.run(GATE, *args, env=env, stdin=stdin)  # Python reads these as it starts.
+        else:
+            whole = {name: str(value) for name, value in whole.items()}
+            done = Ran(*launch([str(arg) for arg in args], self.root, whole, stdin))
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
         assert code is None or done.code == code, f"exit {done.code}\n{done.output}"
         return done
