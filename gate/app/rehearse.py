@@ -1,0 +1,145 @@
+"""Tests of the tests: no case may pass by doing nothing, and a reference solution must pass."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+from gate.app.scorer import Scorer
+from gate.errors import Problem, Unmeasured, did_you_mean
+from gate.records.case import BoundCase, Reference, Suite
+from gate.records.checks import walk
+from gate.records.model import Answer, ModelConfig
+from gate.records.protocols import Session
+from gate.records.trace import Message
+from gate.records.trial import CheckResult, Score
+from gate.runner.trial import Job, play
+from gate.suite.problems import concealed
+from gate.syntax.paths import leading_steps
+from gate.world.variation import instantiate
+from gate.world.worlds import Worlds
+
+_VARIATIONS = 3
+
+
+class _Script:
+    """An agent that takes one prepared step each turn, and then repeats its last words."""
+
+    def __init__(self, steps: list[Reference], case: BoundCase) -> None:
+        self._steps, self._config = steps, case.config
+
+    def converse(self, session: Session) -> None:
+        for step in self._steps:
+            for call in step.calls:
+                if call.call in self._config.agent.own_tools:
+                    session.record("tool", call.call, input=call.args)
+                else:
+                    session.call(call.call, call.args)
+            if not self._reply(session, step):
+                return
+        while self._reply(session, self._steps[-1]):
+            pass
+
+    def _reply(self, session: Session, step: Reference) -> bool:
+        fields = step.decision
+        for key in reversed(leading_steps(self._config.decision.reply or "decision")[0]):
+            fields = {key: fields}
+        session.reported_calls()
+        return session.reply(step.reply, None if step.decision is None else fields) is not None
+
+    def close(self) -> None:
+        pass
+
+
+class _NoModels:
+    def ask(
+        self, config: ModelConfig, system: str, messages: list[Message], schema: Any = None
+    ) -> Answer:
+        raise Unmeasured("a rehearsal asks no model")
+
+
+def rehearse(suite: Suite, *, reveal: bool = False) -> list[Problem]:
+    """What an idle agent and the reference solutions show to be wrong. No model is asked."""
+    problems = []
+    with contextlib.closing(Worlds()) as worlds, contextlib.closing(Scorer(None)) as scorer:
+        stage = _Stage(worlds, scorer)
+        for case in suite.cases:
+            for problem in (*_idle_problems(case, stage), *_reference_problems(case, stage)):
+                if case.set == "holdout" and not reveal:
+                    problems.append(concealed(problem, case.id, case.id))
+                else:
+                    problems.append(dataclasses.replace(problem, location=case.location))
+    return problems
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class _Stage:
+    worlds: Worlds
+    scorer: Scorer
+
+    def play(self, case: BoundCase, number: int, *, idle: bool) -> Score:
+        job = Job(case, number=number)
+        try:
+            case = instantiate(case, job.seed)
+            case = dataclasses.replace(case, case=case.case.model_copy(update={"user": None}))
+            steps = case.case.reference
+            if idle or steps is None:
+                steps = [Reference()]
+            elif isinstance(steps, Reference):
+                steps = [*(Reference() for _ in case.case.turns), steps]
+            # A solution may use every tool of the world, whichever the agent is offered.
+            config = case.config.agent.model_copy(update={"tools": None})
+            script, models = _Script(steps, case), _NoModels()
+            trace, _ = play(
+                job, case, script, config=config, worlds=self.worlds, models=models, cached=False
+            )
+            return self.scorer.score(case, trace)
+        except Unmeasured as error:
+            return Score(outcome="error", cause=str(error))
+
+
+def _idle_problems(case: BoundCase, stage: _Stage) -> Iterator[Problem]:
+    expect = case.case.expect
+    # Such a case is there to be timed, and asks no more than an answer.
+    if expect and all(check.kind == "ending" for check in expect):
+        return
+    score = stage.play(case, 0, idle=True)
+    if score.outcome == "pass":
+        message = f'an agent that does nothing passes "{case.case.id}"'
+        advice = "expect something that only a working agent does: a call, a decision or a reply"
+        yield Problem("idle-passes", message, advice, severity="warning")
+    elif broken := [r for r in score.checks if r.kind == "python" and r.holds is None]:
+        message = f'"{case.case.id}" cannot be scored if the agent does nothing: {broken[0].detail}'
+        advice = "have the function return False there, or a bad agent will look like an outage"
+        yield Problem("idle-errs", message, advice, severity="warning")
+
+
+def _reference_problems(case: BoundCase, stage: _Stage) -> Iterator[Problem]:
+    if case.case.reference is None:
+        return
+    tools = [*case.world.tools, *case.config.agent.own_tools]
+    steps = case.case.reference if isinstance(case.case.reference, list) else [case.case.reference]
+    if unknown_tools := [
+        call.call for step in steps for call in step.calls if call.call not in tools
+    ]:
+        message = (
+            f'the reference solution of "{case.case.id}" calls an unknown tool, {unknown_tools[0]}'
+        )
+        yield Problem("reference-fails", message, did_you_mean(unknown_tools[0], tools))
+        return
+    checks = [inner for check in (*case.case.expect, *case.must_not) for inner in walk(check)]
+    needs_model = any(check.kind in ("rubric", "usage") for check in checks)
+    for number in range(_VARIATIONS if case.case.vary else 1):
+        score = stage.play(case, number, idle=False)
+        unknown = [result for result in score.checks if result.outcome == "error"]
+        excused = needs_model and unknown and all(map(_may_need_model, unknown))
+        if score.outcome != "pass" and not (score.outcome == "error" and excused):
+            message = f'the reference solution does not pass "{case.case.id}": {score.cause}'
+            yield Problem(
+                "reference-fails", message, "correct the solution, the world or the check"
+            )
+            return
+
+
+def _may_need_model(result: CheckResult) -> bool:
+    return result.kind in ("rubric", "usage", "any_of", "all_of", "not")
