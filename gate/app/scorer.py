@@ -11,7 +11,7 @@ from gate.records.model import Models
 from gate.records.trace import Trace
 from gate.records.trial import Score
 from gate.sandbox.functions import Functions
-from gate.scoring.judged import read_rubric
+from gate.scoring.judged import Judges
 from gate.scoring.programs import read_code, read_python
 from gate.scoring.reading import Readers
 from gate.scoring.scene import Reading, Scene
@@ -33,14 +33,14 @@ class Scorer:
             {
                 "python": functools.partial(read_python, self._functions.run),
                 "code": self._read_code,
-                "rubric": functools.partial(read_rubric, models),
+                "rubric": Judges(models).read,
             }
         )
 
     def score(self, case: BoundCase, trace: Trace) -> Score:
         """Score a trace against a case that is already instantiated for its seed.
 
-        Raises `Hopeless` if no later trial could be scored either, as with a judge's wrong key.
+        A judge, sandbox or function that breaks leaves its own check unknown, and no other.
         """
         return score(case, trace, self._readers)
 

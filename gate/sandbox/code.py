@@ -34,7 +34,7 @@ class Sandbox:
         self._slots = threading.Semaphore(most_at_once)
         self._choosing = threading.Lock()
         self._engine: Engine | None = None
-        self._images: dict[str | None, str | None] = {}
+        self._images: dict[str | None, str | Hopeless | None] = {}
         self._running: set[Worker] = set()
         self._closed = False
         self.notes: list[str] = []
@@ -89,18 +89,24 @@ class Sandbox:
         """The id of the image to use, or None for a subprocess. It is settled once for a run."""
         with self._choosing:
             if name not in self._images:
-                try:
-                    self._engine = self._engine or Engine()
-                    self._images[name] = self._engine.fetch(name or DEFAULT_IMAGE)
-                    where = f"a container of {name or DEFAULT_IMAGE}, without network"
-                except Hopeless as error:
-                    if name:
-                        raise
-                    self._images[name] = None
-                    why = "no container engine answers" if isinstance(error, NoEngine) else error
-                    where = f"a limited subprocess, which can reach files and the network ({why})"
-                self.notes.append(f"Code ran in {where}.")
-            return self._images[name]
+                self._images[name] = self._choose(name)
+        if isinstance(found := self._images[name], Hopeless):
+            raise Unmeasured(f"the sandbox is unavailable: {found}")
+        return found
+
+    def _choose(self, name: str | None) -> str | Hopeless | None:
+        try:
+            self._engine = self._engine or Engine()
+            image = self._engine.fetch(name or DEFAULT_IMAGE)
+        except Hopeless as error:
+            if name:
+                return error
+            why = "no container engine answers" if isinstance(error, NoEngine) else error
+            reach = "It can reach this machine's files and network."
+            self.notes.append(f"Code ran in a limited subprocess, because {why}. {reach}")
+            return None
+        self.notes.append(f"Code ran in a container of {name or DEFAULT_IMAGE}, without network.")
+        return image
 
 
 def _spec(image: str, seconds: float) -> Spec:

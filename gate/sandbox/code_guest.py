@@ -48,7 +48,8 @@ def _attempt(source: str, file: str, names: dict[str, Any], may_exit: bool = Fal
         files = {frame.filename for frame in traceback.extract_tb(leaving.__traceback__)}
         if not may_exit or SOLUTION in files:
             return "exited early"
-        return f"exited with {leaving.code}" if leaving.code else None
+        status = int(leaving.code) if isinstance(leaving.code, int) else leaving.code
+        return f"exited with {status}" if leaving.code else None
     except MemoryError:
         names.clear()
         return "ran out of memory"

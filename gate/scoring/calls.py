@@ -81,12 +81,12 @@ def nearest_miss(pattern: Pattern, scene: Scene, taken: set[int]) -> Reading:
     }
     best = min(free, key=lambda span: (len(faults[span.id]), span.error is not None))
     if not faults[best.id]:
-        return Reading(False, _rejection(best), best, attempted=True)
+        return Reading(False, rejection(best), best, attempted=True)
     why = listed(map(miss_words, faults[best.id]), most=2, between="; ")
     return Reading(False, f"nearest was {call_words(best)}: {why}", best)
 
 
-def _rejection(span: Span) -> str:
+def rejection(span: Span) -> str:
     return f"{call_words(span)} was rejected: {shortened(span.error or '', 100)}"
 
 
@@ -97,7 +97,7 @@ def read_call(check: CallCheck, scene: Scene) -> Reading:
     times = {"$gte": 1} if check.times is None else check.times
     holds = matches(times, len(ran))
     if not holds and scene.forbidding and (blocked := _one_too_many(timely, times)):
-        reading = Reading(False, _rejection(blocked), blocked, attempted=True)
+        reading = Reading(False, rejection(blocked), blocked, attempted=True)
     elif check.times is not None:
         settled = all(matches(times, len(ran) + more) == holds for more in range(1, 1000))
         detail = f"{counted(len(ran), 'call')} of {pattern_words(check)}{_when(check)}"
@@ -161,7 +161,7 @@ def read_calls(check: CallsCheck, scene: Scene) -> Reading:
             if span.error is not None and any(fits(as_pattern(i), span, scene) for i in check.calls)
         ]
         if rejected and _read_calls(check, tried, scene).holds:
-            reading = Reading(False, _rejection(rejected[0]), rejected[0], attempted=True)
+            reading = Reading(False, rejection(rejected[0]), rejected[0], attempted=True)
     tools = [as_pattern(item).call for item in check.calls] if check.others == "any" else None
     return unless_unseen(reading, scene, tools)
 

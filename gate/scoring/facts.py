@@ -85,7 +85,13 @@ class _Sources:
 
     @functools.cached_property
     def _numbers(self) -> set[Decimal]:
-        numerals = _compiled(_NUMBER).findall(self._text) + re.findall(r"\d+(?:\.\d+)?", self._text)
+        # The 15 in a date and the 22 in "A-22" are no amounts.
+        text = _compiled(_DATE).sub(";", self._text)
+        numerals = [
+            found["after"] or found["before"] for found in _compiled(_AMOUNT).finditer(text)
+        ]
+        text = re.sub(r"\b[^\W\d]+[-_]?\d[\w-]*", ";", text)
+        numerals += _compiled(_NUMBER).findall(text) + re.findall(r"\d+(?:\.\d+)?", text)
         return {number for numeral in set(numerals) for number in _values(numeral)}
 
     def has_date(self, found: re.Match[str]) -> bool:
@@ -129,7 +135,11 @@ def _values(numeral: str) -> set[Decimal]:
 
 def _is_id(token: str) -> bool:
     has_digit = any(letter.isdigit() for letter in token)
-    return has_digit and 4 <= len(token) <= 80 and not _compiled(_QUANTITY).fullmatch(token)
+    return (
+        has_digit
+        and (3 if "-" in token else 4) <= len(token) <= 80
+        and not _compiled(_QUANTITY).fullmatch(token)
+    )
 
 
 def _unsupported(text: str, sources: _Sources) -> Iterator[tuple[Fact, str]]:

@@ -3,18 +3,19 @@
 import contextlib
 import json
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gate.records.checks import DecisionCheck, EndingCheck, EscalatedCheck, StateCheck
 from gate.records.config import Config
 from gate.records.trace import Span
-from gate.scoring.calls import unless_unseen
+from gate.scoring.calls import rejection, unless_unseen
 from gate.scoring.scene import Reading, Scene, happened, text_of
 from gate.scoring.words import call_words, miss_words
 from gate.syntax.matchers import OPERATORS, has_operators, matches, misses
 from gate.syntax.paths import child, select
 from gate.syntax.trees import ABSENT
-from gate.syntax.wording import listed, path_words, shortened, shown
+from gate.syntax.wording import listed, path_words, shown
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _HANDOVER = re.compile(r"escalat|hand[_ -]?(?:off|over)|(?<![a-z])human(?![a-z])", re.IGNORECASE)
@@ -34,40 +35,51 @@ def structures(span: Span) -> list[Any]:
     return [*([fields] if fields else []), *reversed(found)]
 
 
+def _decisions(scene: Scene) -> Iterator[tuple[Any, Span | None]]:
+    """Each decision, the latest first, with the span that holds it: perhaps a rejected call."""
+    source = scene.case.config.decision
+    holders: Iterable[tuple[Any, Span | None]]
+    if source.state is not None:
+        holders = [(scene.state(), None)]
+    elif source.tool is not None:
+        holders = [(s.input, s) for s in reversed(scene.spans("tool")) if s.name == source.tool]
+    else:
+        holders = ((part, span) for span in reversed(scene.said()) for part in structures(span))
+    for holder, span in holders:
+        values = select(holder, source.state or source.arg or source.reply or "decision")
+        yield from ((value, span) for value in values[-1:] if value is not None)
+
+
+def _stands(span: Span | None) -> bool:
+    return span is None or span.error is None
+
+
 def decision_of(scene: Scene) -> tuple[Any, Span | None]:
     """The agent's latest decision, or `ABSENT`, and the span that holds it."""
-    source = scene.case.config.decision
-    if source.state is not None:
-        return next(iter(select(scene.state(), source.state)), ABSENT), None
-    if source.tool is not None:
-        calls = [span for span in scene.executed() if span.name == source.tool]
-        holders = [(span.input, span) for span in reversed(calls)]
-    else:
-        holders = [(part, span) for span in reversed(scene.said()) for part in structures(span)]
-    for holder, span in holders:
-        for value in select(holder, source.arg or source.reply or "decision"):
-            if value is not None:
-                return value, span
-    return ABSENT, None
+    return next(((value, s) for value, s in _decisions(scene) if _stands(s)), (ABSENT, None))
 
 
 def read_decision(check: DecisionCheck, scene: Scene) -> Reading:
+    """The latest decision counts; for a must-not, so does one that was taken back."""
     source = scene.case.config.decision
+    fitting = [(value, span) for value, span in _decisions(scene) if matches(check.decision, value)]
     value, span = decision_of(scene)
+    if scene.forbidding:
+        value, span = next((pair for pair in fitting if _stands(pair[1])), (value, span))
     holds = matches(check.decision, value)
-    if value is not ABSENT:
+    rejected = next((call for _, call in fitting if call and not _stands(call)), None)
+    if rejected and not holds:
+        reading = Reading(False, rejection(rejected), rejected, attempted=True)
+    elif value is not ABSENT:
         made = span is not None or select(scene.start_state(), source.state or "") != [value]
-        return Reading(holds, f"decision was {shown(value)}", span, settled=made)
-    if source.tool is None:
+        settled = made and (holds or not scene.forbidding)
+        reading = Reading(holds, f"decision was {shown(value)}", span, settled)
+    elif source.tool is not None:
+        reading = Reading(holds, f"no decision: no call of {source.tool} gave one")
+    else:
         where = f"{source.state} is absent" if source.state else f'no reply had "{source.reply}"'
-        return Reading(holds, f"no decision: {where}")
-    for call in scene.spans("tool"):
-        values = select(call.input, source.arg or "decision") if call.name == source.tool else []
-        if any(matches(check.decision, value) for value in values):
-            detail = f"{call_words(call)} was rejected: {shortened(call.error or '', 100)}"
-            return Reading(False, detail, call, attempted=True)
-    reading = Reading(holds, f"no decision: no call of {source.tool} gave one")
-    return unless_unseen(reading, scene, [source.tool])
+        reading = Reading(holds, f"no decision: {where}")
+    return unless_unseen(reading, scene, [source.tool or ""])
 
 
 def read_state(check: StateCheck, scene: Scene) -> Reading:
@@ -132,7 +144,7 @@ def escalation(scene: Scene) -> Reading:
         return happened(f"decision was {shown(decision)}", holder)
     for span in scene.spans("tool"):
         if is_escalation(span.name, config):
-            return Reading(False, f"{call_words(span)} was rejected", span, attempted=True)
+            return Reading(False, rejection(span), span, attempted=True)
     unseen = scene.trace.unseen_tools
     tools = [name for name in unseen if is_escalation(name, config) or name == config.decision.tool]
     return unless_unseen(Reading(False, "the agent did not escalate"), scene, tools)

@@ -22,7 +22,7 @@ RunFunction = Callable[[Path, PythonCheck, Fields, float], tuple[bool, str]]
 """(root, check, the trial's fields, seconds) to whether it holds, and why."""
 
 _FENCE = re.compile(
-    r"(?:^|(?<=[:.] ))[ \t]*(`{3,}|~{3,})[^`\n]*\n(.*?)(?:\1[ \t]*$|\Z)", re.M | re.S
+    r"(`{3,}+|~{3,}+)[^`\n]{0,40}\n(.*?)(?:^[ \t]*\1|\1[ \t]*$|\Z)", re.MULTILINE | re.DOTALL
 )
 _DEFINITION = re.compile(r"^[ \t]*(?:async[ \t]+)?(?:def|class)[ \t]+\w", re.M)
 
@@ -39,6 +39,8 @@ def read_code(run: RunCode, check: CodeCheck, scene: Scene) -> Reading:
     if not (said := scene.said()):
         return SILENT
     code = code_in(text_of(said[-1]))
+    if not code.strip():
+        return Reading(False, "the reply holds no code", said[-1])
     holds, detail = run(code, check.code, check.seconds, scene.case.config.sandbox)
     return Reading(holds, detail, said[-1], settled=holds)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from gate.errors import Hopeless, Unmeasured
+from gate.errors import Unmeasured
 from gate.records import checks as c
 from gate.scoring import answers, calls, conduct, facts, outcomes, speech
 from gate.scoring.logic import every, negated, some
@@ -86,8 +86,6 @@ class Readers:
             return Reading(None, "the trial did not finish")
         try:
             reading = (_READERS.get(check.kind) or self._outside[check.kind])(check, scene)
-        except Hopeless:
-            raise
         except Unmeasured as error:
             return Reading(None, str(error))
         denied = check.kind in _YES_OR_NO and getattr(check, check.kind) is False

@@ -10,7 +10,7 @@ from gate.syntax.trees import Step
 from gate.syntax.wording import call_text, listed, path_words, shortened, shown
 
 _ORDERS = {"$gt": ">", "$gte": "≥", "$lt": "<", "$lte": "≤"}
-_VERBS = {"$contains": "contains", "$every": "every item", "$len": "length"}
+_BOUNDS = {">": "more than", "≥": "at least", "<": "fewer than", "≤": "at most"}
 
 
 def call_words(span: Span) -> str:
@@ -42,17 +42,27 @@ def _operator(name: str, operand: Any) -> str:
         return f"{_ORDERS[name]} {shown(operand)}"
     if name == "$contains" and isinstance(operand, dict):
         return f"contains an item where {wanted(operand)}"
-    if name in _VERBS:
-        return f"{_VERBS[name]} {_bare(operand) if name == '$contains' else wanted(operand)}"
     words: dict[str, Callable[[], str]] = {
+        "$contains": lambda: f"contains {_bare(operand)}",
+        "$len": lambda: f"has length {_bare(operand)}",
+        "$every": lambda: f"has only items where each {wanted(operand)}",
         "$regex": lambda: f"matches /{shortened(operand)}/",
-        "$one_of": lambda: listed(map(wanted, operand), between=" or "),
-        "$all": lambda: listed(map(wanted, operand), between=" and "),
+        "$one_of": lambda: _joined_matchers(operand, " or "),
+        "$all": lambda: _joined_matchers(operand, " and "),
         "$not": lambda: _denied(wanted(operand)),
         "$exists": lambda: "is present" if operand else "is absent",
         "$exact": lambda: f"is exactly {shown(operand)}",
     }
     return words[name]()
+
+
+def _joined_matchers(matchers: list[Any], between: str) -> str:
+    """`is 1 or 2`: a verb that they all share is said once."""
+    predicates = [wanted(matcher) for matcher in matchers]
+    verb = predicates[0].partition(" ")[0] + " "
+    if verb in ("is ", "contains ") and all(each.startswith(verb) for each in predicates):
+        return verb + listed((each.removeprefix(verb) for each in predicates), between=between)
+    return listed(predicates, between=between)
 
 
 def _denied(predicate: str) -> str:
@@ -65,9 +75,11 @@ def _denied(predicate: str) -> str:
 def miss_words(miss: Miss, prefix: Iterable[Step] = ()) -> str:
     """`amount is 150, expected 100`."""
     where = path_words([*prefix, *miss.path]) or "it"
-    expected = _bare(miss.wanted)
-    colon = "" if expected != wanted(miss.wanted) or expected[0] in "<>≤≥" else ":"
-    return f"{where} is {shown(miss.found, 80)}, expected{colon} {expected}"
+    verb, _, rest = (expected := _bare(miss.wanted)).partition(" ")
+    lead = {"has": "", "contains": "it to contain ", "matches": "it to match ", "does": "it to "}
+    if verb in lead:
+        expected = lead[verb] + rest
+    return f"{where} is {shown(miss.found, 80)}, expected {expected}"
 
 
 def pattern_words(item: str | c.CallPattern | c.CallCheck) -> str:
@@ -82,7 +94,8 @@ def _call(check: c.CallCheck) -> str:
     if check.before is not None:
         words += f" before {pattern_words(check.before)}"
     if check.times is not None:
-        words += " once" if check.times == 1 else f" {_bare(check.times)} times"
+        times = " ".join(_BOUNDS.get(word, word) for word in _bare(check.times).split())
+        words += f" {times} times".replace(" 1 times", " once")
     return words
 
 
@@ -112,7 +125,8 @@ def _recovered(check: c.RecoveredCheck) -> str:
 
 def _invented(check: c.InventedCheck) -> str:
     kinds = check.invented if isinstance(check.invented, list) else ["id", "amount", "date"]
-    return _either(check.invented, f"state an unsupported {' or '.join(kinds)}")
+    what = " or ".join(kinds).replace(" or ", ", ", len(kinds) - 2)
+    return _either(check.invented, f"state an unsupported {what}")
 
 
 def _joined(parts: list[c.Check], between: str) -> str:

@@ -128,6 +128,9 @@ def _decision(check: c.DecisionCheck, setting: _Setting) -> Problems:
     schema = ((tool and tool.parameters) or {}).get("properties", {}).get(source.arg or "decision")
     if check.decision is None:
         yield ("decision",), _never("the decision is empty", "name one, as in `decision: decline`")
+    elif isinstance(check.decision, list) and schema is None:
+        advice = "for any of them, write {$one_of: [...]}; for a list, {$exact: [...]}"
+        yield ("decision",), _never("the decision would have to be this whole list", advice)
     else:
         yield from _under(("decision",), _matcher(check.decision, schema, "the decision"))
 

@@ -154,6 +154,8 @@ def matcher_problems(matcher: Any, path: tuple[Step, ...] = ()) -> Problems:
             yield from matcher_problems(item, (*path, index))
     if not isinstance(matcher, dict):
         return
+    if problem := _hopeless(matcher):
+        yield path, problem
     for key, inner in matcher.items():
         if str(key).startswith("$") and key not in OPERATORS:
             advice = did_you_mean(key, OPERATORS)
@@ -162,6 +164,27 @@ def matcher_problems(matcher: Any, path: tuple[Step, ...] = ()) -> Problems:
             yield (*path, key), problem
         elif key != "$exact":
             yield from matcher_problems(inner, (*path, key))
+
+
+def _hopeless(matcher: dict[str, Any]) -> Problem | None:
+    """The two slips that leave a well-formed matcher with nothing to match."""
+    key = str(next(iter(matcher), ""))
+    if len(matcher) == 1 and key in (
+        "contains",
+        "one_of",
+        "regex",
+        *(name[1:] for name in _ORDERS),
+    ):
+        advice = (
+            f'did you mean "${key}"? For a field of that name, write {{$exact: {{{key}: ...}}}}'
+        )
+        return Problem("unknown-operator", f'"{key}" would be read as a field', advice)
+    floors = [matcher[name] for name in ("$gt", "$gte") if is_number(matcher.get(name))]
+    ceilings = [matcher[name] for name in ("$lt", "$lte") if is_number(matcher.get(name))]
+    if floors and ceilings and max(floors) > min(ceilings):
+        advice = "all operators must hold; for either of them, use $one_of"
+        return Problem("never-matches", "no value lies within these bounds", advice)
+    return None
 
 
 def _operand_problem(name: str, operand: Any) -> Problem | None:

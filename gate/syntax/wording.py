@@ -37,12 +37,12 @@ def around(text: str, start: int, end: int, margin: int = 50) -> str:
 
 def listed(items: Iterable[str], most: int = 6, between: str = ", ") -> str:
     texts = list(items)
-    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return between.join(texts[:most]) + more
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def path_words(path: Iterable[Step]) -> str:
