@@ -8,8 +8,8 @@ import json
 import re
 from typing import Any
 
-from gate.calibration.trust import criteria_of, is_advisory
-from gate.errors import Hopeless, Unmeasured
+from gate.calibration.trust import criteria_of
+from gate.errors import Unmeasured
 from gate.records.calibration import Criterion, Event, Opinion
 from gate.records.case import BoundCase
 from gate.records.checks import Check, RubricCheck
@@ -61,12 +61,7 @@ class Judge:
         events = transcript(case, self._trace, check.over, turn)
         reasons = []
         for criterion in criteria_of(check):
-            try:
-                answer = ask(self._models, case.config.judge, criterion, events)
-            except Hopeless as error:
-                if is_advisory(check, case.config, case.root):  # Advice is not worth a whole run.
-                    raise Unmeasured(str(error)) from error
-                raise
+            answer = ask(self._models, case.config.judge, criterion, events)
             self.cost += answer.usage.cost or 0
             opinion = read_opinion(answer.text)
             if not opinion.holds:
@@ -105,7 +100,7 @@ def ask(models: Models, judge: ModelConfig, criterion: Criterion, events: list[E
     try:
         return models.ask(judge, INSTRUCTIONS, [Message(role="user", content=question)], SCHEMA)
     except Unmeasured as error:
-        raise type(error)(f"the judge failed: {error}") from error
+        raise Unmeasured(f"the judge failed: {error}") from error
 
 
 def read_opinion(text: str) -> Opinion:
