@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.app.scorer import Scorer
-from gate.errors import Hopeless, Unmeasured
+from gate.errors import Unmeasured
 from gate.providers.models import ModelClients
 from gate.scoring.rubric import INSTRUCTIONS, SCHEMA, read_opinion
 from gate.syntax.trees import digest
@@ -19,7 +19,7 @@ YES, NO = (json.dumps({"reason": "Because.", "verdict": word}) for word in ("yes
 USER = {"kind": "user", "name": "user", "output": "Refund me."}
 TRIAL = trace(USER, call("refund", output="paid", amount=5), say("Refunded."))
 TRUSTED = {"rubric": "It apologises.", "trust_uncalibrated": True}
-FINISHES = {"ending": "finished"}
+FINISHES, REFUNDS = {"ending": "finished"}, {"call": "refund"}
 
 
 @pytest.fixture(scope="module")
@@ -90,9 +90,10 @@ def test_an_uncalibrated_criterion_is_shown_and_not_counted(judged, answer, hold
     assert (score.outcome, score.checks[1].advisory, score.checks[1].holds) == ("pass", True, holds)
 
 
-def test_a_refused_key_stops_a_run_that_depends_on_the_judge(judged):
-    with pytest.raises(Hopeless, match="the judge failed"):
-        judged(Fail(401), expect=[TRUSTED])
+def test_a_refused_key_is_tried_once_and_hides_no_violation(judged, mock):
+    score = judged(Fail(401), expect=[TRUSTED | {"rubric": ["A.", "B."]}], must_not=[REFUNDS])
+    assert (score.outcome, len(mock.requests)) == ("violation", 1)
+    assert "the judge failed" in score.checks[1].detail
 
 
 def test_a_draft_verdict_in_the_judges_reasoning_is_dropped(judged):
