@@ -1,0 +1,83 @@
+"""One step, from the event to the exit code. However it ends, it reports first."""
+
+import os
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from gate.action import job, workspace
+from gate.action.checking import check_change
+from gate.action.outcome import Outcome, of_no_trials, of_problems, post, unmeasured
+from gate.action.recording import record
+from gate.action.relay import relay
+from gate.action.settings import Settings, given, read_settings
+from gate.app.options import Progress
+from gate.errors import InputError, ShardDone, Unmeasured
+from gate.process.environment import HOLDOUT_KEY
+from gate.records.result import Run
+from gate.repo.git import Repository
+from gate.syntax.inert import for_terminal
+
+Show = Callable[[Run, Path], None]
+
+
+def act(progress: Progress, show: Show) -> int:
+    """Do what the event calls for, and return the exit code."""
+    os.chdir(os.environ.get("GITHUB_WORKSPACE") or ".")
+    if key := given("holdout-key"):
+        os.environ[HOLDOUT_KEY] = key
+    try:
+        settings = read_settings()
+        if settings.mode == "comment":
+            return _report(relay(settings), None)
+    except InputError as error:
+        return _report(of_problems(error), None)
+    try:
+        outcome = _measure(settings, progress)
+        if outcome.run:
+            show(outcome.run, settings.out)
+        _report(outcome, settings)
+        pull = settings.event.pull_request
+        if pull and not settings.shard:
+            post(settings, pull.number, "check", outcome.markdown, head=pull.head.sha)
+        return outcome.code
+    finally:
+        repository = Repository.around(settings.config.parent)
+        workspace.hand_back(settings.out.parent, *([repository.top / ".git"] if repository else []))
+
+
+def _measure(settings: Settings, progress: Progress) -> Outcome:
+    try:
+        workspace.prepare(settings.config, settings.out)
+        return (record if settings.mode == "baseline" else check_change)(settings, progress)
+    except InputError as error:
+        return of_problems(error, settings.gate)
+    except ShardDone as done:
+        return Outcome(0, "", log=str(done))
+    except Unmeasured as error:
+        cause = str(error)
+    except Exception as error:  # noqa: BLE001
+        # An earlier green comment must not outlive a crash. The message may quote a held-out case.
+        print(for_terminal("".join(traceback.format_tb(error.__traceback__))))
+        cause = f"Agent Gate itself failed with {type(error).__name__}. Please report the log."
+    return of_no_trials(settings, [unmeasured(cause)])
+
+
+def _report(outcome: Outcome, settings: Settings | None) -> int:
+    """A shard has no verdict, so it says nothing unless it went wrong."""
+    is_shard = bool(settings and settings.shard)
+    result = outcome.run.result if outcome.run and not is_shard else None
+    statuses = [case.status for case in result.cases] if result else []
+    written = settings and (outcome.run or outcome.code == 0) and settings.out.is_dir()
+    print("\n".join(filter(None, [for_terminal(outcome.log), *outcome.annotations])))
+    if outcome.code or not is_shard:
+        job.write_summary(outcome.markdown)
+    job.write_outputs(
+        {
+            "verdict": result.verdict if result else "none",
+            "violations": str(statuses.count("violation")),
+            "regressions": str(statuses.count("regressed")),
+            "report-path": settings.out.as_posix() if settings and written else "",
+        }
+    )
+    return outcome.code

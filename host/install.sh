@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Install this copy of the gate, with its pinned dependencies, into a virtual environment of its
+# own at $1. Both the image and the host action are made by it.
+set -euo pipefail
+source=$(cd "$(dirname "$0")/.." && pwd)
+environment=$1
+
+find_python() {
+  for name in python3 python3.14 python3.13 python3.12 python3.11 /usr/bin/python3; do
+    if "$name" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; then
+      echo "$name"
+      return
+    fi
+  done
+  echo "::error::Agent Gate needs Python 3.11 or newer. Add actions/setup-python before it." >&2
+  return 1
+}
+
+# A job that runs several gates installs once.
+if [ "$(cat "$environment/source" 2> /dev/null)" != "$source" ]; then
+  python=$(find_python)
+  "$python" -I -m venv --clear "$environment"
+  "$environment/bin/python" -I -m pip install --quiet --disable-pip-version-check \
+    --no-cache-dir --no-compile --no-deps --requirement "$source/requirements.lock"
+  packages=$("$environment/bin/python" -I -c 'import site; print(site.getsitepackages()[0])')
+  cp -R "$source/gate" "$packages/"
+  echo "$source" > "$environment/source"
+fi

@@ -1,0 +1,140 @@
+"""The action as it is shipped: in its image, and as the composite action on the host."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import uuid
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+
+from tests.action.desk import AGENT, BASELINE, HARMLESS, VIOLATING, propose
+from tests.support.engine import CACHE
+from tests.support.project import REPOSITORY, Ran
+
+pytestmark = pytest.mark.slow
+
+RUNNER_USER = 1001
+# Files that would take the place of the gate's modules if the workspace were on its path.
+DECOYS = dict.fromkeys(
+    ("gate/__init__.py", "gate/__main__.py", "click.py"), "raise SystemExit(9)\n"
+)
+
+
+def wheels_for(version):
+    """The locked packages, downloaded once for each state of the lock file."""
+    lock = REPOSITORY / "requirements.lock"
+    folder = CACHE / f"wheels-{version}-{hashlib.sha256(lock.read_bytes()).hexdigest()[:12]}"
+    if not (folder / "complete").exists():
+        flags = ("-q", "--no-deps", "--only-binary=:all:", f"--python-version={version}")
+        # pip would read the markers for its own Python, not the one asked for.
+        python = {"python_version": version, "python_full_version": f"{version}.0"}
+        pins = [
+            f"{pin.name}{pin.specifier}"
+            for pin in map(Requirement, lock.read_text("utf-8").splitlines()[1:])
+            if not pin.marker or pin.marker.evaluate(python)
+        ]
+        pip = (sys.executable, "-m", "pip", "download")
+        subprocess.run([*pip, *flags, "-d", folder, *pins], check=True)
+        (folder / "complete").touch()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def image(engine, tmp_path_factory):
+    name, settings = f"localhost/gate-{uuid.uuid4().hex}", tmp_path_factory.mktemp("pip") / "conf"
+    settings.write_text("[global]\nno-index = true\nfind-links = /wheels\n", encoding="utf-8")
+    built = engine.podman(
+        *("build", "--network=none", "--pull=never", "--layers=false", "--from", engine.base_image),
+        *("-v", f"{wheels_for('3.11')}:/wheels:ro", "-v", f"{settings}:/etc/pip.conf:ro"),
+        *("--tag", name, REPOSITORY),
+    )
+    assert built.returncode == 0, built.stdout + built.stderr
+    yield name
+    engine.podman("rmi", name)
+
+
+def act_in(image, engine, job, code, **inputs):
+    """Start the image as the runner does, but on the host's network, where the stand-in listens."""
+    workspace, home = job.check_out().workspace.root, job.temp / "home"
+    home.mkdir()
+    subprocess.run(["chown", "-R", f"{RUNNER_USER}:{RUNNER_USER}", workspace], check=True)
+    mounts = {
+        workspace: "/github/workspace",
+        home: "/github/home",
+        job.temp: "/github/runner_temp",
+        engine.socket: "/var/run/docker.sock",
+    }
+    variables = job.variables(inputs) | {"HOME": str(home)}
+    for outer, inner in mounts.items():
+        variables = {name: value.replace(str(outer), inner) for name, value in variables.items()}
+    done = engine.podman(
+        *("run", "--rm", "--network=host", "--workdir=/github/workspace"),
+        *(f"--env={name}={value}" for name, value in variables.items()),
+        *(f"--volume={outer}:{inner}" for outer, inner in mounts.items()),
+        image,
+    )
+    step = job.ended(Ran(done.returncode, done.stdout, done.stderr), code)
+    assert [path for path in workspace.rglob("*") if path.lstat().st_uid != RUNNER_USER] == []
+    assert not list(home.iterdir())
+    return step
+
+
+def test_the_image_checks_a_pull_request_and_commits_a_baseline(hub, runner, engine, image):
+    hub.push(DECOYS)
+    act_in(image, engine, runner.push(), 0)
+    assert json.loads(hub.read(BASELINE))["cases"]["torn-jacket"]["passes"] == 5
+
+    pull = propose(hub, VIOLATING)
+    assert act_in(image, engine, runner.pull_request(pull), 1).outputs["violations"] == "1"
+    [comment] = pull.comments
+    assert "clearance-boots" in comment.body
+
+    hub.push(HARMLESS, pull.branch)
+    job = runner.pull_request(pull)
+    step = act_in(image, engine, job, 0)
+    assert pull.comments == [comment] and "Pass" in comment.body.split("\n")[0]
+    assert (job.workspace.root / step.outputs["report-path"] / "report.html").is_file()
+
+
+def test_the_image_installs_requirements(hub, runner, engine, image):
+    from tests.action.test_requirements import CAREFUL_AGENT, PACKAGE
+
+    pull = propose(hub, PACKAGE | {"agent/desk.py": CAREFUL_AGENT})
+    act_in(image, engine, runner.pull_request(pull), 0, requirements="deps/agent.pins")
+
+
+def test_every_locked_package_has_a_wheel_for_the_published_base_image():
+    names = {file.name.partition("-")[0].lower() for file in wheels_for("3.13").glob("*.whl")}
+    assert {"pydantic_core", "pyrage", "python_calamine"} <= names
+
+
+def test_the_host_action_gives_the_agent_the_workflows_own_python(hub, runner, tmp_path):
+    own = tmp_path / "own"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", own], check=True)
+    next(own.glob("lib/*/site-packages")).joinpath("installed_earlier.py").touch()
+    hub.push(DECOYS | {"agent/desk.py": f"import installed_earlier\n{AGENT}"})
+    pull = propose(hub, VIOLATING)
+    job = runner.pull_request(pull).check_out()
+
+    action = yaml.safe_load((REPOSITORY / "host/action.yml").read_text("utf-8"))
+    variables = job.variables({}) | {
+        "PATH": f"{own / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "GITHUB_ACTION_PATH": str(REPOSITORY / "host"),
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": str(wheels_for("{}.{}".format(*sys.version_info))),
+    }
+    inputs = {name: spec.get("default", "") for name, spec in action["inputs"].items()}
+    inputs["github-token"] = variables.pop("INPUT_GITHUB-TOKEN")
+    for step in action["runs"]["steps"]:
+        mapped = {key: inputs[value[11:-3]] for key, value in step.get("env", {}).items()}
+        ran = job.workspace.run(
+            "bash", "-eo", "pipefail", "-c", step["run"], env=variables | mapped
+        )
+    assert job.ended(ran, 1).outputs["violations"] == "1"
+    assert job.workspace.statuses()["torn-jacket"] == "passing" and pull.comments
+    shutil.rmtree(job.temp / "agent-gate")
