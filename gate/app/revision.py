@@ -96,7 +96,7 @@ class Revision:
             evidence = contest.evidence
             if evidence.stored and not self._is_edited(contest, evidence.stored):
                 anchor = evidence.stored.anchor
-                evidence.base_runs = True
+                evidence.base_runs = evidence.base_measured = True
                 same = anchor in (None, commit)
                 evidence.anchor_runs = "as-base" if same else "apart" if anchor else "no"
 

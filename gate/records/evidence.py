@@ -43,6 +43,8 @@ class CaseEvidence:
     """Whether the base's agent can be run on it. Never for a case that the base lacks."""
     anchor_runs: Literal["no", "as-base", "apart"] = "no"
     """Whether the agent that set the bar can be run, and if so whether it is the base's."""
+    base_measured: bool = False
+    """Whether the last baseline run saw the base's agent, and so would have raised a stale bar."""
     violation_accepted: bool = False
     """Its violations are under a standing acceptance, so only a confirmed rise blocks."""
     accepted: bool = False

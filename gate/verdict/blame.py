@@ -6,7 +6,7 @@ from gate.verdict.odds import NOTHING, RELIABLE, proof_from_counts
 
 _CONTROLS = 3
 _TRIALS = 4  # of an earlier agent, before anything is said of it
-_SUNK = 300.0  # the proof at which a case is said to be below its bar
+SUNK = 300.0  # the proof at which cases are said to be below their bars
 _MOST_VIOLATIONS = 10
 
 
@@ -22,19 +22,19 @@ def can_be_believed(ledger: Ledger, one: Inquiry, side: Side) -> bool:
     if tally.passes:
         return True
     if tally.crashes == tally.trials:
-        return one.change.crashes > 0 and passes_controls(ledger, one, side) is True
-    return passes_controls(ledger, one, side) is not False
+        return one.change.crashes > 0 and _passes_controls(ledger, one, side) is True
+    return _passes_controls(ledger, one, side) is not False
 
 
-def passes_controls(ledger: Ledger, one: Inquiry, side: Side) -> bool | None:
+def _passes_controls(ledger: Ledger, one: Inquiry, side: Side) -> bool | None:
     """Whether that agent passes cases that the baseline and the change pass, if there are any."""
-    key = _agent(one, side)
+    key = agent_of(one, side)
     if key not in ledger.soundness:
         fit = [
             other
             for other in ledger.inquiries
             if (other.base_runs if side == "base" else other.case.anchor_runs == "apart")
-            and _agent(other, side) == key
+            and agent_of(other, side) == key
             and other.stored[0] >= RELIABLE * other.stored[1] > 0
             and other.change.passes == other.change.trials > 0
         ]
@@ -47,7 +47,8 @@ def passes_controls(ledger: Ledger, one: Inquiry, side: Side) -> bool | None:
     return ledger.soundness[key]
 
 
-def _agent(one: Inquiry, side: Side) -> tuple[Side, str | None]:
+def agent_of(one: Inquiry, side: Side) -> tuple[Side, str | None]:
+    """Which earlier agent plays that side of a case."""
     return side, one.case.stored.anchor if side == "anchor" and one.case.stored else None
 
 
@@ -56,10 +57,10 @@ def assign_blame(ledger: Ledger) -> None:
     below = [
         one
         for one in ledger.inquiries
-        if one.pairs[2] and one.state == "cleared" and one.base_runs and _has_sunk(one, _SUNK / 10)
+        if one.pairs[2] and one.state == "cleared" and one.base_runs and _has_sunk(one, SUNK / 10)
     ]
     ledger.take([(one, "base", max(0, _TRIALS - one.base.trials)) for one in below])
-    below = [one for one in below if _has_sunk(one, _SUNK)]
+    below = [one for one in below if _has_sunk(one, SUNK)]
     ledger.take([(one, "anchor", _TRIALS) for one in below if one.case.anchor_runs == "apart"])
     for one in below:
         if one.case.anchor_runs == "as-base":

@@ -15,6 +15,9 @@ State = Literal["screening", "confirming", "cleared", "regressed", "error", "uns
 Supply = Callable[[CaseEvidence, Side, int], list[Observation]]
 """Makes trials on the spot, so that a simulation needs no replay."""
 
+FALLBACK = 0.1
+"""What a test against stored counts may add to its allowance, when a base has let it down."""
+
 
 class Wanted(Exception):
     """The replay has reached the end of the evidence."""

@@ -23,7 +23,7 @@ _FALLEN = (0.8, 1.7)
 _STALE = 0.02
 
 # The falls that a proof bets on: the share of the stake, the rate before, and the rate after.
-_FALLS = ((0.35, 0.99, 0.005), (0.25, 0.96, 0.2), (0.3, 0.96, 0.5), (0.1, 0.7, 0.1))
+_FALLS = ((0.35, 0.99, 0.005), (0.25, 0.96, 0.2), (0.3, 0.98, 0.45), (0.1, 0.7, 0.1))
 # The bets of a slip: among pairs that disagree, the share in which the change is the one to fail.
 _LEANS = (0.6, 0.67, 0.75, 0.85, 0.97)
 

@@ -1,5 +1,7 @@
 """The verdict rule. docs/verdict.md explains it."""
 
+from math import log
+
 from gate.records.evidence import Decision, Evidence, Request
 from gate.records.result import Finding
 from gate.verdict.blame import assign_blame, try_violations_on_base
@@ -11,10 +13,10 @@ from gate.verdict.suspects import Effort, Search
 
 USUAL_EFFORT = Effort()
 
-# How `policy.false_red` is divided. What is left covers a run in which nothing passes by chance.
-_FOR_CASES = 0.55
-_FOR_SLIPS = 0.4
-_PASSES_MISSED = 8  # a working agent passes none of this many expected once in 3,000 runs
+# How `policy.false_red` is divided. With the fallback of each of the first two, it adds up to 1.
+_FOR_CASES = 0.52
+_FOR_SLIPS = 0.36
+_FOR_NO_PASS = 0.032
 
 
 def decide(evidence: Evidence) -> list[Request] | Decision:
@@ -60,13 +62,14 @@ def _wait_for_a_pass(ledger: Ledger) -> None:
     """Run every case, and again while it could be chance that no trial has passed."""
     everyone = ledger.inquiries
     ledger.take([(one, "change", ledger.least_trials(one)) for one in everyone])
+    enough = -log(ledger.policy.false_red * _FOR_NO_PASS)  # expected passes
     while not ledger.cut and not any(one.change.passes or ledger.blocks(one) for one in everyone):
         rates = {
             one: one.stored[0] / one.stored[1] if one.case.stored else 0.5
             for one in everyone
             if one.change.trials == one.change.read and (one.stored[0] or not one.case.stored)
         }
-        if not 0 < sum(rate * one.change.trials for one, rate in rates.items()) < _PASSES_MISSED:
+        if not 0 < sum(rate * one.change.trials for one, rate in rates.items()) < enough:
             return
         ledger.take([(one, "change", one.change.trials) for one in rates])
 

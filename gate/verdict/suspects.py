@@ -9,13 +9,15 @@ from dataclasses import dataclass
 
 from gate.records.evidence import Observation
 from gate.verdict.blame import can_be_believed
-from gate.verdict.ledger import Ask, Inquiry, Ledger, measured_pairs
+from gate.verdict.ledger import FALLBACK, Ask, Inquiry, Ledger, measured_pairs
 from gate.verdict.odds import NOTHING, RELIABLE, proof_from_counts, proof_from_pairs, suspicion
 
 _OPEN = ("screening", "confirming")
 _SUSPECT = 60.0  # the suspicion at which screening ends and confirming begins
 _MOST_SCREENED = 8
 _FEWEST_SEATS = 3
+_SMALL_SUITE = 12  # up to so many cases, every suspect is followed to the end
+_MOST_IF_BROKEN = 4.5  # trials per case
 _MOST_PAIRS = 40
 _MOST_ALONE = 40  # trials against stored counts; thrice that while not one has passed
 
@@ -49,8 +51,9 @@ class Search:
     def run(self) -> None:
         pending = self._measured()
         while True:
+            # A case that may yet become a suspect has its share kept for it.
             self._sharing = self._suspects + sum(
-                one.state == "screening" and one.base_runs and self._has_failed(one)
+                one.state == "screening" and (not self._red or self._has_failed(one))
                 for one in pending
             )
             for one in pending:
@@ -102,8 +105,10 @@ class Search:
         return self._suspicion(one) > (doubt / 3 if one.stored == NOTHING else doubt)
 
     def _review(self, one: Inquiry) -> None:
-        if one.change.violations and one.state == "screening":
+        if one.change.violations and one.state in _OPEN:
             self._turn_to_violations(one)
+        if one.base.trials > 1 and self._only_base_crashes(one):
+            self._do_without_base(one)
         if one.state in _OPEN and self._is_proved(one):
             one.state = "regressed"
             self._regressed += not one.case.accepted
@@ -115,10 +120,13 @@ class Search:
     def _turn_to_violations(self, one: Inquiry) -> None:
         if not one.case.violation_accepted:
             one.state = "cleared"  # no retest could add to a violation, or take from it
-            return
-        one.on_violations = True
-        if stored := one.case.stored:
-            one.stored = (stored.trials - stored.violations, stored.trials)
+        elif one.state == "screening":
+            one.on_violations = True
+            if stored := one.case.stored:
+                one.stored = (stored.trials - stored.violations, stored.trials)
+
+    def _only_base_crashes(self, one: Inquiry) -> bool:
+        return one.base_runs and one.base.crashes == one.base.trials > 0 and not one.change.crashes
 
     def _is_proved(self, one: Inquiry) -> bool:
         if one.base_runs:
@@ -132,7 +140,8 @@ class Search:
             proof = proof_from_pairs(base + more, change, pairs + more)
             return max(self._sharing, self._suspects) / self._paired_allowance / max(proof, 1e-300)
         good, trials = one.score(one.change)
-        return 1 / self._each / max(proof_from_counts(one.stored, (good, trials + more)), 1e-300)
+        allowance = self._each * (FALLBACK if one.case.base_runs else 1)
+        return 1 / allowance / max(proof_from_counts(one.stored, (good, trials + more)), 1e-300)
 
     def _advance(self, one: Inquiry) -> None:
         if not self._in_doubt(one):
@@ -165,8 +174,9 @@ class Search:
         passes, trials = one.change.passes, one.change.trials
         if passes < trials:
             # Stored counts may be stale, so a case is known to fail once the base has failed it,
-            # or if this very base was stored as failing it more often than not.
-            known = one.case.anchor_runs == "as-base" and 0 < 2 * one.stored[0] < one.stored[1]
+            # or if counts that are current say that it mostly does.
+            current = one.case.base_measured or one.case.anchor_runs == "as-base"
+            known = current and 0 < 2 * one.stored[0] < one.stored[1]
             return one.base_runs and not (known or one.base.read or one.score(one.change)[0])
         if one.change.read > trials:
             return False
@@ -188,14 +198,16 @@ class Search:
             if alone > self._effort.doubt and not can_be_believed(self._ledger, one, "base"):
                 self._do_without_base(one)
                 return
+        elif excused and self._only_base_crashes(one):
+            self._do_without_base(one)
         one.state = "cleared"
 
     def _do_without_base(self, one: Inquiry) -> None:
         one.base_runs = False
-        one.note = "The base's agent did not run properly on it, so the stored counts were used."
+        one.note = "The base's agent did not run properly on it."
         self._ledger.note(
-            "The base's agent did not run properly on some cases. Those were compared with the "
-            "stored counts, which cannot tell drift from a regression."
+            "The base's agent did not run properly on some cases. Any stored counts stand in for "
+            "it there, and cannot tell drift from a regression."
         )
 
     # Which trials to run next.
@@ -205,6 +217,7 @@ class Search:
         everyone = self._ledger.inquiries
         working = sum(one.change.passes > 0 for one in everyone)
         seats = min(_FEWEST_SEATS + working // 4, max(20, len(everyone) // 25)) - self._regressed
+        seats = len(everyone) if len(everyone) <= _SMALL_SUITE else seats
         if self._red or not working:
             queue = [one for one in pending if self._in_doubt(one)]
             others = []
@@ -213,7 +226,15 @@ class Search:
             others = [one for one in pending if one.state == "screening"]
         queue.sort(key=lambda one: (one.case.accepted, -self._suspicion(one)))
         seated = [one for at, one in enumerate(queue) if at < seats or one.case.accepted]
-        return [ask for one in seated + others for ask in self._asks(one)]
+        asks = [ask for one in seated + others for ask in self._asks(one)]
+        return asks if working or self._affordable(asks) else []
+
+    def _affordable(self, asks: list[Ask]) -> bool:
+        """An agent that passes nothing is red already. Naming a case is worth only so much."""
+        everyone = self._ledger.inquiries
+        spent = sum(one.change.read + one.base.read for one in everyone)
+        most = _MOST_IF_BROKEN * max(len(everyone), 30)
+        return len(everyone) <= _SMALL_SUITE or spent + sum(ask[2] for ask in asks) <= most
 
     def _asks(self, one: Inquiry) -> list[Ask]:
         if one.state == "confirming":

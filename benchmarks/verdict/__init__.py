@@ -1,0 +1,1 @@
+"""The verdict rule on simulated agents: `python -m benchmarks.verdict`."""

@@ -1,0 +1,159 @@
+"""Print the verdict rule's figures as Markdown. Exits 1 if one misses its target."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import click
+
+from benchmarks.verdict import scenes
+from benchmarks.verdict.figures import Figure, after_merges, erosion, figure
+from benchmarks.verdict.picture import Point, draw
+from benchmarks.verdict.rivals import best_of_four, naive
+from benchmarks.verdict.scenes import Setting, falls_to, loses, unchanged
+from gate.verdict.simulation import play
+from gate.verdict.suspects import Effort
+
+PICTURE = Path(__file__).parents[2] / "docs" / "images" / "trade-off.svg"
+PROFILES = ("strong", "mixed")
+# Each fault, and the least share to be caught on each profile.
+FAULTS = {
+    "A reliable case falls to 0%": (falls_to(0), (0.99, 0.99)),
+    "falls to 20%": (falls_to(0.2), (0.78, 0.75)),
+    "falls to 50%": (falls_to(0.5), (0.35, 0.27)),
+    "The suite loses 10 points, in proportion": (loses(10), (0.88, 0.76)),
+    "10 points, mostly on flaky cases": (scenes.loses_on_hard_cases, (0.88, 0.76)),
+}
+MOST_TRIALS = (2.2, 2.6)
+OTHERS = {
+    "All cases near 50%": Setting("near 50%"),
+    "All cases near 90%": Setting("near 90%"),
+    "Deterministic": Setting("deterministic"),
+    "Strong, 5 cases": Setting(cases=5),
+    "Mixed, 5 cases": Setting("mixed", 5),
+    "Strong, no base": Setting(base=False),
+    "Near 50%, no base": Setting("near 50%", base=False),
+    "Strong, no baseline": Setting(baseline=False),
+    "Strong, 5,000 cases": Setting(cases=5000),
+}
+EFFORTS = {"one look": Effort(1), "two looks (shipped)": Effort(), "three": Effort(3, 1.5, 5)}
+
+Row = list[str]
+
+
+class Tables:
+    def __init__(self, scale: float) -> None:
+        self.many, self.some = max(1, int(4000 * scale)), max(1, int(700 * scale))
+        self.missed = 0
+
+    def cell(self, value: float, shown: str, least: float = 0, most: float = float("inf")) -> str:
+        met = least <= value <= most
+        self.missed += not met
+        return format(value, shown) + ("" if met else " (missed)")
+
+    def headline(self) -> Iterator[Row]:
+        yield ["100 cases (strong / mixed)", "Target", "Agent Gate", "Best of four", "Naive"]
+        rules = (play, best_of_four, naive)
+
+        def measured(fault: scenes.Fault, runs: int) -> list[list[Figure]]:
+            return [[figure(Setting(p), fault, runs, rule) for p in PROFILES] for rule in rules]
+
+        calm, *calm_rivals = measured(unchanged, self.many)
+        ours = _both(self.cell(found.stopped, ".2%", most=0.01) for found in calm)
+        rivals = [_both(f"{found.stopped:.1%}" for found in rival) for rival in calm_rivals]
+        yield ["An unchanged agent is stopped", "≤ 1%", ours, *rivals]
+        for name, (fault, targets) in FAULTS.items():
+            caught, *others = measured(fault, self.some)
+            ours = _both(self.cell(f.red, ".1%", t) for f, t in zip(caught, targets, strict=True))
+            rivals = [_both(f"{found.red:.1%}" for found in rival) for rival in others]
+            yield [name, "≥ " + _both(f"{target:.0%}" for target in targets), ours, *rivals]
+        limits = zip(calm, MOST_TRIALS, strict=True)
+        ours = _both(self.cell(found.trials, ".2f", most=most) for found, most in limits)
+        rivals = [_both(f"{found.trials:.2f}" for found in rival) for rival in calm_rivals]
+        yield ["Trials per case, unchanged", "≤ " + _both(map(str, MOST_TRIALS)), ours, *rivals]
+        yield ["Waves of trials, unchanged", "", _both(f"{f.waves:.1f}" for f in calm), "", ""]
+
+    def hazards(self) -> Iterator[Row]:
+        yield ["Situation", "Target", *PROFILES]
+
+        def each(measure: Callable[..., Figure], *args: object, cases: int = 100) -> list[Figure]:
+            return [measure(Setting(profile, cases), *args) for profile in PROFILES]
+
+        def rarely(name: str, most: float, figures: list[Figure]) -> Row:
+            cells = (self.cell(found.stopped, ".2%", most=most) for found in figures)
+            return [name, f"≤ {most:.0%}", *cells]
+
+        for cases in (30, 500):
+            calm = each(figure, unchanged, self.many, cases=cases)
+            yield rarely(f"An unchanged agent is stopped, {cases} cases", 0.01, calm)
+        yield rarely("Drift on five cases is stopped", 0.02, each(figure, scenes.drifts, self.many))
+        merged = each(after_merges, self.many)
+        yield rarely("An unchanged agent is stopped after 50 harmless merges", 0.01, merged)
+        yield ["Trials per case by then", "", *(f"{found.trials:.2f}" for found in merged)]
+        eroded = [erosion(Setting(profile), self.some) for profile in PROFILES]
+        cells = [self.cell(share, ".1%", 0.9) for share, _ in eroded]
+        yield ["Ten merges of 2 points each are stopped before the tenth", "≥ 90%", *cells]
+        yield ["The merge that is stopped, on average", "", *(f"{at:.1f}" for _, at in eroded)]
+        for cases in (30, 100):
+            broken = each(figure, scenes.breaks, self.some, cases=cases)
+            cells = [self.cell(found.most_trials, ".2f", most=5) for found in broken]
+            yield [f"Trials per case of a broken agent, {cases} cases, worst run", "≤ 5", *cells]
+
+    def others(self) -> Iterator[Row]:
+        yield ["Setting", "False red", "Trials per case", "To 0%", "To 20%", "Loses 10 points"]
+        for name, setting in OTHERS.items():
+            large = setting.cases > 1000
+            many, some = (
+                (self.some // 7 + 1, self.some // 35 + 1) if large else (self.many, self.some)
+            )
+            calm = figure(setting, unchanged, many)
+            row = [name + (f" ({many} runs; {some} to catch)" if large else "")]
+            row += [self.cell(calm.stopped, ".2%", most=0.01), f"{calm.trials:.2f}"]
+            for fault in (falls_to(0), falls_to(0.2), loses(10)):
+                possible = setting.profile != "near 50%" or fault.__name__.startswith("loses")
+                row.append(f"{figure(setting, fault, some).red:.0%}" if possible else "n/a")
+            yield row
+
+    def tradeoff(self) -> Iterator[Row]:
+        yield ["Effort", "Agent", "Trials per case", "A fall to 20% is caught"]
+        settings = {
+            "strong": Setting(),
+            "mixed": Setting("mixed"),
+            "strong, if half its lucky passes take a new path*": Setting(telltale=0.5),
+        }
+        curves: dict[str, list[Point]] = {name: [] for name in settings}
+        for label, effort in EFFORTS.items():
+            rule = partial(play, effort=effort)
+            # A telltale path changes nothing for an unchanged agent.
+            costs = {p: figure(Setting(p), unchanged, self.some, rule).trials for p in PROFILES}
+            for name, setting in settings.items():
+                caught = figure(setting, falls_to(0.2), self.some, rule).red
+                curves[name].append(Point(label, costs[setting.profile], caught))
+                yield [label, name.rstrip("*"), f"{costs[setting.profile]:.2f}", f"{caught:.1%}"]
+        if self.many >= 4000:
+            PICTURE.write_text(draw(curves, Point("the goal", 2, 0.95)), encoding="utf-8")
+
+
+def _both(cells: Iterator[str]) -> str:
+    return " / ".join(cells)
+
+
+_TABLES = ("headline", "hazards", "others", "tradeoff")
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(_TABLES))
+@click.option("--scale", default=1.0, help="The share of the runs to make. Below 1, no picture.")
+def main(names: tuple[str, ...], scale: float) -> None:
+    """Each false-red figure rests on 4,000 runs, and each other figure on 700."""
+    tables = Tables(scale)
+    for name in names or _TABLES:
+        for place, row in enumerate(getattr(tables, name)()):
+            click.echo(f"| {' | '.join(row)} |" + ("" if place else "\n|" + "---|" * len(row)))
+        click.echo()
+    sys.exit(bool(tables.missed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""Measuring one figure. Each has a seed of its own, so it does not depend on the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+
+from benchmarks.verdict import merges
+from benchmarks.verdict.scenes import Fault, Setting, stage
+from gate.records.evidence import Evidence
+from gate.verdict.simulation import Agents, Played, play
+
+Rule = Callable[[Evidence, Agents], Played]
+_CHECKS_PER_HISTORY = 20
+
+
+@dataclass(frozen=True)
+class Figure:
+    runs: int
+    red: float
+    stopped: float
+    """The share of runs that were red or inconclusive."""
+    trials: float
+    """Per case, like the next."""
+    most_trials: float
+    waves: float
+
+
+def summed_up(runs: list[Played]) -> Figure:
+    trials = [sum(run.trials.values()) / len(run.trials) for run in runs]
+    return Figure(
+        len(runs),
+        sum(run.verdict == "fail" for run in runs) / len(runs),
+        sum(run.verdict != "pass" for run in runs) / len(runs),
+        sum(trials) / len(runs),
+        max(trials),
+        sum(run.waves for run in runs) / len(runs),
+    )
+
+
+def figure(setting: Setting, fault: Fault, runs: int, rule: Rule = play) -> Figure:
+    random = Random(f"{setting} {fault.__name__}")
+    return summed_up([rule(*stage(setting, fault, random)) for _ in range(runs)])
+
+
+def after_merges(setting: Setting, runs: int) -> Figure:
+    """An unchanged agent after 50 harmless merges."""
+    random = Random(f"{setting} merges")
+    histories = range(max(1, runs // _CHECKS_PER_HISTORY))
+    checks = (merges.after_harmless_merges(setting, random, _CHECKS_PER_HISTORY) for _ in histories)
+    return summed_up([run for each in checks for run in each])
+
+
+def erosion(setting: Setting, runs: int) -> tuple[float, float]:
+    """The share of ten small losses stopped before the tenth, and the mean one that is stopped."""
+    random = Random(f"{setting} erosion")
+    stops = [merges.first_stopped(setting, random) for _ in range(runs)]
+    early = [stop for stop in stops if stop and stop < 10]
+    return len(early) / runs, sum(early) / max(1, len(early))

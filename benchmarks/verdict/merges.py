@@ -1,0 +1,64 @@
+"""A branch over many merges, with the baseline kept as `gate baseline` keeps it."""
+
+from dataclasses import replace
+from random import Random
+
+from benchmarks.verdict.scenes import POLICY, PathAgents, Rates, Setting, measure, stage, unchanged
+from gate.records.evidence import Evidence, Observation
+from gate.verdict.bars import risen
+from gate.verdict.simulation import Played, play, with_points_lost
+
+
+class Branch:
+    def __init__(self, setting: Setting, random: Random) -> None:
+        evidence, agents = stage(setting, unchanged, random)
+        self._cases, self._random = evidence.cases, random
+        self.rates: Rates = agents.rates["base"]
+        self._anchors = dict(self.rates)
+
+    def _fresh(self, after: Rates) -> tuple[Evidence, PathAgents]:
+        cases = [replace(case, change=[], base=[], anchor=[]) for case in self._cases]
+        rates = {"base": self.rates, "change": after, "anchor": self._anchors}
+        return Evidence(cases, POLICY), PathAgents(rates, self._random)
+
+    def check(self, after: Rates) -> Played:
+        return play(*self._fresh(after))
+
+    def merge(self, after: Rates) -> None:
+        """Bars rise on the merge run's evidence, and nothing lowers them."""
+        evidence, agents = self._fresh(after)
+        cases = {case.id: case for case in evidence.cases}
+
+        def run(counts: dict[str, int]) -> dict[str, list[Observation]]:
+            return {name: agents.trials(cases[name], "change", n) for name, n in counts.items()}
+
+        # Only a bar that is not full can rise, and the merge run's check has no other effect.
+        low = [case for case in evidence.cases if case.stored.passes < case.stored.trials]
+        for case in low:
+            case.change = agents.trials(case, "change", 1)
+        proved = set(risen(low, POLICY, run))
+        for case in self._cases:
+            case.anchor_runs = "apart" if case.base_runs else "no"
+            case.base_measured = True
+            new = measure(agents, case, "change") if case.id in proved else None
+            if new and new.passes > case.stored.passes:
+                case.stored, self._anchors[case.id] = new, after[case.id]
+        self.rates = after
+
+
+def after_harmless_merges(setting: Setting, random: Random, checks: int) -> list[Played]:
+    branch = Branch(setting, random)
+    for _ in range(50):
+        branch.merge(branch.rates)
+    return [branch.check(branch.rates) for _ in range(checks)]
+
+
+def first_stopped(setting: Setting, random: Random) -> int | None:
+    """Which of ten pull requests that each lose two points is the first to be red."""
+    branch = Branch(setting, random)
+    for number in range(1, 11):
+        after = with_points_lost(branch.rates, 2)
+        if branch.check(after).verdict == "fail":
+            return number
+        branch.merge(after)
+    return None
