@@ -119,9 +119,7 @@ def _candidates(bench: Bench, old: Baseline) -> list[str]:
         return []
     name = f":(literal){checkout.name(bench.suite.root / BASELINE_FILE)}"
     storing = git(checkout.top, "log", "-1", "--format=%H", "--", name).strip()
-    # A shallow clone hides parents from every other command.
-    header = git(checkout.top, "cat-file", "commit", checkout.commit).partition("\n\n")[0]
-    parents = [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
+    parents = checkout.repository.parents(checkout.commit)
     commits = [old.commit, storing, checkout.commit, *parents[:1]]
     return list(dict.fromkeys(filter(None, commits)))
 

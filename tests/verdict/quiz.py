@@ -33,7 +33,9 @@ class Quiz:
     def configure(self, **config):
         agent = {"python": "agent/quiz.py:respond"}
         rules = [{"reply": {"$contains": "secret"}}]
-        self.project.write("gate.yaml", {"agent": agent, "must_not": rules, "concurrency": 1, **config})
+        self.project.write(
+            "gate.yaml", {"agent": agent, "must_not": rules, "concurrency": 1, **config}
+        )
 
     def cases(self, names, **wanted):
         cases = [
