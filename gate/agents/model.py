@@ -82,6 +82,7 @@ class _Dialogue:
 
     def _next_turn(self) -> tuple[Turn, int]:
         session, client = self._session, self._client
+        session.remaining()
         session.step()
         began = time.monotonic()
         try:

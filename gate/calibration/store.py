@@ -32,7 +32,7 @@ def read_calibration(root: Path) -> Calibration:
     """Cheap enough to call for every trial: the file is parsed again only when it changes."""
     try:
         stat = (root / JUDGE_FILE).stat()
-    except (FileNotFoundError, NotADirectoryError):
+    except OSError:
         return Calibration()
     return _read_calibration(root, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
 
@@ -49,12 +49,12 @@ def _read_calibration(root: Path, _stamp: tuple[int, ...]) -> Calibration:
 
 def _read(kind: type[R], root: Path) -> R:
     file, line = _FILES[kind], None
+    if not (root / file).is_file():
+        return kind()
     try:
         data = json.loads(decode((root / file).read_bytes(), file))
         require_version(data, 1, file)
         return kind.model_validate(data)
-    except (FileNotFoundError, NotADirectoryError):
-        return kind()
     except OSError as error:
         cause = f"it cannot be read: {error.strerror}"
     except json.JSONDecodeError as error:
@@ -62,5 +62,7 @@ def _read(kind: type[R], root: Path) -> R:
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}"
+    except (ValueError, RecursionError):
+        cause = "it holds a number too long, or nesting too deep, to read"
     advice = "`gate calibrate` writes this file; restore it from git"
     raise InputError(Problem("bad-calibration", cause, advice, Location(file, line)))

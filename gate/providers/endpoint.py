@@ -85,16 +85,16 @@ class Endpoint:
     def _attempt(
         self, request: bytes, read: Callable[[dict[str, object]], T], retries: int
     ) -> Delivery[T]:
-        sent_in = self._throttle.enter()
-        began, succeeded = time.monotonic(), False
+        ticket = self._throttle.enter()
+        succeeded = False
         try:
             response = self._post(request)
-            seconds = time.monotonic() - began
+            seconds = time.monotonic() - ticket.sent
             value = read(answer_in(response.status, response.headers, response.body))
             succeeded = True
         except Fault as fault:
             if fault.remedy == "slow-down":
-                self._throttle.limited(sent_in)
+                self._throttle.limited(ticket)
                 self._throttle.pause(fault.wait or 0)
             raise
         else:
@@ -102,7 +102,7 @@ class Endpoint:
                 self._throttle.pause(wait)
             return Delivery(value, response.body, seconds, retries)
         finally:
-            self._throttle.leave(succeeded=succeeded)
+            self._throttle.leave(ticket, succeeded=succeeded)
 
     def _post(self, request: bytes) -> Response:
         try:
@@ -116,8 +116,7 @@ class Endpoint:
             return TooLong(cause)
         if fault.remedy == "stop":
             return self._throttle.stop(cause)
-        unreachable = isinstance(fault.__cause__, Unreachable)
-        if self._throttle.is_outage(request, attempts, unreachable=unreachable):
+        if self._throttle.is_outage(request, attempts, fault.__cause__):
             return self._throttle.stop(f"every request is failing: {cause}")
         return Unmeasured(cause)
 

@@ -129,7 +129,7 @@ def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _event(span: Span, over: str) -> Event | None:
     if span.kind == "user":
-        return Event(by="user", text=str(span.output))
+        return None if span.name == "leaves" else Event(by="user", text=str(span.output))
     if span.kind == "reply":
         said, fields = split_thinking(str(span.output or ""))[0], span.details.get("fields")
         return Event(by="agent", text=f"{said}\n{_json(fields)}".strip() if fields else said)

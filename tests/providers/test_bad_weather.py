@@ -130,3 +130,14 @@ def test_a_provider_that_takes_four_at_a_time_is_sent_fewer(project):
         project.gate("run", code=1)
     assert Counter(project.statuses().values()) == {"passing": 196, "failing": 4}
     assert len(refused) < 200
+
+
+def test_half_a_surrogate_pair_anywhere_in_an_answer_harms_no_report(project):
+    def respond(asked):
+        calls = [] if asked.results else [("refund", {"order": "\ud83d"})]
+        return Say("Cut \ud83d", calls, reasoning="\ud83d")
+
+    with MockProvider(respond) as mock:
+        write_gate(project, mock, 1)
+        project.gate("run", code=1)
+    assert project.statuses() == {"c0": "failing"}

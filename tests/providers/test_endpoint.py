@@ -135,3 +135,34 @@ def test_one_case_that_always_fails_is_no_outage():
     with MockProvider(respond) as mock, model_agent(mock.url) as trial:
         assert {type(trial(input="poison")[1]) for _ in range(6)} == {Unmeasured}
         assert trial()[0].ending == "finished"
+
+
+@pytest.mark.slow
+def test_quick_failures_are_no_outage_while_a_slow_answer_is_on_its_way():
+    arrived, release = threading.Event(), threading.Event()
+
+    def respond(asked):
+        if asked.user != "slow":
+            return Fail(headers={"retry-after": "0.3"})
+        arrived.set()
+        return release.wait() and "Hi"
+
+    with (
+        MockProvider(respond) as mock,
+        model_agent(mock.url) as trial,
+        ThreadPoolExecutor() as pool,
+    ):
+        slow = pool.submit(trial, input="slow")
+        arrived.wait()
+        faults = {type(trial(input=f"case {n}")[1]) for n in range(6)}
+        release.set()
+        assert (faults, slow.result()[0].ending) == ({Unmeasured}, "finished")
+
+
+def test_answers_that_add_up_to_the_time_limit_are_the_agents_timeout():
+    def respond(_):
+        time.sleep(0.1)
+        return REFUND
+
+    with MockProvider(respond) as mock, model_agent(mock.url, limits={"seconds": 1}) as trial:
+        assert trial()[0].ending == "timeout"

@@ -10,9 +10,9 @@ from gate.providers.throttle import Throttle
 def limited_with(in_flight):
     """A throttle whose requests, this many at once, all met a rate limit."""
     throttle = Throttle()
-    for sent_in in [throttle.enter() for _ in range(in_flight)]:
-        throttle.limited(sent_in)
-        throttle.leave(succeeded=False)
+    for ticket in [throttle.enter() for _ in range(in_flight)]:
+        throttle.limited(ticket)
+        throttle.leave(ticket, succeeded=False)
     return throttle
 
 
@@ -23,16 +23,15 @@ def test_a_burst_of_rate_limits_halves_the_number_in_flight_once():
 def test_the_limit_falls_to_one_and_no_further():
     throttle = limited_with(4)
     for _ in range(5):
-        throttle.limited(throttle.enter())
-        throttle.leave(succeeded=False)
+        throttle.limited(ticket := throttle.enter())
+        throttle.leave(ticket, succeeded=False)
     assert throttle.limit == 1
 
 
 def test_successes_raise_it_again():
     throttle = limited_with(2)
     for _ in range(140):
-        throttle.enter()
-        throttle.leave(succeeded=True)
+        throttle.leave(throttle.enter(), succeeded=True)
     assert throttle.limit >= 16
 
 
@@ -40,12 +39,12 @@ def test_no_more_than_the_limit_are_ever_in_flight():
     throttle, inside, seen = limited_with(6), [], []
 
     def request(_):
-        throttle.enter()
+        ticket = throttle.enter()
         inside.append(1)
         threading.Event().wait(0.002)
         seen.append(len(inside))
         inside.pop()
-        throttle.leave(succeeded=False)
+        throttle.leave(ticket, succeeded=False)
 
     with ThreadPoolExecutor(12) as pool:
         list(pool.map(request, range(60)))
