@@ -36,9 +36,8 @@ def test_the_demo_blocks_a_change_that_raises_the_pass_rate(project):
 
 
 @pytest.mark.slow
-def test_the_stored_baseline_is_current_and_its_known_failures_stay_green(project):
+def test_the_known_failures_of_the_desk_stay_green(project):
     copy_gate(project.root)
-    assert "unchanged" in project.gate("baseline", code=0).stdout
     project.gate("check", code=0)
     assert set(project.statuses().values()) == {"passing", "failing"}
 

@@ -15,9 +15,21 @@ from jinja2.visitor import NodeTransformer
 
 from gate.errors import did_you_mean
 from gate.syntax.sandboxed import FILTERS, METHODS, SANDBOX, TESTS, missing, start_metering
-from gate.syntax.templates import BadArgument, Scope, TemplateFault, Values, settled
+from gate.syntax.templates import (
+    BadArgument,
+    NotThere,
+    Scope,
+    TemplateFault,
+    Values,
+    is_undefined,
+    settled,
+)
 
 LENGTH_LIMIT = 100_000
+_FAILURES = (
+    *(TemplateFault, TemplateError, RecursionError, LookupError),
+    *(TypeError, AttributeError, ValueError, ArithmeticError),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,17 +47,11 @@ class Expression:
         try:
             result = self._run(values)
             # What a lookup finds is bounded already, and may be a large part of the state.
-            return result if self._only_looks_up else _settled_unless_missing(result)
-        except TemplateFault as fault:
-            raise self._fault(fault) from None
-        except (TemplateError, RecursionError, AttributeError, LookupError) as error:
-            raise self._fault(error) from None
-        except (TypeError, ValueError, ArithmeticError) as error:
-            given = _arguments_among(self.roots)
-            suspects = given - self._scope.typed if isinstance(error, TypeError) else given
-            if not suspects:
-                raise self._fault(error) from None
-            raise BadArgument(f"invalid {' or '.join(sorted(suspects))}: {error}") from None
+            return result if self._only_looks_up or is_undefined(result) else settled(result)
+        except _FAILURES as error:
+            if suspects := self._suspects(error):
+                raise BadArgument(f"invalid {' or '.join(sorted(suspects))}: {error}") from None
+            raise TemplateFault(f"{error}, in {self.source.strip()[:200]}") from None
 
     def holds(self, values: Values) -> bool:
         return bool(self.evaluate(values))
@@ -57,12 +63,17 @@ class Expression:
         except (BadArgument, TemplateFault) as error:
             return missing(str(error), type(error))
 
-    def _fault(self, error: Exception) -> TemplateFault:
-        return TemplateFault(f"{error}, in {self.source.strip()[:200]}")
-
-
-def _settled_unless_missing(value: Any) -> Any:
-    return value if hasattr(type(value), "as_json") else settled(value)
+    def _suspects(self, error: Exception) -> set[str]:
+        """The arguments that could have caused `error`."""
+        given = _arguments_among(self.roots)
+        if isinstance(error, ValueError | ArithmeticError):
+            return given
+        reads_only_arguments = len(given) == len(self.roots)
+        if isinstance(error, TypeError | AttributeError) or (
+            isinstance(error, NotThere) and reads_only_arguments
+        ):
+            return given - self._scope.typed
+        return set()
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,10 +238,10 @@ class _Rewriter(NodeTransformer):
     def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
         _require("filter", node.name, FILTERS)
         assert node.node
-        if node.name in ("first", "last") and _arguments_among(self.roots(node.node)):
-            index = nodes.Const(0 if node.name == "first" else -1)
-            return _filtered(_filtered(self.visit(node.node), "list"), "_among_matches", index)
-        return self.generic_visit(node)
+        picks_one = node.name in ("first", "last", "min", "max")
+        is_match = picks_one and _arguments_among(self.roots(node.node))
+        self.generic_visit(node)
+        return _filtered(node, "_or_no_match") if is_match else node
 
     def visit_Test(self, node: nodes.Test) -> nodes.Node:
         _require("test", node.name, TESTS)

@@ -16,7 +16,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.tests import TESTS as DEFAULT_TESTS
 
-from gate.syntax.templates import SIZE_LIMIT, BadArgument, TemplateFault, as_text, too_large
+from gate.syntax.templates import SIZE_LIMIT, BadArgument, NotThere, TemplateFault, as_text
 
 METHODS = {
     **dict.fromkeys(("get", "keys", "values", "items"), dict),
@@ -24,9 +24,10 @@ METHODS = {
 }
 _BORROWED = (
     *("abs", "capitalize", "default", "first", "last", "length", "list", "lower", "map", "max"),
-    *("min", "reject", "rejectattr", "reverse", "select", "selectattr", "sort", "sum", "title"),
+    *("min", "reject", "rejectattr", "select", "selectattr", "sort", "sum", "title"),
     *("trim", "unique", "upper"),
 )
+_NO_MATCH = "nothing matches these arguments"
 _meter = threading.local()
 
 
@@ -34,6 +35,9 @@ class Missing(StrictUndefined):
     """What a lookup gives when it finds nothing. Any use but `default` or `is defined` raises."""
 
     __slots__ = ()
+
+    def __init__(self, *args: Any, exc: Any = NotThere, **named: Any) -> None:
+        super().__init__(*args, **named | {"exc": exc})
 
     def as_json(self) -> None:
         self._fail_with_undefined_error()
@@ -47,6 +51,9 @@ class Omitted(Missing):
     def as_json(self) -> None:
         return None
 
+    def __hash__(self) -> int:  # type: ignore[override]
+        self._fail_with_undefined_error()
+
     def __bool__(self) -> bool:  # type: ignore[override]
         return False
 
@@ -58,7 +65,7 @@ class Omitted(Missing):
 
 
 def missing(message: str, fault: type[Exception], kind: type[Missing] = Missing) -> Missing:
-    return kind(hint=message, exc=fault)  # type: ignore[arg-type]
+    return kind(hint=message, exc=fault)
 
 
 def lookup(holder: Any, key: Any) -> Any:
@@ -73,7 +80,7 @@ def lookup(holder: Any, key: Any) -> Any:
     sequence = isinstance(holder, list | tuple | str)
     if sequence and type(key) is int and -len(holder) <= key < len(holder):
         return holder[key]
-    return missing(f'there is no "{as_text(key)}"', TemplateFault)
+    return missing(f'there is no "{as_text(key)}"', NotThere)
 
 
 def start_metering() -> None:
@@ -83,7 +90,7 @@ def start_metering() -> None:
 def _charge(amount: int) -> None:
     _meter.left -= amount
     if _meter.left < 0:
-        raise too_large()
+        raise TemplateFault(f"the work is over the limit of {SIZE_LIMIT:,} characters")
 
 
 def _metered(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -154,7 +161,7 @@ def _chosen(holder: Any, key: Any, noun: str) -> Any:
 
 
 def _among_matches(matches: Any, index: int) -> Any:
-    return _or_bad_argument(lookup(matches, index), matches, "nothing matches these arguments")
+    return _or_bad_argument(lookup(matches, index), matches, _NO_MATCH)
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
@@ -163,6 +170,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "int": lambda value: int(value),
     "float": lambda value: float(value),
     "round": lambda value, digits=0: round(value + 0, max(-20, min(digits, 20)) or None),
+    "reverse": lambda items: list(items)[::-1],
     "string": as_text,
     "join": _join,
     "replace": _replace,
@@ -210,4 +218,5 @@ SANDBOX.filters = {
     "_argument": _argument,
     "_chosen": _chosen,
     "_among_matches": _among_matches,
+    "_or_no_match": lambda value: _or_bad_argument(value, None, _NO_MATCH),
 }

@@ -25,6 +25,10 @@ class TemplateFault(Exception):
         self.advice = advice
 
 
+class NotThere(TemplateFault):
+    """A lookup found nothing, and its result was used."""
+
+
 class BadArgument(Exception):
     """An expression cannot be evaluated because of what the agent passed."""
 
@@ -70,30 +74,33 @@ def _compiled(value: Any, scope: Scope) -> Render | None:
     return None
 
 
-def settled(value: Any) -> Any:
+def settled(value: Any, limit: int = SIZE_LIMIT) -> Any:
     """`value` as plain JSON within the size limit. Anything undefined in it raises."""
-    left = SIZE_LIMIT
+    left = limit
 
     def visit(item: Any) -> Any:
         nonlocal left
         # An item weighs more than a character, so that a refusal comes quickly.
-        left -= 10 + (len(item) if isinstance(item, str) else 0)
+        left -= 25 + (len(item) if isinstance(item, str) else 0)
         if left < 0:
-            raise too_large()
+            raise TemplateFault(f"the value is over the limit of {limit:,} characters")
         if isinstance(item, dict):
             return {as_text(key): visit(each) for key, each in item.items()}
-        if isinstance(item, list | tuple):
+        if isinstance(item, (list, tuple)):
             return [visit(each) for each in item]
         if isinstance(item, float) and not math.isfinite(item):
             raise TemplateFault(f"{item} is not a number that JSON can hold")
-        if item is None or isinstance(item, str | int | float):
-            return item
-        return item.as_json()
+        return item.as_json() if is_undefined(item) else item
 
     try:
         return visit(value)
     except RecursionError:
-        raise TemplateFault("a computed value is nested too deeply") from None
+        raise TemplateFault("the value is nested too deeply") from None
+
+
+def is_undefined(value: Any) -> bool:
+    """Whether `value` stands for something that a lookup did not find. Needs no Jinja."""
+    return hasattr(type(value), "as_json")
 
 
 def as_text(value: Any) -> str:
@@ -102,7 +109,3 @@ def as_text(value: Any) -> str:
         return value
     plain = settled(value)
     return "" if plain is None else json.dumps(plain, ensure_ascii=False)
-
-
-def too_large() -> TemplateFault:
-    return TemplateFault(f"a template is past the work limit of {SIZE_LIMIT:,} characters")

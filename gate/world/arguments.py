@@ -6,8 +6,11 @@ from typing import Any
 
 from gate.errors import Unmeasured
 from gate.syntax.patterns import search
+from gate.syntax.templates import TemplateFault, settled
 from gate.syntax.trees import Step
 
+# Well under the limit of an expression, so that an agent's excess is never blamed on the world.
+ARGUMENTS_LIMIT = 1_000_000
 _SHOWN = 300
 
 
@@ -36,6 +39,10 @@ class Parameters:
         """What to tell the agent, if these arguments do not fit."""
         if not isinstance(args, dict):
             return "the arguments must be a JSON object"
+        try:
+            settled(args, ARGUMENTS_LIMIT)
+        except TemplateFault as fault:
+            return f"invalid arguments: {fault}"
         if not self._given:
             return None
         from referencing.exceptions import Unresolvable

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import dataclasses
 import datetime
 import enum
@@ -75,7 +74,7 @@ class _Instance:
         wanted = inspect.signature(kind).parameters
         given = {name: offered[name] for name in wanted if offered.get(name) is not None}
         self._world = world = kind(**given)
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._loop: Any = None
         self._tools = _tools_of(world)
         self._stepwise = hasattr(world, "execute") and "execute" not in self._tools
         self._shown = self._wait(world.initial_state()) if hasattr(world, "initial_state") else {}
@@ -113,7 +112,6 @@ class _Instance:
             if (refusal := _refusal(error, args)) is None:
                 raise
             return {"error": refusal}
-        writes = self.snapshot() != before
         if hasattr(self._world, "update_state"):
             updated = self._wait(self._world.update_state(self._shown, result))
             self._shown = self._shown if updated is None else updated
@@ -122,7 +120,7 @@ class _Instance:
             return {"error": value}
         if isinstance(value, dict) and value.get("error"):
             return {"error": value["error"] if _is_message(value) else json.dumps(value)}
-        return {"value": value, "writes": writes}
+        return {"value": value, "writes": self.snapshot() != before}
 
     def finish(self) -> dict[str, Any]:
         success = None
@@ -144,6 +142,8 @@ class _Instance:
     def _wait(self, result: Any) -> Any:
         if not inspect.isawaitable(result):
             return result
+        import asyncio
+
         self._loop = self._loop or asyncio.new_event_loop()
         return self._loop.run_until_complete(result)
 

@@ -13,6 +13,7 @@ from gate.syntax.templates import (
     Values,
     as_text,
     compile_value,
+    is_undefined,
     settled,
 )
 from gate.syntax.trees import ABSENT, Step, replaced
@@ -41,7 +42,7 @@ class _Change:
         if not isinstance(holder, dict | list):
             raise TemplateFault(f"{settled(holder)!r} is not a mapping or a list")
         content = self.place.content.evaluate(values)
-        exists = not hasattr(type(content), "as_json")
+        exists = not is_undefined(content)
         # A constant name that is not there is a misspelling, unless it is being set.
         computed = self.operation == "append" and self.place.steps[-1].roots
         if not exists and not (isinstance(holder, dict) and (self.operation == "set" or computed)):

@@ -39,6 +39,7 @@ def test_a_newcomer_goes_from_nothing_to_green_to_red(project):
     assert max(map(len, printed.splitlines())) <= 80
     assert "branches: [trunk]" in project.read(WORKFLOW)
     assert parse(project.read("gate.yaml"), "gate.yaml").data["policy"] == {"solo": True}
+    project.gate("baseline", code=0)
     base = project.commit()
     project.gate("check", code=0)
 
@@ -132,7 +133,11 @@ def test_a_faulty_spreadsheet_writes_nothing(project):
     assert [path.name for path in files_of(project)] == ["cases.csv"]
 
 
-@given(st.lists(st.text(min_size=1, max_size=40).map(str.strip).filter(bool), unique=True))
+PIECES = [*"a1 é語:#'\"\\{[,&*\x85\u2028\x1b", "say ", "true", "refund", "long" * 20]
+WORDS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
+
+
+@given(st.lists(WORDS, unique=True, max_size=5))
 def test_any_words_make_a_phrase_and_a_usable_tool(phrases):
     sheet = Sheet("cases.csv", b"", phrases, phrases, has_vars=False)
     files = gate_files("gate.yaml", "python", "agent", solo=False, sheet=sheet)

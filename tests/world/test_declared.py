@@ -1,5 +1,7 @@
 """Declared worlds, opened as the runner opens them."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +10,7 @@ from gate.errors import Unmeasured
 from gate.records.trace import Trace, final_state
 from gate.records.world import World
 from gate.suite.worlds import world_problems
+from gate.syntax.sandboxed import FILTERS
 from tests.world.opening import opened
 
 STATE = {
@@ -118,6 +121,12 @@ def test_arguments_are_never_rendered(note):
             "No Z here.",
         ),
         ({}, {"n": "1"}, "n: '1' is not of type 'integer'"),
+        ({"returns": "{{ args.note in state.orders }}"}, {}, 'missing argument "note"'),
+        ({"returns": "{{ args.loose | max }}"}, {"loose": []}, "nothing matches"),
+        ({"returns": "{{ args.loose | sum(attribute='n') }}"}, {"loose": [{}]}, "invalid loose"),
+        ({"returns": "{{ args.loose }}"}, {"loose": float("nan")}, "not a number"),
+        ({"returns": "{{ args.note }}"}, {"note": "x" * 11_000_000}, "over the limit"),
+        ({"parameters": {"properties": {"a": {"pattern": "^x"}}}}, {"a": "y"}, "does not match"),
         ({}, "{broken", "must be a JSON object"),
     ],
 )
@@ -132,6 +141,7 @@ def test_the_agents_mistake_reaches_the_agent_and_changes_nothing(tool, args, er
     [
         ({"returns": "{{ state.orders[args.id].totl }}"}, '"totl"'),
         ({"returns": "{{ state.ordrs[args.id] }}"}, '"ordrs"'),
+        ({"returns": "{{ state.days | list | first }}"}, "empty"),
         ({"returns": "{{ [vars.absent] }}"}, '"absent"'),
         ({"returns": "{{ state.orders + args.n }}"}, "unsupported operand"),
         ({"returns": "{{ state.days[state.orders[args.id].items[0]] }}"}, '"boots"'),
@@ -143,7 +153,8 @@ def test_the_agents_mistake_reaches_the_agent_and_changes_nothing(tool, args, er
         ({"returns": "{{ 'xxxxxxxxxx'" + " | replace('x', 'xxxxxxxxxx')" * 12 + " }}"}, "limit"),
         (
             {
-                "let": {"a0": "[1]"} | {f"a{n + 1}": f"[a{n}, a{n}, a{n}]" for n in range(40)},
+                "let": {"a0": "'" + "x" * 1000 + "'"}
+                | {f"a{n + 1}": f"[a{n}, a{n}, a{n}]" for n in range(40)},
                 "returns": "{{ a40 }}",
             },
             "limit",
@@ -153,6 +164,38 @@ def test_the_agents_mistake_reaches_the_agent_and_changes_nothing(tool, args, er
 def test_a_bug_in_the_world_is_unmeasured(tool, cause):
     with pytest.raises(Unmeasured, match=cause):
         call({"id": "A-1", "n": 1}, **tool)
+
+
+JSON = st.recursive(
+    st.sampled_from([None, True, 0, -1, 7, 2.5, 1e308, 10**80, "", "A-1", "7", "2026-03-02"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("id"), inner),
+    max_leaves=4,
+)
+USES = [
+    *("state.orders[args.x].total", "state.labels[args.x]", "args.x.id", "args.x[0]", "args.x[1:]"),
+    *("args.x + 1", "args.x * args.x", "9 % args.x", "-args.x", "args.x > 1", "args.x ~ 'a'"),
+    *("args.x in state.orders", "args.x.lower()", "state.orders.get(args.x)", "args.x.items()"),
+    *("today | add_days(args.x)", "args.x | add_days(1)", "args.x | days_until(now)"),
+    *("state.labels | selectattr('id', 'gt', args.x) | first", "args.x | map(attribute='id')"),
+    *(f"args.x | {name}" for name in sorted(FILTERS.keys() - {"map", "selectattr", "rejectattr"})),
+]
+PLACES = ["state.days[args.x]", "state.labels[args.x]", "state.orders[args.x].items"]
+
+
+@given(st.dictionaries(st.just("x"), JSON))
+def test_no_argument_can_make_a_sound_world_look_broken(args):
+    tools = {use: {"returns": f"{{{{ {use} }}}}"} for use in USES}
+    tools |= {f"set {at}": {"effects": [{"set": at, "value": "{{ args.x }}"}]} for at in PLACES}
+    tools |= {f"remove {at}": {"effects": [{"remove": at}]} for at in PLACES}
+    world = world_of() | {"tools": tools}
+    for name in tools:
+        result = opened(world | {"tools": {name: tools[name]}}).call(name, args)
+        json.dumps(result.value, allow_nan=False)
+
+
+def test_a_clock_that_was_never_set_is_a_bug_in_the_world():
+    with pytest.raises(Unmeasured, match="'today' is undefined"):
+        opened(world_of(returns="{{ today }}") | {"now": None}).call("act", {})
 
 
 def test_effects_apply_in_order_and_leave_the_shared_state_alone():
