@@ -1,5 +1,6 @@
 """Holding an agent's arguments to a tool's JSON Schema."""
 
+import difflib
 import functools
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +12,10 @@ from gate.syntax.trees import Step
 
 # Well under the limit of an expression, so that an agent's excess is never blamed on the world.
 ARGUMENTS_LIMIT = 1_000_000
+_ANNOTATIONS = (
+    *("$schema", "$id", "$defs", "$comment", "definitions", "title", "description", "default"),
+    *("examples", "deprecated", "then", "else", "strict"),
+)
 _SHOWN = 300
 
 
@@ -88,8 +93,14 @@ def schema_faults(schema: dict[str, Any]) -> Iterator[tuple[tuple[Step, ...], st
     try:
         _dialect(schema).check_schema(schema)
     except SchemaError as error:
-        yield tuple(error.absolute_path), f"this is not valid JSON Schema: {error.message}"
+        cause = error.context[0].message if error.context else error.message
+        yield tuple(error.absolute_path), f"this is not valid JSON Schema: {cause}"
         return
+    # JSON Schema ignores a key that it does not know, so a misspelt one would check nothing.
+    keywords = {*_dialect(schema).VALIDATORS, *_ANNOTATIONS}
+    for key in sorted(schema.keys() - keywords):
+        if "properties" not in schema or difflib.get_close_matches(key, keywords, cutoff=0.8):
+            yield (key,), f'"{key}" is not a keyword of JSON Schema'
     if schema.get("type", "object") != "object":
         yield ("type",), 'the parameters of a tool have the type "object"'
     yield from _reference_faults(schema)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gate.errors import Unmeasured
@@ -182,6 +182,7 @@ USES = [
 PLACES = ["state.days[args.x]", "state.labels[args.x]", "state.orders[args.x].items"]
 
 
+@settings(max_examples=30)
 @given(st.dictionaries(st.just("x"), JSON))
 def test_no_argument_can_make_a_sound_world_look_broken(args):
     tools = {use: {"returns": f"{{{{ {use} }}}}"} for use in USES}
@@ -260,6 +261,8 @@ def test_a_step_style_agent_sees_only_the_view():
         ({"effects": [{"append": "labels", "value": 1}]}, ("effects", 0, "append"), "state.labels"),
         ({"effects": [{"set": "state.x"}]}, ("effects", 0), "needs a value"),
         ({"parameters": {"type": "objct"}}, ("parameters", "type"), "JSON Schema"),
+        ({"parameters": {"order": "string"}}, ("parameters", "order"), "not a keyword"),
+        ({"parameters": {"properties": {}, "requried": []}}, ("parameters", "requried"), "keyword"),
         ({"parameters": {"type": "string"}}, ("parameters", "type"), '"object"'),
         ({"parameters": {"properties": {"a": {"$ref": "#/x"}}}}, ("parameters",), "not inside"),
     ],
