@@ -24,7 +24,7 @@ class _Room(NamedTuple):
 
 
 # Tried in turn until the comment fits.
-_ROOMS = (_Room(12, 12, 500), _Room(12, 12, 40), _Room(10, 4, 15), _Room(4, 1, 4), _Room(1, 0, 1))
+_ROOMS = (_Room(12, 12, 10_000), _Room(12, 12, 500), _Room(12, 12, 40), _Room(10, 4, 15), _Room(4, 1, 4), _Room(1, 0, 1))
 
 
 def render_comment(run: Run, limit: int = 65000) -> str:
@@ -121,7 +121,7 @@ def _advice(blocking: list[Item], room: _Room) -> str:
 
 
 def _agent_changes(result: Result, room: _Room) -> str:
-    lines = [f"{change.what}: {md.prose(change.detail, 300)}" for change in result.agent_changes]
+    lines = [f"{change.what} — {md.prose(change.detail, 300)}" for change in result.agent_changes]
     if len(lines) == 1:
         return f"**Changed in the agent:** {lines[0]}"
     listed = _section("Changed in the agent", _capped(lines, room.rows))
@@ -158,7 +158,7 @@ def _scorecard(result: Result, card: Scorecard, room: _Room) -> list[str]:
     hidden = len(types) - room.rows * 2
     small += f" {counted(hidden, 'more type')} left out." if hidden > 0 else ""
     rates = [
-        _plain_table(headers, rows),
+        _plain_table(headers, rows, strong=len(card.by_set)),
         small and f"<sub>{small.strip()}</sub>",
     ]
     measures = [[label, *cells[0]] for label, cells in figures.measures([card.overall])]
@@ -186,8 +186,11 @@ def _comparison(compared: Comparison, room: _Room) -> list[str]:
     return [*blocks, _plain_table(*comparison.disagreements_table(compared, most))]
 
 
-def _plain_table(headers: list[str], rows: list[list[str]]) -> str:
+def _plain_table(headers: list[str], rows: list[list[str]], strong: int = 0) -> str:
+    """The last `strong` rows are totals, and are named in bold."""
     head, *body = ([md.text(cell, 80) for cell in row] for row in (headers, *rows))
+    for row in body[len(body) - strong :]:
+        row[0] = f"**{row[0]}**"
     return md.table(head, body) if body else ""
 
 

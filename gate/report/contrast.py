@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple, get_args
 
 from gate.records.trace import Span
-from gate.records.trial import Outcome, Trial
+from gate.records.trial import CheckResult, Outcome, Trial
 from gate.report import steps
 from gate.syntax.trees import differences
 from gate.syntax.wording import path_words, shortened, shown
@@ -68,7 +68,12 @@ class Contrast:
         if self.fork is None:
             return f"takes the same steps as {other}"
         theirs, ours, _ = self.pairs[self.fork]
-        return f"step {self.fork + 1} {_difference(theirs, ours, other, mark)}"
+        clause = f"step {self.fork + 1} {_difference(theirs, ours, other, mark)}"
+        # The same stray call has one cause after a wrong decision, and another after a right one.
+        decided = {c.met for c in self.trial.checks if (c.role, c.kind) == ("expect", "decision")}
+        if self.trial.outcome == "pass" or decided - {True, False} or not decided:
+            return clause
+        return f"{clause}; the decision is {'right' if decided == {True} else 'wrong'}"
 
 
 def by_case(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
@@ -91,6 +96,10 @@ def most_telling(trials: list[Trial]) -> int:
 
 def worst(trials: Iterable[Trial]) -> Trial | None:
     return min(trials, key=lambda t: (_WORST_FIRST[t.outcome], t.earlier, t.number), default=None)
+
+
+def worst_first(trial: Trial) -> list[CheckResult]:
+    return sorted(trial.checks, key=lambda check: _WORST_FIRST[check.outcome])
 
 
 def contrast(trial: Trial, others: Iterable[Trial]) -> Contrast:
@@ -117,11 +126,16 @@ def contrast(trial: Trial, others: Iterable[Trial]) -> Contrast:
 
 
 def beside(trial: Trial, reference: Trial) -> Contrast:
-    """Wording varies from run to run, so it counts as a difference only where nothing else does."""
+    """Wording varies from run to run, so it is the first difference only if there is no other."""
     theirs, ours = _steps(reference), _steps(trial)
     pairs = _aligned(theirs, ours, _gist)
     if all(pair.same for pair in pairs):
-        pairs = _aligned(theirs, ours, _exact)
+        return Contrast(trial, reference, _aligned(theirs, ours, _exact))
+    fork = next(place for place, pair in enumerate(pairs) if not pair.same)
+    pairs[fork:] = [
+        Pair(a, b, _exact(a) == _exact(b)) if same and a and b else Pair(a, b, same)
+        for a, b, same in pairs[fork:]
+    ]
     return Contrast(trial, reference, pairs)
 
 

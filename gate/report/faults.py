@@ -27,6 +27,7 @@ def _row(group: list[Item]) -> list[str]:
     asides = [words.label(finding.kind, len(group)).lower()]
     asides += ["held out"] * (case is not None and case.set == "holdout")
     asides += ["as the base wrote it"] * all(item.finding.earlier for item in group)
+    asides += ["also on the base"] * all(map(_base_violates, group))
     role, rule = first.rule
     rule = f"**{role}:** {md.text(rule)}" if role else md.text(rule or finding.message)
     if (others := len({item.finding.rule for item in group}) - 1) > 0:
@@ -46,6 +47,11 @@ def _row(group: list[Item]) -> list[str]:
         rule,
         detail,
     ]
+
+
+def _base_violates(item: Item) -> bool:
+    outcomes = {trial.outcome for trial in item.trials if trial.side == "base"}
+    return item.finding.kind == "violation" and "violation" in outcomes
 
 
 def _name(case: str) -> str:

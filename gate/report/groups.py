@@ -8,7 +8,7 @@ from functools import cached_property
 from gate.records.result import CaseResult, Counts, Finding, Run
 from gate.records.trial import CheckResult, Trial
 from gate.report import words
-from gate.report.contrast import Contrast, by_case, contrast, worst
+from gate.report.contrast import Contrast, by_case, contrast, worst, worst_first
 
 # The kinds of finding that a failing trial of the case explains.
 FAULTS = ("violation", "regression", "failure")
@@ -63,8 +63,7 @@ class Item:
 
 def broken(trial: Trial) -> list[CheckResult]:
     """The checks that count against `trial`, violations first."""
-    failed = [check for check in trial.checks if check.outcome != "pass"]
-    return sorted(failed, key=lambda check: check.outcome != "violation")
+    return [check for check in worst_first(trial) if check.outcome != "pass"]
 
 
 def items(run: Run) -> list[Item]:

@@ -8,7 +8,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from gate.records.trace import Span
 from gate.records.trial import Trial
 from gate.report import steps, words
-from gate.report.contrast import Contrast, beside, contrast, most_telling, numbered
+from gate.report.contrast import Contrast, beside, contrast, most_telling, numbered, worst_first
 
 _SHARED_FROM = 160
 _TEXT_IN_ALL = 20_000_000
@@ -52,7 +52,7 @@ class TrialViews:
             trial.outcome,
             " · ".join(words.usage(trial)),
             self._text(ended),
-            [[words.check_line(check), check.detail, check.span] for check in trial.checks],
+            [[words.check_line(check), check.detail, check.span] for check in worst_first(trial)],
             [self._span(span, len(follows)) for follows, span in steps.tree(trace)],
             steps.state_table(sides, 1000) if any(side.changes for side in sides) else [],
             versus,

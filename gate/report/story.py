@@ -7,13 +7,13 @@ from gate.records.result import CaseResult
 from gate.records.trace import Trace
 from gate.records.trial import Outcome, Trial
 from gate.report import steps, words
-from gate.report.contrast import Contrast, contrast
+from gate.report.contrast import Contrast, contrast, worst_first
 from gate.report.screen import Screen, Tone
 from gate.syntax.wording import listed, shortened
 
 _TONES: dict[Outcome, Tone] = {"violation": "bad", "fail": "bad", "error": "warn", "pass": "good"}
 _MARKS: dict[str, Tone] = {"✓": "good", "✗": "bad", "?": "warn"}
-_SIGNS: dict[str, Tone] = {"-": "good", "+": "bad", " ": "faint"}
+_SIGNS: dict[str, Tone] = {"-": "bad", "+": "good", " ": "faint"}
 _BRIEF = 240
 _DEEPEST = 8
 _LISTED = 40
@@ -41,7 +41,7 @@ def draw_trial(screen: Screen, trials: list[Trial], place: int, *, full: bool) -
     screen.add(f"Trial {place + 1}: {trial.outcome} ({', '.join(facts)})", _TONES[trial.outcome])
     if trace.ending != "finished":
         screen.add(f"{trace.ending}: {trace.detail or trial.cause}", _TONES[trial.outcome], "  ")
-    for check in trial.checks:
+    for check in worst_first(trial):
         mark, _, line = words.check_line(check).partition(" ")
         screen.add(line, _MARKS[mark], f"  {mark} ")
         if full or mark != "✓":

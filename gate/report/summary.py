@@ -83,7 +83,7 @@ def _changes(screen: Screen, result: Result) -> None:
         ids = [case.id for case in result.cases if case.status == status and case.id not in blamed]
         screen.add(listed(ids, _NAMES), first=f"{status.capitalize()}: ")
     for change in result.agent_changes:
-        screen.add(f"{change.what}: {change.detail}", first="Agent: ")
+        screen.add(f"{change.what} — {change.detail}", first="Agent: ")
     screen.add(words.several_changes(result))
     for how, what in Counter((c.change, c.what) for c in result.suite_changes):
         named = [c.name for c in result.suite_changes if (c.change, c.what) == (how, what)]

@@ -16,16 +16,16 @@ function readTrial([side, outcome, usage, ended, checks, spans, state, versus, s
 function trialView(trial, trials) {
   const blamed = new Set(trial.checks.filter(([line]) => line[0] === "✗").map((check) => check[2]));
   const views = [["Span tree", () => spanTree(trial, blamed)]];
-  if (trial.versus) views.unshift(["Side by side", () => sideBySide(trial, trials[trial.versus[0]])]);
+  const reference = trial.versus && trials[trial.versus[0]];
+  if (reference) views.unshift(["Side by side", () => sideBySide(trial, reference)]);
   const holder = el("div");
   const switcher = choices("View", views.map(([name]) => name), 0, (place) => refill(holder, views[place][1]()));
-  const sides = trial.versus ? [`After ${trial.versus[1]}`, "After this trial"] : ["At the end"];
   return [
     el("p.outcome", badge(trial.outcome), el("span.faint", `${trial.side} · ${trial.usage}`)),
     trial.ended !== "" && el("pre.ended", text(trial.ended)),
     el("ul.checks", trial.checks.map(checkView)),
     trial.spans.length && [el("div.heading", el("h4", "Trace"), views.length > 1 && switcher), holder],
-    trial.state.length && [el("h4", "World state"), table("World state", ["Path", "At the start", ...sides], trial.state.map(stateRow))],
+    trial.state.length && [el("h4", "World state"), stateTable(trial, reference)],
     trial.stderr !== "" && el("details", el("summary", "Standard error"), el("pre", text(trial.stderr))),
   ];
 }
@@ -35,10 +35,14 @@ function checkView([line, detail]) {
   return el("li", el(`span.sign.${status}`, line[0]), el("span", line.slice(2), detail && status !== "pass" && el("code", detail)));
 }
 
-function stateRow([path, start, ends]) {
-  const differs = ends.length > 1 && ends[0] !== ends[1];
-  const end = (value, side) => el(differs ? `td.${side ? "ours" : "theirs"}` : "td", el("code", value));
-  return [el("code", differs ? `≠ ${path}` : path), el("code", start), ...ends.map(end)];
+function stateTable(trial, reference) {
+  const row = ([path, start, ends]) => {
+    const differs = reference && ends[0] !== ends[1];
+    const end = (value, side) => el(differs ? `td.differs.${[reference, trial][side].outcome}` : "td", el("code", value));
+    return [el("code", differs ? `≠ ${path}` : path), el("code", start), ...ends.map(end)];
+  };
+  const ends = reference ? [`After ${trial.versus[1]}`, "After this trial"] : ["At the end"];
+  return table("World state", ["Path", "At the start", ...ends], trial.state.map(row));
 }
 
 function spanTitle(span) {
@@ -71,12 +75,12 @@ function sideBySide(trial, reference) {
   const [, other, why, pairs] = trial.versus;
   const [theirSpans, ourSpans] = [reference, trial].map((one) => new Map(one.spans.map((span) => [span.id, span])));
   const fork = pairs.findIndex(([, , same]) => !same);
-  const cell = (span, side, mark) =>
-    span ? el(`div.step.${side}`, el("p", el("span.sign", mark), spanTitle(span)), fieldsView(span)) : el("div.step.none", "no such step");
+  const cell = (span, { outcome }, mark) =>
+    span ? el(`div.step.differs.${outcome}`, el("p", el("span.sign", mark), spanTitle(span)), fieldsView(span)) : el("div.step.none", "no such step");
   const row = ([a, b, same], place) => {
     const [theirs, ours] = [theirSpans.get(a), ourSpans.get(b)];
     const number = el("span.number", `${place + 1}`);
-    if (!same) return el(place === fork ? "li.fork" : "li", number, cell(theirs, "theirs", "−"), cell(ours, "ours", "+"));
+    if (!same) return el(place === fork ? "li.fork" : "li", number, cell(theirs, reference, "−"), cell(ours, trial, "+"));
     const preview = ours.fields.map(([, value]) => text(value).slice(0, 200)).join(" → ");
     const summary = el("summary", spanTitle(ours), el("span.preview", preview), el("span.usage", "alike"));
     return el("li", number, el("details.alike", summary, el("div.both", fieldsView(theirs), fieldsView(ours))));

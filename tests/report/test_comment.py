@@ -1,0 +1,196 @@
+import re
+from html import unescape
+
+import pytest
+
+from gate.records.baseline import Baseline, Entry
+from gate.records.result import AgentChange, BaselineInfo, Counts, Finding, Run, SuiteChange
+from gate.report.comment import render_comment
+from gate.report.scorecard import scorecard
+from tests.support.reports import as_html, regressions, row, run_of, trial
+
+
+def unfolded(comment):
+    """The lines that a reader sees without a click."""
+    shown = re.sub(r"</summary>.*?</details>", "", comment, flags=re.DOTALL)
+    return [line for line in shown.split("\n") if line]
+
+
+def fold(comment, case):
+    found = re.search(rf"<details><summary><code>{case}</code>.*?</details>", comment, re.DOTALL)
+    return unescape(re.sub("</?code>", "", found[0]))
+
+
+def scored(run, baseline=None):
+    return Run(run.result.model_copy(update={"scorecard": scorecard(run, baseline)}), run.trials)
+
+
+def test_three_causes_of_one_violation_are_told_apart(planted):
+    comment = planted.read(".gate/latest/comment.md")
+    policy, decision, tool = (fold(comment, case) for case in ("first", "second", "third"))
+
+    assert 'step 3 calls read_policy with topic="general" where the base has topic="sale"' in policy
+    stray = 'step 4 calls send_label(order="A-22"), which the base does not; the decision is'
+    assert f"{stray} wrong" in decision
+    assert f"{stray} right" in tool
+    for right_policy in (decision, tool):
+        assert '\n  3 read_policy(topic="sale") → "the sale policy"' in right_policy
+    assert "```sh\ngate run third\n```" in tool
+
+
+def test_the_verdict_comes_first_and_then_what_blocks(planted):
+    lines = unfolded(planted.read(".gate/latest/comment.md"))
+
+    assert lines[0] == "### ❌ Fail: 5 violations."
+    assert lines[1] == "| Case | Type | Before | After | Rule broken | What happened |"
+    assert re.fullmatch(
+        r"\| `first`<br><sub>violation</sub> \| ordinary \| (\d)/\1<br><sub>base</sub> "
+        r"\| \*\*0/1\*\* "
+        r'\| \*\*Must not:\*\* send prepaid label \| `send_label\(order="A-22"\)` \|',
+        lines[3],
+    )
+    assert any(line.startswith("| hard | 1 | 100% |") for line in lines)
+    assert any(line.startswith("| **Held out** | 1 | 0% |") for line in lines)
+    assert sum("gate accept" in line for line in lines) == 1
+
+
+def test_a_held_out_case_shows_its_type_tags_and_kind_of_check_only(planted):
+    comment = planted.read(".gate/latest/comment.md")
+    (line,) = [line for line in comment.split("\n") if line.startswith("| `held-")]
+
+    assert "ordinary<br><sub>quiet</sub>" in line
+    assert "**Must not:** (call check)" in line
+    assert "A-22" not in line
+    assert "secret-boots" not in comment
+
+
+def test_a_green_comment_is_a_few_lines_with_the_baseline_and_its_age():
+    cases = [row(f"c{n}", type=f"t{n % 5}") for n in range(50)]
+    stored = {case.id: Entry(fingerprint="", passes=4, trials=5) for case in cases}
+    run = run_of(
+        cases,
+        [trial(case.id) for case in cases],
+        baseline=BaselineInfo(commit="1234567890", date="2026-01-01"),
+        started="2026-01-13T10:00:00+00:00",
+        run_url="https://example.com/runs/1",
+    )
+
+    lines = unfolded(render_comment(scored(run, Baseline(date="", agent="", cases=stored))))
+
+    assert lines[0] == "### ✅ Pass: nothing blocks. 50 of 50 cases passed every trial."
+    assert lines[1].endswith("scenarios 100% (▲ from 80%)")
+    assert "Baseline from 1234567, 12 days old" in lines[2]
+    assert "(https://example.com/runs/1)" in lines[2]
+    assert len(lines) == 3
+
+
+@pytest.mark.parametrize(
+    ("findings", "fields", "visible"),
+    [
+        (
+            [Finding(kind="error", case="a", blocks=True, detail="HTTP 503")],
+            {},
+            ["Inconclusive", "This change is not to blame.", "`HTTP 503`"],
+        ),
+        (
+            [Finding(kind="error", case="a", blocks=False, accepted=True, acceptance="outage")],
+            {},
+            ["Pass, not measured", "**Accepted**", "outage"],
+        ),
+        (
+            [Finding(kind="violation", case="a", blocks=False, accepted=True, acceptance="known")],
+            {},
+            ["Pass", "1 finding accepted", "**Violation** `a`", "known"],
+        ),
+        (
+            [Finding(kind="regression", case="a", blocks=True, acceptance="Awaits approval.")],
+            {"report_only": True},
+            ["Fail (report only): 1 regression.", "blocks nothing", "Awaits approval."],
+        ),
+        (
+            [
+                Finding(kind="drift", case="a", blocks=False, message="The anchor fails too."),
+                Finding(kind="broken-on-base", case="b", blocks=False),
+            ],
+            {"notes": ["Run `gate baseline`."]},
+            ["**Drifted case** `a`", "anchor fails too", "broken on the base", "`gate baseline`"],
+        ),
+        (
+            [Finding(kind="removed-case", case="gone", blocks=True, message="It was removed.")],
+            {"suite_changes": [SuiteChange(change="removed", what="case", name="gone")]},
+            ["Fail: 1 removed case.", "It was removed.", "1 removed case: `gone`"],
+        ),
+        ([], {"skipped": "Not affected."}, ["Pass", "Not affected."]),
+        (
+            [],
+            {"agent_changes": [AgentChange(what=w, detail="x") for w in ("prompt", "model")]},
+            ["The prompt and model changed at once", "**Fixed:** `b`"],
+        ),
+    ],
+)
+def test_what_a_reviewer_must_know_is_never_folded(findings, fields, visible):
+    comment = render_comment(run_of([row("a"), row("b", "fixed")], (), findings, **fields))
+
+    shown = "\n".join(unfolded(comment))
+    assert [text for text in visible if text not in shown] == []
+
+
+def test_the_worst_comes_first():
+    before = Counts(passes=10, trials=10)
+    cases = [row("slid", "regressed", 4, 10, before=before), row("bad", "violation", 9, 10)]
+    cases.append(row("fell", "regressed", 0, 10, before=before))
+    kinds = {"regressed": "regression", "violation": "violation"}
+    findings = [Finding(kind=kinds[case.status], case=case.id, blocks=True) for case in cases]
+
+    comment = render_comment(run_of(cases, (), findings))
+
+    assert re.findall(r"^\| `(\w+)`", comment, re.MULTILINE) == ["bad", "fell", "slid"]
+    assert "10/10<br><sub>baseline</sub> | **0/10**" in comment
+
+
+def test_every_change_to_the_suite_is_named():
+    changes = [SuiteChange(change="new", what="case", name=f"n{n}") for n in range(1500)]
+
+    comment = render_comment(run_of([], suite_changes=changes))
+
+    assert len(re.findall(r"`n\d+`", comment)) == 1500
+
+
+def test_shared_advice_is_given_once_and_commands_are_safe_to_paste():
+    shared = 'If intended, run `gate accept a. b --reason "why"` and commit.'
+    cases = [row("-it's $(odd)", "regressed", 0, 3)]
+    findings = [
+        Finding(kind="regression", case=cases[0].id, blocks=True, help=shared),
+        Finding(kind="leak", blocks=True, help=f"Take it out. {shared}"),
+    ]
+
+    comment = render_comment(run_of(cases, (), findings, config="bots/gate.yaml"))
+
+    assert f"- {shared}\n- Take it out.\n" in comment
+    assert """gate run --config bots/gate.yaml -- '-it'"'"'s $(odd)'""" in comment
+
+
+def test_five_thousand_failures_fit_and_are_grouped_by_cause():
+    run = regressions(5000, rule=lambda n: f"pay {n}", tool=lambda n: "refund" if n else "wipe")
+
+    comment = render_comment(scored(run))
+
+    assert len(comment) < 10_000
+    assert comment.startswith("### ❌ Fail: 5,000 regressions.")
+    assert "5,000 findings are grouped" in comment
+    assert "left out" in comment
+    assert "calls wipe(n=0), which the base does not" in fold(comment, "case-0")
+    assert "and 4,998 more: step 1 calls refund(n=1)" in fold(comment, "case-1")
+    assert "24,995/24,995<br><sub>base</sub> | **0/19,996**" in comment
+
+
+@pytest.mark.parametrize("limit", [40, 300, 2000, 6000, 12000])
+def test_any_limit_is_kept_with_the_verdict_and_no_open_fold(limit):
+    run = regressions(12, rule=lambda n: "é" * 400, tool=lambda n: f"tool{n}")
+
+    comment = render_comment(scored(run), limit)
+
+    assert len(comment.encode()) <= limit
+    assert comment.startswith("### ❌ Fail: 12 regressions.")
+    assert limit == 40 or "to fit" in comment
+    assert as_html(comment).count("<details>") == as_html(comment).count("</details>")

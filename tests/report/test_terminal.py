@@ -1,0 +1,99 @@
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+
+from tests.support.project import GATE
+from tests.support.reports import desk_case, plant, write_desk
+
+
+def on_a_terminal(project, *args, **env):
+    ours, theirs = pty.openpty()
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    env = project.env | {"TERM": "xterm"} | env
+    with subprocess.Popen([GATE, *args], cwd=project.root, env=env, **streams):
+        os.close(theirs)
+        drawn = b""
+        try:
+            while chunk := os.read(ours, 65536):
+                drawn += chunk
+        except OSError:  # How Linux says that the other end has closed.
+            pass
+    os.close(ours)
+    return drawn.decode()
+
+
+def test_the_summary_names_each_cause_and_ends_on_the_verdict(planted):
+    printed = planted.checked.stdout
+
+    assert re.search(r"✗ Violation: third  \[ordinary, (\d)/\1 base → 0/1\]", printed)
+    assert '    Must not: send prepaid label\n    send_label(order="A-22")\n' in printed
+    assert printed.split("\n\n")[-1].startswith("Fail: 5 violations.\n")
+    assert max(map(len, printed.split("\n"))) <= 80
+
+
+def test_show_draws_checks_tree_difference_and_state(planted):
+    printed = planted.gate("show", "first", code=0).stdout
+
+    assert "  ✗ Must not: send prepaid label\n" in printed
+    assert re.search(r'├─ tool send_label.*✗\n│    arguments: {"order": "A-22"}\n', printed)
+    assert "1. faq-7: Sale items are final." in printed
+    assert '-  3  read_policy(topic="sale")' in printed
+    assert '+  3  read_policy(topic="general")' in printed
+    assert re.search(r'labels\[0\] +\(absent\) +\(unchanged\) +"A-22"', printed)
+    assert max(map(len, printed.split("\n"))) <= 80
+    assert "Trial 2: pass (base" in planted.gate("show", "first", "--trial", "2", code=0).stdout
+
+
+def test_show_keeps_a_held_out_case_to_itself(planted):
+    (held,) = [case["id"] for case in planted.result()["cases"] if case["set"] == "holdout"]
+
+    printed = planted.gate("show", held, code=0).stdout
+
+    assert "✗ Must not: (call check)" in printed
+    assert "secret-boots" not in printed
+    assert "gate run --reveal" in planted.gate("show", held, "--reveal", code=2).stderr
+
+
+@pytest.mark.slow
+def test_show_reveals_a_sealed_trace_to_the_holder_of_the_key(project):
+    from pyrage import x25519
+
+    key = x25519.Identity.generate()
+    holdout = {"recipients": [str(key.to_public())]}
+    write_desk(project, [desk_case("open")], [desk_case("secret-boots")], holdout=holdout)
+    plant(project, {"secret-boots": "tool"})
+    project.gate("run", code=1)
+    held = project.result()["cases"][1]["id"]
+
+    assert "GATE_HOLDOUT_KEY" in project.gate("show", held, "--reveal", code=2).stderr
+    env = {"GATE_HOLDOUT_KEY": str(key)}
+    assert "secret-boots" not in project.gate("show", held, env=env, code=0).stdout
+    assert "secret-boots" in project.gate("show", held, "--reveal", env=env, code=0).stdout
+
+
+@pytest.mark.slow
+def test_colour_and_a_bar_on_a_terminal_only(project):
+    write_desk(project, [desk_case("a")])
+
+    assert "\x1b[32mPass" in (drawn := on_a_terminal(project, "run"))
+    assert "━" in drawn
+    assert "\x1b" not in on_a_terminal(project, "show", "a", NO_COLOR="1")
+    piped = project.gate("run", code=0)
+    assert "\x1b" not in piped.output
+    assert piped.stderr == "Trials: 1 of 1 done\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("args", "said"),
+    [
+        (["frist"], 'did you mean "first"?'),
+        (["first", "--trial", "99"], "--trial"),
+        (["first", "--out", "nowhere"], "run `gate run` or `gate check` first"),
+    ],
+)
+def test_show_says_what_is_wrong_with_its_input(planted, args, said):
+    assert said in planted.gate("show", *args, code=2).stderr
