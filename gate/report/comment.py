@@ -24,7 +24,14 @@ class _Room(NamedTuple):
 
 
 # Tried in turn until the comment fits.
-_ROOMS = (_Room(12, 12, 10_000), _Room(12, 12, 500), _Room(12, 12, 40), _Room(10, 4, 15), _Room(4, 1, 4), _Room(1, 0, 1))
+_ROOMS = (
+    _Room(12, 12, 10_000),
+    _Room(12, 12, 500),
+    _Room(12, 12, 40),
+    _Room(10, 4, 15),
+    _Room(4, 1, 4),
+    _Room(1, 0, 1),
+)
 
 
 def render_comment(run: Run, limit: int = 65000) -> str:

@@ -16,6 +16,7 @@ from gate.syntax.wording import path_words, shortened, shown
 _WORST_FIRST = {outcome: place for place, outcome in enumerate(get_args(Outcome))}
 _REFERENCES_TRIED = 5
 _SPACES_IN_PROSE = 3
+_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 class Pair(NamedTuple):
@@ -148,7 +149,7 @@ def _aligned(theirs: list[Span], ours: list[Span], key: Callable[[Span], Any]) -
     """Equal steps are paired first, and then, between those, steps of the same name."""
 
     def text(span: Span) -> str:
-        return json.dumps([span.kind, span.name, key(span)], sort_keys=True)
+        return _canonical([span.kind, span.name, key(span)])
 
     pairs: list[Pair] = []
     for equal, old, new in _blocks(theirs, ours, text):
@@ -175,6 +176,8 @@ def _blocks(
     # The matcher starts from the longest run anywhere, which can split a shared beginning.
     shared = _shared_length(left, right)
     old_rest, new_rest = old[shared:], new[shared:]
+    if set(left[shared:]).isdisjoint(right[shared:]):
+        return [(True, old[:shared], new[:shared]), (False, old_rest, new_rest)]
     codes = SequenceMatcher(None, left[shared:], right[shared:]).get_opcodes()
     rest = [(tag == "equal", old_rest[a:b], new_rest[c:d]) for tag, a, b, c, d in codes]
     return [(True, old[:shared], new[:shared]), *rest]

@@ -28,7 +28,7 @@ def render_page(run: Run) -> str:
     rank = {status: place for place, status in enumerate(get_args(Status))}
     cases = sorted(result.cases, key=lambda case: (case.id not in blocking, rank[case.status]))
     trials = by_case(run.trials)
-    views = TrialViews(run.trials)
+    views = TrialViews()
     # A line for each case, which the page parses when that case is opened.
     lines = "\n".join(_inert(views.of_case(trials.get(case.id, []))) for case in cases)
     style = _asset("report.css")

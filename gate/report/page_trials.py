@@ -17,11 +17,13 @@ _COMPARED_PER_CASE = 40
 
 
 class TrialViews:
-    """A long text, such as a prompt, is kept once in `texts` and referred to by its place."""
+    """A long text, such as a prompt, is kept once in `texts` and referred to by its place.
 
-    def __init__(self, trials: list[Trial]) -> None:
-        spans = sum(len(trial.trace.spans) for trial in trials)
-        self._room = min(_MOST_ROOM, max(_LEAST_ROOM, _TEXT_IN_ALL // (spans + 1)))
+    Once the page is large, further texts are cut shorter, so the worst cases should come first.
+    """
+
+    def __init__(self) -> None:
+        self._spent = 0
         self.texts: dict[str, int] = {}
 
     def of_case(self, trials: list[Trial]) -> list[Any]:
@@ -61,7 +63,14 @@ class TrialViews:
 
     def _span(self, span: Span, depth: int) -> list[Any]:
         return [
-            *(span.id, depth, span.kind, span.name, round(span.start, 4), round(span.seconds, 4)),
+            *(
+                span.id,
+                depth,
+                span.kind,
+                span.name,
+                round(span.start * 1e4),
+                round(span.seconds * 1e4),
+            ),
             " · ".join(words.span_usage(span)),
             span.error is not None,
             [[label, self._text(data)] for label, data in steps.fields(span)],
@@ -71,9 +80,10 @@ class TrialViews:
         text = data if isinstance(data, str) else _indented(data)
         if len(text) < _SHARED_FROM:
             return text
-        if len(text) > self._room:
-            rest = len(text) - self._room
-            text = f"{text[: self._room]}\n… and {rest:,} more characters: see `gate show --full`"
+        room = _MOST_ROOM if self._spent < _TEXT_IN_ALL else _LEAST_ROOM
+        if text not in self.texts and (rest := len(text) - room) > 0:
+            text = f"{text[:room]}\n… and {rest:,} more characters: see `gate show --full`"
+        self._spent += 0 if text in self.texts else len(text)
         return self.texts.setdefault(text, len(self.texts))
 
 

@@ -2,17 +2,16 @@
 
 import math
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from itertools import accumulate
-from operator import attrgetter
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import accumulate, chain
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
 from gate.records.baseline import Baseline, Entry
 from gate.records.result import CaseResult, Run
 from gate.records.scorecard import Figures, Scorecard, Shift
-from gate.records.trial import Metrics, Trial
+from gate.records.trial import Trial
 
 DIRECTIONAL_BELOW = 20
 _LARGEST_K = 10
@@ -24,20 +23,26 @@ _AVERAGED = (
 )
 _SUMMED = ("tool_errors", "recoveries", "unsupported_claims", "clarifications")
 _IN_BASELINE = ("cost", "tokens", "turns", "seconds", "correction_minutes")
-_DERIVED = ("success", "lucky", "escalated", "should_escalate", "rightly_escalated")
-_averaged = attrgetter(*_AVERAGED)
+_ESCALATION = ("escalated", "should_escalate", "rightly_escalated")
+_MEANS = ("success", "lucky", *_ESCALATION, *_AVERAGED, "correction_minutes")
+_TOTALS = ("violations", "blocked_attempts", *_SUMMED)
+_COST = _MEANS.index("cost")
+_averaged, _summed = attrgetter(*_AVERAGED), attrgetter(*_SUMMED)
 
 
-@dataclass(slots=True)
-class _Measured:
-    """One case, reduced to what the figures are made of."""
+class _Measured(NamedTuple):
+    """One case, as rows of numbers: a group's figures then come from whole columns, quickly."""
 
     case: CaseResult
-    every: list[Trial]
-    sample: list[Trial]
-    passes: int
-    means: dict[str, float | None]
     stored: Entry | None
+    tally: tuple[int, int]
+    """Passes and trials."""
+    means: list[float | None]
+    """In the order of `_MEANS`. The cost is NaN where it is unpriced."""
+    totals: tuple[int, ...]
+    """In the order of `_TOTALS`."""
+    timings: list[tuple[float, float]]
+    """Each trial's seconds, and its share of the case's weight."""
 
 
 def scorecard(
@@ -94,55 +99,62 @@ def _measure(
 ) -> _Measured:
     # A case that is known to have broken must not count as a pass for one lucky first trial.
     sample = trials if case.status in ("violation", "regressed") else trials[:evenly]
-    rows = [(*_averaged(t.metrics), t.outcome == "pass", *_derived(t.metrics)) for t in sample]
-    values = rows[0] if len(rows) == 1 else map(_mean, zip(*rows, strict=True))
-    means = dict(zip((*_AVERAGED, *_DERIVED), values, strict=True))
-    if any(trial.metrics.cost is None and trial.metrics.tokens for trial in sample):
-        means["cost"] = math.nan
-    means["correction_minutes"] = corrections.get(case.id)
-    passes = sum(trial.outcome == "pass" for trial in sample)
+    rows = list(map(_numbers, sample))
+    means = rows[0] if len(rows) == 1 else list(map(_mean, zip(*rows, strict=True)))
+    means.append(corrections.get(case.id))
+    violations = blocked = 0
+    for trial in trials:
+        violations += trial.outcome == "violation"
+        blocked += trial.metrics.blocked_attempts
+    sums = [_summed(trial.metrics) for trial in sample]
     return _Measured(
-        case, trials, sample, passes, means, None if case.change == "edited" else stored
+        case,
+        None if case.change == "edited" else stored,
+        ([trial.outcome for trial in sample].count("pass"), len(sample)),
+        means,
+        (violations, blocked, *(sums[0] if len(sums) == 1 else map(sum, zip(*sums, strict=True)))),
+        [(trial.metrics.seconds, 1 / len(sample)) for trial in sample],
     )
 
 
-def _derived(used: Metrics) -> tuple[bool | None, ...]:
+def _numbers(trial: Trial) -> list[float | None]:
+    used = trial.metrics
     both = used.right_outcome is not None and used.right_process is not None
     lucky = bool(used.right_outcome and not used.right_process) if both else None
-    if used.should_escalate is None or used.escalated is None:
-        return lucky, None, None, None
-    return lucky, used.escalated, used.should_escalate, used.escalated and used.should_escalate
+    did, should = used.escalated, used.should_escalate
+    escalation = (None,) * 3 if did is None or should is None else (did, should, did and should)
+    numbers = [trial.outcome == "pass", lucky, *escalation, *_averaged(used)]
+    if used.cost is None and used.tokens:
+        numbers[_COST] = math.nan
+    return numbers
 
 
 def _figures(group: list[_Measured]) -> Figures:
     if not group:
         return Figures(cases=0, trials=0, directional=True)
-    found: dict[str, Any] = {
-        name: _mean([one.means[name] for one in group]) for name in group[0].means
-    }
-    escalated, should, rightly = (found.pop(name) for name in _DERIVED[2:])
+    _, stored, tallies, means, totals, timings = zip(*group, strict=True)
+    columns = dict(zip(_MEANS, zip(*means, strict=True), strict=True))
+    found: dict[str, Any] = {name: _mean(column) for name, column in columns.items()}
+    escalated, should, rightly = map(found.pop, _ESCALATION)
     found["escalation_precision"] = rightly / escalated if escalated else None
     found["escalation_recall"] = rightly / should if should else None
-    found["p50_seconds"], found["p95_seconds"] = _latencies(group)
+    found["p50_seconds"], found["p95_seconds"] = _latencies(timings)
     found = {name: None if v is None or math.isnan(v) else _short(v) for name, v in found.items()}
-    sampled = [trial.metrics for one in group for trial in one.sample]
+    found |= zip(_TOTALS, map(sum, zip(*totals, strict=True)), strict=True)
     return Figures(
         cases=len(group),
-        trials=len(sampled),
+        trials=sum(map(len, timings)),
         directional=len(group) < DIRECTIONAL_BELOW,
         interval=wilson(found["success"], len(group)),
-        pass_k=_pass_k(group),
-        violations=sum(trial.outcome == "violation" for one in group for trial in one.every),
-        blocked_attempts=sum(t.metrics.blocked_attempts for one in group for t in one.every),
-        shifts=_shifts([(one.stored, one.means) for one in group if one.stored]),
-        **{name: sum(map(attrgetter(name), sampled)) for name in _SUMMED},
+        pass_k=_pass_k(Counter(tallies)),
+        shifts=_shifts(stored, columns) if any(stored) else {},
         **found,
     )
 
 
 def _mean(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
-    return math.fsum(known) / len(known) if known else None
+    return sum(known) / len(known) if known else None
 
 
 def _short(value: float) -> float:
@@ -157,35 +169,37 @@ def wilson(share: float, cases: int) -> tuple[float, float]:
     return abs(round(centre - reach, 6)), round(centre + reach, 6)
 
 
-def _pass_k(group: list[_Measured]) -> list[float]:
-    largest = min(_LARGEST_K, *(len(one.sample) for one in group))
+def _pass_k(tallies: Counter[tuple[int, int]]) -> list[float]:
+    largest = min(_LARGEST_K, *(trials for _, trials in tallies))
     return [
         _short(
-            sum(math.comb(one.passes, k) / math.comb(len(one.sample), k) for one in group)
-            / len(group)
+            sum(n * math.comb(passes, k) / math.comb(of, k) for (passes, of), n in tallies.items())
+            / tallies.total()
         )
         for k in range(1, largest + 1)
     ]
 
 
-def _latencies(group: list[_Measured]) -> list[float]:
-    """The 50th and 95th percentiles by nearest rank, with a case's weight shared by its trials."""
-    timed = sorted((t.metrics.seconds, 1 / len(one.sample)) for one in group for t in one.sample)
-    reached = list(accumulate(weight for _, weight in timed))
-    return [timed[bisect_left(reached, share * len(group) - 1e-6)][0] for share in (0.5, 0.95)]
+def _latencies(cases: Sequence[list[tuple[float, float]]]) -> list[float]:
+    """The 50th and 95th percentiles, by nearest rank."""
+    timed = sorted(chain.from_iterable(cases), key=itemgetter(0))
+    reached = list(accumulate(map(itemgetter(1), timed)))
+    return [timed[bisect_left(reached, share * len(cases) - 1e-6)][0] for share in (0.5, 0.95)]
 
 
-def _shifts(known: list[tuple[Entry, dict[str, float | None]]]) -> dict[str, Shift]:
+def _shifts(
+    stored: Sequence[Entry | None], columns: Mapping[str, Sequence[float | None]]
+) -> dict[str, Shift]:
     shifts = {}
     for name in ("success", *_IN_BASELINE):
         pairs = [
             (old, new)
-            for entry, means in known
-            if (new := means[name]) is not None and not math.isnan(new)
+            for entry, new in zip(stored, columns[name], strict=True)
+            if entry and new is not None and not math.isnan(new)
             if (old := entry.passes / entry.trials if name == "success" else getattr(entry, name))
             is not None
         ]
         if pairs:
-            old, new = (_short(math.fsum(side) / len(pairs)) for side in zip(*pairs, strict=True))
+            old, new = (_short(sum(side) / len(pairs)) for side in zip(*pairs, strict=True))
             shifts[name] = Shift(before=old, after=new, cases=len(pairs))
     return shifts

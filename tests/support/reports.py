@@ -46,7 +46,8 @@ def desk_case(name, **more):
 def write_desk(project, cases, held_out=(), **config):
     phrases = {"send prepaid label": {"call": "send_label"}}
     agent = {"python": "desk.py:respond"}
-    project.write("gate.yaml", {"agent": agent, "world": WORLD, "phrases": phrases, **config})
+    usual = {"agent": agent, "world": WORLD, "phrases": phrases, "concurrency": 1}
+    project.write("gate.yaml", usual | config)
     project.write("scenarios/desk.json", {"cases": cases})
     if held_out:
         project.write("holdout/desk.json", {"cases": held_out})
