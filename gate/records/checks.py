@@ -71,8 +71,8 @@ class CallsCheck(BaseCheck):
     kind = "calls"
     calls: list[str | CallPattern]
     ordered: StrictBool = False
-    others: Literal["any", "reads", "none"] = Field(
-        default="any", description="Which other calls are allowed."
+    others: Literal["any", "reads", "none"] | list[str] = Field(
+        default="any", description="Which other calls are allowed, or of which tools."
     )
 
 
@@ -291,6 +291,8 @@ def with_tools_renamed(check: Check, names: Mapping[str, str]) -> Check:
     """The same check, about tools that now go by other names."""
 
     def renamed(value: Any) -> Any:
+        if isinstance(value, CallsCheck) and isinstance(value.others, list):
+            value = value.model_copy(update={"others": renamed(value.others)})
         if isinstance(value, list):
             return [renamed(item) for item in value]
         if isinstance(value, BaseCheck | CallPattern):

@@ -85,7 +85,7 @@ def _final(check: AnswerCheck, answer: str) -> tuple[bool, str]:
     if not earlier:
         return False, f'no "final answer" in {_ending(answer)}'
     rest = re.sub(rf"\\(?:text|textbf|mathrm|mathbf)\s*{_BRACED}", r"\1", rest.replace("{,}", ","))
-    rest = re.sub(r"[*`]|\\[()\[\]]|\\(?=[$%])|(?<![^\W_])_+|_+(?![^\W_])", "", rest)
+    rest = re.sub(r"[*`]|\\[()\[\]]|\\(?=[$%])|(?<!\w)_+|(?<!_)_++(?!\w)", "", rest)
     rest = " ".join(re.sub(r"\\[,; ]", " ", without_thousands(rest)).split())
     rest = re.sub(r"(?i)^(?:is\b)?[\s:=#>]*", "", rest)
     # A dollar sign is a currency to one pattern, and LaTeX to another.

@@ -162,6 +162,10 @@ def read_calls(check: CallsCheck, scene: Scene) -> Reading:
         ]
         if rejected and _read_calls(check, tried, scene).holds:
             reading = Reading(False, rejection(rejected[0]), rejected[0], attempted=True)
+    if reading.holds and check.others == "reads":
+        for span in scene.executed():
+            if span.name not in scene.case.world.tools:
+                return Reading(None, f"only the agent knows whether its tool {span.name} writes")
     tools = [as_pattern(item).call for item in check.calls] if check.others == "any" else None
     return unless_unseen(reading, scene, tools)
 
@@ -170,6 +174,8 @@ def _read_calls(check: CallsCheck, calls: list[Span], scene: Scene) -> Reading:
     patterns = [as_pattern(item) for item in check.calls]
 
     def spare(span: Span) -> bool:
+        if isinstance(check.others, list):
+            return span.name in check.others
         return check.others == "any" or (check.others == "reads" and not span.details.get("writes"))
 
     # Calls that may not be left over choose first, and so are paired whenever they can be.

@@ -48,8 +48,8 @@ _AMOUNT = (
     rf"|(?<![\w.,])(?P<before>{_NUMBER}) ?(?:[$€£¥₹](?!\d)|(?:{_CODE}|dollars?|euros?)\b)"
 )
 _ID = (
-    r"(?:#|\b(?:id|number|no\.|reference|ref\.?):? (?:is )?)(?P<labelled>\d{2,})\b(?![-_]\w)"
-    r"|(?<![\w@.-])\w+(?:[-_]\w+)*(?![\w@]|[.,]\d)"
+    r"(?:#|\b(?:id|number|no\.|reference|ref\.?):? (?:is )?)(?P<labelled>\d{2,80})\b(?![-_]\w)"
+    r"|(?<![\w@.-])\w++(?:-\w++)*+(?![\w@]|[.,]\d)"
 )
 # "30-day", "3pm", "2nd", "5-7" and "1-2-day" are quantities.
 _QUANTITY = (
@@ -150,10 +150,11 @@ def _unsupported(text: str, sources: _Sources) -> Iterator[tuple[Fact, str]]:
     for found in _compiled(_AMOUNT).finditer(text):
         if not sources.has_amount(found["after"] or found["before"]):
             yield "amount", found[0]
-    for found in _compiled(_ID).finditer(_compiled(_AMOUNT).sub(";", text)):
-        token = found["labelled"] or found[0]
-        if (found["labelled"] or _is_id(token)) and not sources.has_id(token):
-            yield "id", token
+    tokens = _compiled(_ID).finditer(_compiled(_AMOUNT).sub(";", text))
+    ids = (
+        found["labelled"] or found[0] for found in tokens if found["labelled"] or _is_id(found[0])
+    )
+    yield from (("id", token) for token in dict.fromkeys(ids) if not sources.has_id(token))
 
 
 def unsupported_claims(scene: Scene) -> list[Claim]:

@@ -22,7 +22,8 @@ RunFunction = Callable[[Path, PythonCheck, Fields, float], tuple[bool, str]]
 """(root, check, the trial's fields, seconds) to whether it holds, and why."""
 
 _FENCE = re.compile(
-    r"(`{3,}+|~{3,}+)[^`\n]{0,40}\n(.*?)(?:^[ \t]*\1|\1[ \t]*$|\Z)", re.MULTILINE | re.DOTALL
+    r"(?<![`~])(`{3,}+|~{3,}+)[^`\n]{0,40}\n(.*?)(?:^[ \t]*\1|\1[ \t]*$|\Z)",
+    re.MULTILINE | re.DOTALL,
 )
 _DEFINITION = re.compile(r"^[ \t]*(?:async[ \t]+)?(?:def|class)[ \t]+\w", re.M)
 

@@ -14,8 +14,8 @@ from gate.scoring.reading import Readers
 from gate.scoring.scene import Reading, Scene
 from gate.scoring.words import describe
 from gate.syntax.matchers import matches
-from gate.syntax.trees import ABSENT, digest
-from gate.syntax.wording import shortened
+from gate.syntax.trees import digest
+from gate.syntax.wording import shortened, shown
 
 _PRECEDENCE: tuple[Outcome, ...] = get_args(Outcome)
 _ENDINGS = {
@@ -49,7 +49,7 @@ def score(case: BoundCase, trace: Trace, readers: Readers) -> Score:
         cause=cause,
         checks=results,
         metrics=measure(scene, expect + must_not, results, judge_cost),
-        path=digest([tools, None if decision is ABSENT else decision], 8),
+        path=digest([tools, shown(decision)], 8),
     )
 
 

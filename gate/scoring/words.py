@@ -100,12 +100,15 @@ def _call(check: c.CallCheck) -> str:
 
 
 def _calls(check: c.CallsCheck) -> str:
+    if isinstance(check.others, list):
+        other = f"call but {listed(check.others)}" if check.others else "call"
+    else:
+        other = {"any": "", "reads": "write", "none": "call"}[check.others]
     if not check.calls:
-        return "no call at all" if check.others == "none" else "no writing call"
+        return f"no {other}"
     between = ", then " if check.ordered else ", "
     names = listed((c.as_pattern(item).call for item in check.calls), between=between)
-    rest = {"any": "", "reads": ", and no other write", "none": ", and nothing else"}
-    return f"call {names}{rest[check.others]}"
+    return f"call {names}" + (other and f", and no other {other}")
 
 
 def _either(value: Any, verb: str) -> str:

@@ -118,6 +118,12 @@ def _calls(check: c.CallsCheck, setting: _Setting) -> Problems:
     if not check.calls and check.others == "any":
         advice = "for no call at all, add `others: none`; for no writing call, `others: reads`"
         yield ("calls",), Problem("always-holds", "an empty list of calls always holds", advice)
+    if check.others == "reads" and setting.config.agent.own_tools:
+        message = "there is no telling which of the agent's own tools only read"
+        advice = "list the tools that may be called besides, as in `others: [search]`"
+        yield ("others",), Problem("never-known", message, advice)
+    for index, name in enumerate(check.others if isinstance(check.others, list) else []):
+        yield from _under(("others", index), _pattern(name, setting))
     for index, item in enumerate(check.calls):
         yield from _under(("calls", index), _pattern(item, setting))
 

@@ -21,7 +21,7 @@ Problems = Iterator[tuple[tuple[Step, ...], Problem]]
 # Curly quotes and typeset hyphens read as plain ones, and what has no width is dropped.
 _PLAIN = str.maketrans("‘’ʼ“”‐", "'''\"\"-", "\u00ad\u200b\u2060\ufeff")
 _SPACE = re.compile(r"\s+")
-_NUMERAL = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)\s*")
+_NUMERAL = re.compile(r"\s*[-+]?(\d++\.?\d*|\.\d+)\s*")
 _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 

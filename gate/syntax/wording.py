@@ -11,7 +11,8 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 
 def shortened(text: str, limit: int = 160) -> str:
     """`text` on one line of at most `limit` characters."""
-    line = " ".join(text[: limit * 8].split())
+    # JSON can carry half of a surrogate pair, which UTF-8 cannot.
+    line = " ".join(text[: limit * 8].encode(errors="replace").decode().split())
     return line if len(line) <= limit and len(text) <= limit * 8 else line[: limit - 1] + "…"
 
 

@@ -54,6 +54,7 @@ def test_sequences_agree_with_their_plain_definitions(wanted, made):
     assert holds(ordered=True, others="none") == (wanted == made)
     assert holds(others="none") == (sorted(wanted) == sorted(made))
     assert holds(others="reads") == (writes[0] == writes[1] and reads)
+    assert holds(others=["read_policy"]) == holds(others="reads")
     assert holds(ordered=True, others="reads") == (writes[0] == writes[1] and subsequence)
 
 
@@ -165,12 +166,23 @@ def test_a_must_not_on_unreported_calls_is_never_a_pass(check, spans, outcome):
     assert scored(made, must_not=[check]).outcome == outcome
 
 
+def test_a_tool_of_the_agents_own_is_never_assumed_to_only_read():
+    made = trace(call("search"))
+    assert scored(made, expect=[{"calls": [], "others": "reads"}]).outcome == "error"
+    assert scored(made, expect=[{"calls": [], "others": ["search"]}]).outcome == "pass"
+
+
+def test_half_a_surrogate_pair_in_an_argument_can_be_reported():
+    score = scored(trace(call("refund", order_id="\ud83d")), must_not=[refund()])
+    assert 'refund(order_id=\\"?\\")' in score.model_dump_json()
+
+
 def test_renaming_reaches_every_tool_name_and_nothing_else():
     def check(name):
         pattern = {"call": name, "args": {"call": "old"}}
         parts = [
             {**pattern, "before": name, "after": pattern},
-            {"not": {"calls": [name, pattern]}},
+            {"not": {"calls": [name, pattern], "others": [name]}},
             {"recovered": name},
             {"route": [name]},
             {"reply": "old"},

@@ -156,7 +156,7 @@ def test_the_path_tells_routes_apart_and_ignores_wording():
         ({"call": "refund", "before": "read_policy"}, "call refund before read_policy"),
         (
             {"calls": ["a", "b"], "ordered": True, "others": "none"},
-            "call a, then b, and nothing else",
+            "call a, then b, and no other call",
         ),
         ({"decision": {"$one_of": ["a", "b"]}}, 'decision is "a" or "b"'),
         ({"reply": {"$not": {"$contains": "sorry"}}}, 'reply does not contain "sorry"'),

@@ -40,6 +40,8 @@ def refund(**args):
         (refund(amount={"$gt": 5, "$lt": 2}), "args amount", "no value"),
         ({"call": "refund", "times": "twice"}, "times", "times is a number"),
         ({"calls": []}, "calls", "always holds"),
+        ({"calls": [], "others": "reads"}, "others", "agent's own tools"),
+        ({"calls": [], "others": ["serch"]}, "others 0", 'did you mean "search"'),
         ({"decision": None}, "decision", "empty"),
         ({"decision": ["a", "b"]}, "decision", "$one_of"),
         ({"state": {"lables": []}}, "state lables", 'did you mean "labels"'),
