@@ -1,13 +1,19 @@
 """`gate validate`: every problem in a gate, found without calling a model."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
+from gate.app.rehearse import rehearse
 from gate.process.environment import HOLDOUT_KEY
 from gate.records.case import Suite
 from gate.suite.load import load_suite
+from gate.suite.problems import Problems
 
 
 def validate(config: Path, *, reveal: bool = False) -> Suite:
     """The suite with all its warnings. Raises `InputError` with everything if there is an error."""
-    return load_suite(config, holdout_key=os.environ.get(HOLDOUT_KEY), reveal=reveal)
+    suite = load_suite(config, holdout_key=os.environ.get(HOLDOUT_KEY), reveal=reveal)
+    problems = Problems()
+    problems.add(*suite.warnings, *rehearse(suite, reveal=reveal))
+    return replace(suite, warnings=problems.settle())

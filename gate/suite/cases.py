@@ -7,7 +7,6 @@ from gate.errors import Location, Problem
 from gate.records.base import SetName
 from gate.records.case import BoundCase, Case, public_id
 from gate.records.checks import Check, PythonCheck, Role, walk
-from gate.records.config import Config
 from gate.records.world import World
 from gate.suite.checks import check_problems, decision_problems
 from gate.suite.config import Rules
@@ -22,6 +21,8 @@ Written = dict[Role, list[tuple[Check, Document]]]
 
 _ROLES: tuple[Role, ...] = ("expect", "must_not")
 _TEXTS = ("id", "input", "type", "origin", "notes")
+# Whether these can match depends on the world alone, so many cases share one examination.
+_SAME_IN_ANY_CASE = frozenset({"decision", "call", "calls", "reply"})
 _SPARE = {"id": "?", "input": ""}
 _DRAFT = Problem(
     "draft",
@@ -42,6 +43,7 @@ class Binder:
         self._first: dict[str, Location] = {}
         self._worlds = {id(self._world): self._world}
         self._all_worlds_read = True
+        self._sound: dict[tuple[int, Role, int], Check] = {}
 
     def bind(self, written: Document, set_name: SetName) -> BoundCase | None:
         """The case, unless it or the config is too faulty to make one."""
@@ -113,27 +115,27 @@ class Binder:
         case = varied(case, world, 0) if case.vary else case
         for role in _ROLES:
             for check, (_, place) in zip(getattr(case, role), checks[role], strict=True):
-                if self._code_is_inside(check, place):
-                    self._examine_check(check, role, case if whole else None, world, config, place)
+                key = id(check), role, id(world)
+                if key in self._sound or not self._code_is_inside(check, place):
+                    continue
+                sound = self._examine_check(check, role, case if whole else None, bound, place)
+                if sound and check.kind in _SAME_IN_ANY_CASE and check.turn is None:
+                    self._sound[key] = check
 
     def _examine_check(
-        self,
-        check: Check,
-        role: Role,
-        case: Case | None,
-        world: World,
-        config: Config,
-        place: Document,
-    ) -> None:
-        root = self._reading.root
-        found = list(check_problems(check, role, case, world, config, root))
-        if found and isinstance(place.data, str) and not self._problems.is_concealing:
+        self, check: Check, role: Role, case: Case | None, bound: BoundCase, place: Document
+    ) -> bool:
+        world, config, root = bound.world, bound.config, bound.root
+        if not (found := list(check_problems(check, role, case, world, config, root))):
+            return True
+        if isinstance(place.data, str) and not self._problems.is_concealing:
             # A fault of the phrase itself is told once, where it is defined.
             general = list(check_problems(check, role, None, world, config, root))
             definition = self._rules.phrases.definition(place)
             self._problems.place([one for one in found if one in general], definition)
             found = [one for one in found if one not in general]
         self._problems.place(found, place)
+        return False
 
     def _code_is_inside(self, check: Check, place: Document) -> bool:
         files = [code_file(part.python) for part in walk(check) if isinstance(part, PythonCheck)]
@@ -157,8 +159,9 @@ def _misplaced(data: dict[str, Any]) -> Found:
     return [
         ((key, role), Problem("misplaced-key", f'"{role}" is inside "{key}"', advice))
         for key in ("vars", "state", "params", "vary")
+        if isinstance(data.get(key), dict)
         for role in _ROLES
-        if isinstance(data.get(key), dict) and isinstance(data[key].get(role), list)
+        if isinstance(data[key].get(role), list)
     ]
 
 

@@ -1,6 +1,9 @@
 """Loading a gate. Every problem is found in one pass, and raised as one `InputError`."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from gate.errors import Location, Problem, Unmeasured
@@ -35,11 +38,24 @@ def load_suite(
     path = config_path(path)
     reading = Reading(path.parent, boundary, ["uncalibrated"] if calibrating else [])
     loader = Loader(reading, path, holdout_key)
-    for set_name in ("scenarios", "holdout"):
-        for file in case_files(reading.folder, set_name, reading.problems, reveal):
-            loader.add(file)
+    with _collector_paused():
+        for set_name in ("scenarios", "holdout"):
+            for file in case_files(reading.folder, set_name, reading.problems, reveal):
+                loader.add(file)
     reading.problems.add(*misnamed_folders(reading.folder))
     return loader.finish()
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes millions of objects and almost no garbage, so collecting would only cost."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Loader:

@@ -31,13 +31,14 @@ class _AnyCheck(Record):
 
 
 class Phrasebook:
-    """Reads checks. Each phrase is built once and shared by all that use it."""
+    """Reads checks. Each phrase, and each check that is spelt alike, is built once and shared."""
 
     def __init__(self, phrases: Document | None, problems: Problems) -> None:
         """With no `phrases`, because the config is unreadable, no phrase is called unknown."""
         self._phrases, self._problems = phrases, problems
         self._names: dict[str, str] = {}
         self._built: dict[str, Check | None] = {}
+        self._spelt: dict[str, Check] = {}
         self._open: list[str] = []
         self._unknown: dict[str, Document] = {}
         for name in phrases.data if phrases else ():
@@ -71,6 +72,13 @@ class Phrasebook:
         data = written.data
         if isinstance(data, str):
             return self._look_up(written)
+        key = repr(data)
+        if check := self._spelt.get(key) or self._build(written):
+            self._spelt[key] = check
+        return check
+
+    def _build(self, written: Document) -> Check | None:
+        data = written.data
         if not (kind := kind_of(data)):
             outer = Document(None, lambda path: written.find(written.prefix))
             build(_AnyCheck, {"check": data}, outer, self._problems)

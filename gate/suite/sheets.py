@@ -111,7 +111,7 @@ def _columns(table: Table, problems: Problems) -> dict[Steps, int] | None:
         where = Location(table.file, table.header.line)
         problems.add(Problem("no-checks", "there is no column of checks", advice, where))
         return None
-    return None if missing else columns
+    return None if missing else dict(sorted(columns.items(), key=_check_order))
 
 
 def _misspelt(name: str) -> str:
@@ -127,7 +127,7 @@ def _case(
 ) -> Document:
     case: dict[str, Any] = {"id": "", "expect": []}
     places: dict[Steps, int] = dict(columns)
-    for target, index in sorted(columns.items(), key=_check_order):
+    for target, index in columns.items():
         field, cell = str(target[0]), row.cells[index]
         if field == "vars":
             case.setdefault("vars", {})[target[1]] = scalar(cell)

@@ -15,6 +15,7 @@ from gate.syntax.trees import Step
 
 _SPACE = re.compile(r"[ \t\n\r]*")
 _GAP = re.compile(r"[ \t\n\r,:]*")
+_WORD = re.compile(r"[-+.\w]+")
 _SKIP = json.JSONDecoder().raw_decode
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 
@@ -83,7 +84,7 @@ class _Reader:
                 if step not in self._items[value]:
                     break
                 place, value = self._items[value][step]
-            word = re.compile(r"[-+.\w]+").match(self._text, value)
+            word = _WORD.match(self._text, value)
             return Spot(self._at(place), word[0] if word else None)
 
         return Document(data, find, list(self._duplicates(start, 0)) if self._repeats else ())

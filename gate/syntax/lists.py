@@ -15,8 +15,13 @@ _ITEM = re.compile(
 )
 
 
+_PLAIN = re.compile(r"\w([^,;\n]*\w)?")
+
+
 def split_list(cell: str) -> list[str]:
     """The items of a cell, trimmed and without bullets. Empty ones are left out."""
+    if _PLAIN.fullmatch(cell):
+        return [cell]
     found = _ITEM.findall(cell)
     items = (quoted.replace('""', '"') or curled or bare.strip() for quoted, curled, bare in found)
     return [item for item in items if item]
@@ -25,6 +30,5 @@ def split_list(cell: str) -> list[str]:
 def join_list(items: Iterable[str]) -> str:
     """The cell that `split_list` reads as `items`."""
     return ", ".join(
-        item if re.fullmatch(r"\w([^,;\n]*\w)?", item) else '"' + item.replace('"', '""') + '"'
-        for item in items
+        item if _PLAIN.fullmatch(item) else '"' + item.replace('"', '""') + '"' for item in items
     )

@@ -17,7 +17,7 @@ class Spot(NamedTuple):
     spelling: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Document:
     """JSON data from a file, or one part of it."""
 
