@@ -32,6 +32,6 @@ def command(always: bool, **given: Any) -> None:
     update.write()
     name = for_terminal(os.path.relpath(update.file))
     if not update.measured:
-        click.echo(f"{name} was not written, since errors are never stored.")
+        click.echo(f"{name} was not written, since something could not be measured.")
         sys.exit(3)
     click.echo(f"{name} is unchanged." if update.text is None else f"Wrote {name}. Commit it.")

@@ -10,7 +10,14 @@ from dataclasses import dataclass
 from gate.records.evidence import Observation
 from gate.verdict.blame import can_be_believed
 from gate.verdict.ledger import FALLBACK, Ask, Inquiry, Ledger, measured_pairs
-from gate.verdict.odds import NOTHING, RELIABLE, proof_from_counts, proof_from_pairs, suspicion
+from gate.verdict.odds import (
+    NOTHING,
+    RELIABLE,
+    Score,
+    proof_from_counts,
+    proof_from_pairs,
+    suspicion,
+)
 
 _OPEN = ("screening", "confirming")
 _SUSPECT = 60.0  # the suspicion at which screening ends and confirming begins
@@ -28,7 +35,7 @@ class Effort:
 
     looks: int = 2
     """Passes needed to clear a case that the baseline shows to be reliable."""
-    doubt: float = 2.5
+    doubt: float = 2.3
     """The suspicion below which a case that has failed is not retested."""
     lasting_doubt: float = 8.0
     """The same for a suspect, whose trials come in pairs and so cost double."""
@@ -94,15 +101,21 @@ class Search:
         good, trials = one.score(one.change)
         if good == trials:
             return False
-        known = one.score(one.base) if one.base_runs and one.base.trials else one.stored
-        if known == NOTHING:
+        base = one.score(one.base) if one.base_runs else NOTHING
+        if base == one.stored == NOTHING:
             return one.base_runs
-        # However the odds stand, "always passed, never passes" is followed to the end.
-        if good == 0 and known[0] == known[1]:
+        if good == 0 and self._used_to_pass(one.stored, base):
             return True
         doubt = self._effort.lasting_doubt if one.pairs[2] else self._effort.doubt
         # With no stored counts, a few trials cannot yet show that a case was reliable.
         return self._suspicion(one) > (doubt / 3 if one.stored == NOTHING else doubt)
+
+    def _used_to_pass(self, stored: Score, base: Score) -> bool:
+        """However the odds stand, such a case is followed for as long as it never passes."""
+        if base == NOTHING:
+            return stored[0] == stored[1]
+        excused = 2 if 2 * stored[0] > stored[1] else 0  # failures of the base, as bad luck
+        return base[0] + excused >= base[1] - base[0]
 
     def _review(self, one: Inquiry) -> None:
         if one.change.violations and one.state in _OPEN:

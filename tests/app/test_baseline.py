@@ -179,3 +179,37 @@ def test_a_base_that_lacks_an_untracked_file_excuses_nothing(project):
     project.gate("check", "--base", "HEAD", code=1)
     assert project.blocking() == {("regression", "b")}
     assert any("did not run properly" in note for note in project.result()["notes"])
+
+
+@slow
+def test_an_accepted_slip_sets_every_bar_anew(project):
+    names = "abcdefghijklmnopqrstuvwx"
+    quiz, _ = started(project, names)
+    before = quiz.text
+    quiz.answers(**dict.fromkeys(names, "unsure"))
+    merged = project.commit()
+    project.gate("baseline", code=0)
+    assert (quiz.text, project.blocking()) == (before, {("slip", None)})
+
+    project.gate("accept", "slip", "--reason", "a cheaper model", code=0)
+    project.gate("baseline", code=0)
+    assert {entry["anchor"] for entry in quiz.entries.values()} == {merged}
+    assert sum(passes for passes, _ in quiz.bars.values()) < 5 * len(names)
+    project.gate("baseline", code=0)
+    assert quiz.ran == set()
+
+
+@slow
+def test_growth_under_a_limit_adds_up_until_it_is_accepted(project):
+    quiz, first = started(project, "a", {"policy": {"growth": {"tokens": 0.5}}})
+    quiz.answers(a="right!!")
+    project.gate("baseline", code=0)
+    assert (quiz.entries["a"]["tokens"], project.blocking()) == (5, set())
+
+    quiz.answers(a="right!!!!")
+    project.gate("baseline", code=0)
+    assert (quiz.entries["a"]["tokens"], project.blocking()) == (5, {("growth", None)})
+
+    project.gate("accept", "tokens", "--reason", "fuller answers", code=0)
+    project.gate("baseline", code=0)
+    assert (quiz.entries["a"]["tokens"], quiz.entries["a"]["anchor"]) == (9, first)

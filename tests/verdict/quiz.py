@@ -5,17 +5,20 @@ import json
 AGENT = """
     import json
     from pathlib import Path
+    from random import Random
 
     class ProviderError(Exception):
         pass
 
-    def respond(message):
+    def respond(message, seed):
         answers = json.loads(Path(__file__).with_name("answers.json").read_text())
         answers |= json.loads(Path({provider!r}).read_text())
         answer = answers.get(message, "right")
         if answer == "outage":
             raise ProviderError("overloaded")
-        return answer
+        if answer == "unsure":
+            answer = Random(f"{{message}} {{seed}}").choice(["right"] * 3 + ["wrong"])
+        return {{"reply": answer, "usage": {{"model": "quiz", "output_tokens": len(answer)}}}}
 """
 
 
