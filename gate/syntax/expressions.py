@@ -149,6 +149,8 @@ def _parse(text: str) -> nodes.Expr:
         raise TemplateFault("the expression is too long or nested too deeply") from None
     except TemplateError as error:
         advice = "for the braces themselves, write {{ '{{' }}"
+        if "unexpected char" in str(error):
+            advice = "use plain quotes and hyphens, and put a name with spaces in ['...']"
         raise TemplateFault(f"cannot read the expression: {error.message}", advice) from None
     if len(body) != 1 or not isinstance(body[0], nodes.Output):
         raise TemplateFault("a template holds only text and expressions")
