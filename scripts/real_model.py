@@ -1,7 +1,7 @@
 """Put SmolLM2-1.7B through the gate: a baseline, a sabotaged prompt, then a harmless one.
 
 Needs micromamba, and about 9 GB under .cache/real-model, where a second run finds everything.
-The model runs on one thread at the lowest priority, on a server that only this machine can reach.
+The model runs on one thread, on a server that only this machine can reach.
 """
 
 import os
@@ -91,7 +91,6 @@ def commit(project: Path, message: str) -> None:
 
 
 def main() -> None:
-    os.nice(19)
     (CACHE / "home").mkdir(parents=True, exist_ok=True)
     fetch()
     project = CACHE / "project"

@@ -41,7 +41,7 @@ def read_holds(text: str) -> bool | None:
 
 def read_minutes(text: str) -> float | None:
     """None for an empty answer. Raises `ValueError`."""
-    if text and not re.fullmatch(r"[0-9]{0,6}([.,][0-9]+)?", text):
+    if text and not re.fullmatch(r"(?=[.,]?\d)\d{0,6}([.,]\d+)?([eE][+-]?0*\d)?", text):
         raise ValueError(f'"{text[:40]}" is not a number of minutes')
     return float(text.replace(",", ".")) if text else None
 
@@ -86,7 +86,8 @@ def read_sheet(data: bytes, file: str, questions: Mapping[str, Question]) -> lis
 def _answer(table: Table, row: Row, questions: Mapping[str, Question]) -> Iterator[Answered]:
     cells = dict(zip(map(heading, table.header.cells), row.cells, strict=True))
     holds, minutes = read_holds(cells["holds"]), read_minutes(cells.get("minutes", ""))
-    if holds is None and minutes is None:
+    # Minutes with no id are a total that someone added.
+    if holds is None and (minutes is None or not re.fullmatch(r"[qQ]\w+", cells["id"])):
         return
     question = questions.get(cells["id"].lower())
     if question is None:
