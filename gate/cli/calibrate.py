@@ -78,7 +78,7 @@ def _label(suite: "Suite", questions: "list[Question]") -> None:
             labels.add(question, holds, minutes)
             store.write(suite.root, labels)
 
-    _say("Enter skips a question, and q stops. The judge's verdicts stay hidden until then.")
+    _say("Say whether each statement is true. Enter skips a question, and q stops.")
     try:
         for number, asked in enumerate(trials, 1):
             _say(f"\n--- {asked[0].case} ({number} of {len(trials)})")
@@ -86,7 +86,7 @@ def _label(suite: "Suite", questions: "list[Question]") -> None:
                 _say(f"\n{as_text(shown)}\n")
                 for one in about:
                     if one.criterion:
-                        keep(one, _ask(f"{one.criterion.text}\nTrue? [y/n]", read_holds), None)
+                        keep(one, _ask(f"{one.criterion.text} [y/n]", read_holds), None)
             keep(asked[0], None, _ask("Minutes to correct this work", read_minutes))
     except click.Abort:
         _say("")

@@ -55,7 +55,8 @@ def test_a_long_transcript_fits_a_cell_and_says_that_it_is_cut():
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_sheet_saved_in_another_locale_with_columns_moved(encoding):
-    text = f"Minutes;Note;Holds;ID\r\n1,5;ok; Yes ;{POLITE.id}\r\n;;FALSE;{BRIEF.id}\r\n;;;other\r\n1,5;;;Total\r\n"
+    filled = [f"1,5;ok; Yes ;{POLITE.id}", f";;FALSE;{BRIEF.id}", ";;;other", "1,5;;;Total"]
+    text = "\r\n".join(["Minutes;Note;Holds;ID", *filled])
     answers = read_sheet(text.encode(encoding), "s.csv", EXPORTED)
     assert answers == [(POLITE, True, 1.5), (BRIEF, False, None)]
 

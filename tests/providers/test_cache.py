@@ -63,3 +63,16 @@ def test_a_damaged_entry_is_asked_for_again(run, tmp_path, damage):
     for entry in tmp_path.rglob("*.json"):
         entry.write_text(damage, encoding="utf-8")
     assert (run()[1], run()[1]) == (2, 0)
+
+
+@pytest.mark.slow
+def test_the_command_caches_only_when_asked_and_never_a_held_out_case(project, mock):
+    mock.respond = lambda asked: f"About {asked.user}"
+    project.write("gate.yaml", {"agent": {"model": "small", "base_url": mock.url}})
+    for folder in ("scenarios", "holdout"):
+        case = {"id": folder, "input": folder, "expect": [{"ending": "finished"}]}
+        project.write(f"{folder}/cases.json", {"cases": [case]})
+    for flags in (["--cache"], ["--cache"], []):
+        project.gate("run", "--trials", "2", *flags, code=0)
+    asked = [request.user for request in mock.requests]
+    assert (asked.count("scenarios"), asked.count("holdout")) == (4, 6)

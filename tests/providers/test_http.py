@@ -1,4 +1,6 @@
+import shutil
 import socket
+import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -68,3 +70,23 @@ def test_the_environments_proxy_is_used(monkeypatch):
         monkeypatch.setenv("no_proxy", "")
         with closing(Address(url)) as address:
             assert address.post(b"", 60).body == f"POST {url} HTTP/1.1".encode()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is needed to make a certificate")
+def test_a_certificate_is_verified(project):
+    made = project.run(
+        *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"),
+        *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key.pem", "-out", "cert.pem"),
+    )
+    assert made.code == 0, made.output
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(project.root / "cert.pem", project.root / "key.pem")
+    with MockProvider(lambda _: "Hi", tls) as mock:
+        project.write(
+            "gate.yaml", {"agent": {"model": "small", "base_url": mock.url}, "retries": 0}
+        )
+        project.write("scenarios/a.yaml", "cases: [{id: a, input: Hi, expect: [{reply: Hi}]}]")
+        assert "CERTIFICATE_VERIFY_FAILED" in project.gate("run", code=3).output
+        assert mock.requests == []
+        project.gate("run", code=0, env={"SSL_CERT_FILE": "cert.pem"})

@@ -108,12 +108,14 @@ class Asked:
 class MockProvider:
     """`respond(asked)` returns `Say`, `Fail`, `Raw`, `Drop()`, `Stall()`, or just text."""
 
-    def __init__(self, respond):
+    def __init__(self, respond, tls=None):
         self.respond = respond
         self.requests = []
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.mock = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/v1"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
