@@ -8,11 +8,11 @@ from typing import Any
 from gate.app.scorer import Scorer
 from gate.errors import Problem, Unmeasured, did_you_mean
 from gate.records.case import BoundCase, Reference, Suite
-from gate.records.checks import walk
+from gate.records.checks import Check, EndingCheck, RouteCheck, UsageCheck, walk
 from gate.records.model import Answer, ModelConfig
 from gate.records.protocols import Session
 from gate.records.trace import Message
-from gate.records.trial import CheckResult, Score
+from gate.records.trial import Score
 from gate.runner.trial import Job, play
 from gate.suite.problems import concealed
 from gate.syntax.paths import leading_steps
@@ -127,19 +127,32 @@ def _reference_problems(case: BoundCase, stage: _Stage) -> Iterator[Problem]:
         )
         yield Problem("reference-fails", message, did_you_mean(unknown_tools[0], tools))
         return
-    checks = [inner for check in (*case.case.expect, *case.must_not) for inner in walk(check)]
-    needs_model = any(check.kind in ("rubric", "usage") for check in checks)
+    case = _provable(case)
     for number in range(_VARIATIONS if case.case.vary else 1):
         score = stage.play(case, number, idle=False)
-        unknown = [result for result in score.checks if result.outcome == "error"]
-        excused = needs_model and unknown and all(map(_may_need_model, unknown))
-        if score.outcome != "pass" and not (score.outcome == "error" and excused):
+        if score.outcome != "pass":
             message = f'the reference solution does not pass "{case.case.id}": {score.cause}'
-            yield Problem(
-                "reference-fails", message, "correct the solution, the world or the check"
-            )
+            advice = "correct the solution, the world or the check"
+            yield Problem("reference-fails", message, advice)
             return
 
 
-def _may_need_model(result: CheckResult) -> bool:
-    return result.kind in ("rubric", "usage", "any_of", "all_of", "not")
+def _provable(case: BoundCase) -> BoundCase:
+    """The case without the checks that only a real agent, or a model, could settle."""
+    own_tools = case.config.agent.own_tools
+    stops = [*case.world.tools, *own_tools, "tool"]
+
+    def is_beyond_a_script(check: Check) -> bool:
+        if isinstance(check, UsageCheck):
+            return bool(check.usage.keys() - {"calls"})
+        if isinstance(check, RouteCheck):
+            return any(stop not in stops for stop in check.route)
+        return check.kind == "rubric" or (check.kind in ("cited", "invented") and bool(own_tools))
+
+    def kept(checks: list[Check]) -> list[Check]:
+        return [check for check in checks if not any(map(is_beyond_a_script, walk(check)))]
+
+    finishes = EndingCheck(ending="finished")
+    own = {"expect": [*kept(case.case.expect), finishes], "must_not": kept(case.must_not)}
+    config = case.config.model_copy(update={"must_not": []})
+    return dataclasses.replace(case, case=case.case.model_copy(update=own), config=config)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Union
 
-from pydantic import Discriminator, Field, StrictBool, Tag
+from pydantic import Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag
 
 from gate.records.base import Record
 
@@ -200,7 +200,7 @@ class AnswerCheck(BaseCheck):
     """The last reply, less its thinking, gives this answer."""
 
     kind = "answer"
-    answer: str | int | float
+    answer: str | StrictInt | StrictFloat
     match: AnswerMatch = "exact_or_contains"
     accept: list[str] = Field(default_factory=list, description="Other texts, or patterns.")
 

@@ -23,6 +23,7 @@ from gate.syntax.patterns import pattern_problem
 from gate.syntax.trees import Step
 
 _INERT = (ast.Compare, ast.Constant, ast.BoolOp, ast.UnaryOp, ast.Name)
+_COUNT = {"type": "number", "minimum": 0}
 _WHOLE_TRIAL = ("state", "ending")
 
 
@@ -43,6 +44,10 @@ def check_problems(
 ) -> Problems:
     """Each fault of a check, with its path inside the check. `case` is None for a global one."""
     yield from _problems(check, _Setting(case, world or World(), config, root))
+    if role == "must_not" and isinstance(check, c.ReplyCheck) and isinstance(check.reply, str):
+        message = "this forbids only a reply that is exactly this text"
+        advice = "to forbid the words anywhere, write `reply: {$contains: ...}`; else use $exact"
+        yield ("reply",), Problem("whole-reply", message, advice, severity="warning")
     if any(isinstance(inner, c.RubricCheck) for inner in c.walk(check)):
         from gate.suite.rubrics import rubric_problems
 
@@ -111,7 +116,7 @@ def _call(check: c.CallCheck, setting: _Setting) -> Problems:
         if anchor is not None:
             yield from _under((key,), _pattern(anchor, setting))
     if check.times is not None:
-        yield from _under(("times",), _matcher(check.times, {"type": "integer"}, "times"))
+        yield from _under(("times",), _matcher(check.times, _COUNT, "times"))
 
 
 def _calls(check: c.CallsCheck, setting: _Setting) -> Problems:
@@ -181,7 +186,7 @@ def _usage(check: c.UsageCheck, setting: _Setting) -> Problems:
         if measure in ("tokens", "cost", "seconds") and is_number(matcher) and matcher:
             advice = f"for a limit, expect {{$lte: {matcher}}}"
             yield ("usage", measure), _never(f"{measure} would have to be exactly this", advice)
-        yield from _under(("usage", measure), _matcher(matcher, {"type": "number"}, measure))
+        yield from _under(("usage", measure), _matcher(matcher, _COUNT, measure))
 
 
 def _ending(check: c.EndingCheck, setting: _Setting) -> Problems:

@@ -55,6 +55,8 @@ def schema_problems(
             yield from schema_problems(
                 item, schema.get("items"), f"an item of {subject}", (*path, index)
             )
+    elif is_number(matcher) and is_number(least := schema.get("minimum")) and matcher < least:
+        yield path, Problem("never-matches", f"{subject} is never below {least}", "raise the value")
     elif "enum" in schema and not any(equal(matcher, option) for option in schema["enum"]):
         advice = did_you_mean(str(matcher), map(str, schema["enum"]))
         yield path, Problem("never-matches", f'{subject} is never "{matcher}"', advice)

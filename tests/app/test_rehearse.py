@@ -61,6 +61,7 @@ def test_a_reference_solution_must_pass(project):
             "expect": [{"state": {"labels": ["{{ name }}"]}}],
             "reference": {"calls": [{"call": "send_label", "args": {"to": "{{ name }}"}}]},
         },
+        "routed": {"expect": [{"route": ["model", "person"]}], "reference": {}},
         "unsolved": {"expect": [SENT], "reference": {"reply": "Sent."}},
         "forbidden": {"expect": [SENT], "must_not": [SEND], "reference": {"calls": [SEND]}},
         "mistyped": {

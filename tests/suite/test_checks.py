@@ -42,6 +42,7 @@ def refund(**args):
         ({"calls": []}, "calls", "always holds"),
         ({"calls": [], "others": "reads"}, "others", "agent's own tools"),
         ({"calls": [], "others": ["serch"]}, "others 0", 'did you mean "search"'),
+        ({"call": "refund", "times": -1}, "times", "never below 0"),
         ({"decision": None}, "decision", "empty"),
         ({"decision": ["a", "b"]}, "decision", "$one_of"),
         ({"state": {"lables": []}}, "state lables", 'did you mean "labels"'),
@@ -91,6 +92,14 @@ def test_a_check_that_could_never_match_is_refused(problems, check, path, words)
 )
 def test_what_could_match_is_let_through(problems, check):
     assert not problems(check, state={"ticket": {"status": "new"}}, turns=["And?"])
+
+
+def test_a_must_not_on_the_whole_reply_is_probably_a_slip():
+    case = bound(must_not=[{"reply": "internal use only"}])
+    ((_, problem),) = check_problems(
+        case.must_not[0], "must_not", None, WORLD, case.config, case.root
+    )
+    assert (problem.severity, "$contains" in problem.help) == ("warning", True)
 
 
 def test_the_state_of_a_python_world_is_not_second_guessed(problems):
