@@ -59,7 +59,7 @@ class Export:
     def _link_packages(self, installed: Path, twin: Path) -> None:
         twin.mkdir(exist_ok=True)
         for package in installed.iterdir():
-            if package.name.startswith("@") and not package.is_symlink():
+            if package.name.startswith(("@", ".bin")) and not package.is_symlink():
                 self._link_packages(package, twin / package.name)
             else:
                 (twin / package.name).symlink_to(self._moved(str(package.resolve())))
@@ -67,14 +67,17 @@ class Export:
     def _moved(self, text: str) -> str:
         """A path, a list of paths or an --option=path, with the checkout's replaced."""
         option, equals, value = text.rpartition("=")
-        paths = value.split(os.pathsep)
-        for index, each in enumerate(paths):
-            path = Path(os.path.realpath(Path(each).parent), Path(each).name)
-            ours = each.startswith(os.sep) and not path.is_relative_to(self._top)
-            if ours and path.is_relative_to(self._checkout) and not _is_installed(path):
-                twin = self._top / path.relative_to(self._checkout)
-                paths[index] = str(twin)
-        return option + equals + os.pathsep.join(paths)
+        return option + equals + os.pathsep.join(map(self._twin, value.split(os.pathsep)))
+
+    def _twin(self, word: str) -> str:
+        if not word.startswith(os.sep):
+            return word
+        # An environment's interpreter is a link that must not be followed.
+        path = Path(word).resolve() if os.path.isdir(word) else Path(word)  # noqa: PTH112
+        path = path.parent.resolve() / path.name
+        if path.is_relative_to(self._top) or not path.is_relative_to(self._checkout):
+            return word
+        return word if _is_installed(path) else str(self._top / path.relative_to(self._checkout))
 
 
 def _is_installed(path: Path) -> bool:

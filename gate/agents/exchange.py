@@ -15,6 +15,10 @@ from gate.records.protocols import Session, ToolResult
 PROTOCOL_VERSION = 1
 
 
+class Outage(Unmeasured):
+    """The agent itself said that its provider failed, and so is in good order."""
+
+
 class Exchange:
     """Builds each turn's message, and carries what the agent sends into the session."""
 
@@ -98,5 +102,5 @@ def raised(body: dict[str, Any]) -> Exception:
         advice = "an agent gets only the variables that `env` lists in its config"
         return Hopeless(f"the agent's provider needs a working key: {text} ({advice})")
     if body.get("cause") == "provider":
-        return Unmeasured(f"the agent's provider failed: {text}")
+        return Outage(f"the agent's provider failed: {text}")
     return AgentFailure("crashed", text)

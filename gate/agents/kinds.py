@@ -3,9 +3,6 @@
 from pathlib import Path
 
 from gate.agents.earlier import Export, Watched, cannot
-from gate.agents.lines import LineAgent
-from gate.agents.local import Launcher
-from gate.agents.pool import Pool
 from gate.records.config import Config
 from gate.records.protocols import Agent
 
@@ -29,6 +26,11 @@ def open_agent(
         if stands_for:
             raise cannot("an http service runs whichever code it was started with")
         return ServiceAgent(config)
+
+    from gate.agents.lines import LineAgent
+    from gate.agents.local import Launcher
+    from gate.agents.pool import Pool
+
     if container := agent.container:
         from gate.agents.contained import Containers
 

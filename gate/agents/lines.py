@@ -72,6 +72,9 @@ class LineAgent:
                     program.await_ready(session.remaining())
                 except WorkerDied:
                     return
+                except TimeoutError:
+                    detail = 'after its reply, the agent did not send {"type": "ready"} again'
+                    raise AgentFailure("timeout", detail) from None
         except TimeoutError:
             raise AgentFailure(
                 "timeout", f"no reply in {self._config.limits.seconds:g} s"

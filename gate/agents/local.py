@@ -28,8 +28,8 @@ class Launcher:
             [agent.interpreter or installed or sys.executable] if agent.python else agent.argv
         )
         if export:
-            self._env, self._argv = export.environment(self._env), export.argv(self._argv)
             export.share_node_modules()
+            self._env, self._argv = export.environment(self._env), export.argv(self._argv)
 
     def __call__(self) -> Worker:
         agent = self._agent

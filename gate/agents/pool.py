@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
+from gate.agents.exchange import Outage
 from gate.agents.lines import Program, crash
 from gate.errors import AgentFailure, Unmeasured
 from gate.process.worker import Worker, WorkerDied
@@ -36,16 +37,20 @@ class Pool:
             program = self._take_idle() or self._start(session)
         finally:
             session.excuse(time.monotonic() - began)
-        kept = False
+        sound = False
         try:
             yield program
-            with self._lock:
-                if kept := self._reuse and not self._closed:
-                    self._idle.append(program)
+            sound = True
+        except Outage:
+            sound = True
+            raise
         except AgentFailure:
             self._require_open()
             raise
         finally:
+            with self._lock:
+                if kept := sound and self._reuse and not self._closed:
+                    self._idle.append(program)
             if not kept:
                 self._discard(program.worker)
 

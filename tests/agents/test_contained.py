@@ -104,8 +104,7 @@ def test_it_is_killed_at_the_time_limit(project, engine, mark):
 def test_each_commit_is_built_from_its_own_dockerfile(project, engine, mark):
     command = json.dumps(["python3", "/main.py", mark])
     project.write("agent/Dockerfile", f"FROM {engine.base_image}\nCOPY main.py /\nCMD {command}\n")
-    write_gate(project, {"docker": "agent/Dockerfile"}, {"send": {}}, baseline={"trials": 1})
-    project.gate("run", code=0)
+    write_gate(project, {"docker": "agent/Dockerfile"}, {"send": {}})
     base = project.commit()
     project.edit("agent/main.py", '"ok "', '"no "')
     project.gate("check", "--base", base, code=1)

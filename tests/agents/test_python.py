@@ -60,6 +60,7 @@ def test_a_bad_trial_harms_no_other(project):
     assert trials["last"]["trace"]["stderr"].count("printed, not said") == 1
 
 
+@pytest.mark.slow
 def test_start_up_is_not_timed_and_a_hang_is(project):
     project.write(
         "agent.py",
@@ -152,6 +153,28 @@ def test_the_step_style(project):
     assert said(trials["plans"]) == "{'input': 'plans'} {'sent': 1}"
     assert len(spans(trials["loops"], "tool")) == 4
     assert 'needs the "name" of a tool' in trials["confused"]["cause"]
+
+
+def test_an_outage_keeps_the_process_and_ends_the_trials_tasks(project):
+    project.write(
+        "agent.py",
+        """
+        import asyncio
+        tasks = []
+
+        class ProviderError(Exception):
+            pass
+
+        async def respond(message):
+            if message == "a-outage":
+                tasks.append(asyncio.create_task(asyncio.sleep(600)))
+                raise ProviderError
+            await asyncio.wait(tasks)
+            return "ok"
+        """,
+    )
+    trials = run_gate(project, AGENT, {"a-outage": {}, "b": {}}, concurrency=1)
+    assert outcomes(trials) == {"a-outage": "error", "b": "pass"}
 
 
 def test_an_agent_that_cannot_load_says_why(project):

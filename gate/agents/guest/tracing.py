@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import json
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -23,5 +22,5 @@ def tap_spans(deliver: Callable[[Any], None], *, start_tracing: bool) -> None:
         api.set_tracer_provider(sdk.TracerProvider())
     if hasattr(provider := api.get_tracer_provider(), "add_span_processor"):
         tap = sdk.SpanProcessor()
-        tap.on_end = lambda span: deliver(json.loads(span.to_json(indent=None)))
+        tap.on_end = deliver
         provider.add_span_processor(tap)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
+import json
 import threading
+import time
 import types
 from collections.abc import Callable
 from typing import Any
@@ -62,6 +64,20 @@ def _loop() -> Any:
     return loop
 
 
+def _await(work: Any) -> Any:
+    """If it fails, the tasks that it began are cancelled, or they would resume in the next trial."""
+    import asyncio
+
+    loop = _loop()
+    before = asyncio.all_tasks(loop)
+    try:
+        return loop.run_until_complete(work)
+    except BaseException:
+        for task in asyncio.all_tasks(loop) - before:
+            task.cancel()
+        raise
+
+
 def _invoke(function: Callable[..., Any], offered: dict[str, Any], first: list[str]) -> Any:
     """Pass what it asks for by name. Leading parameters with other names get `first` in order."""
     values, named = [], {}
@@ -78,7 +94,7 @@ def _invoke(function: Callable[..., Any], offered: dict[str, Any], first: list[s
         else:
             named[name] = value
     result = function(*values, **named)
-    return _loop().run_until_complete(result) if inspect.isawaitable(result) else result
+    return _await(result) if inspect.isawaitable(result) else result
 
 
 class _Trial:
@@ -92,6 +108,7 @@ class _Trial:
         self._steps: list[dict[str, Any]] = []
         self._lock = threading.RLock()
         self._open = False
+        self._began = time.time_ns()
 
     def answer(self, turn: dict[str, Any]) -> None:
         self._open = True
@@ -108,8 +125,8 @@ class _Trial:
 
     def add_span(self, span: Any) -> None:
         with self._lock:
-            if self._open:
-                self._guest.send({"type": "spans", "spans": [span]})
+            if self._open and span.start_time >= self._began:
+                self._guest.send({"type": "spans", "spans": [json.loads(span.to_json())]})
 
     def _run(self, turn: dict[str, Any]) -> Any:
         if self._function is None:
@@ -124,7 +141,8 @@ class _Trial:
             "server": types.SimpleNamespace(**turn.get("server", {})),
         }
         names = list(_parameters(self._function))
-        if getattr(self._function, "__name__", "") == "act" or names[:1] == ["state"]:
+        acts = getattr(self._function, "__name__", "") == "act" and names[:1] != ["message"]
+        if acts or names[:1] == ["state"]:
             return self._take_steps(offered, "message" in names)
         result = _invoke(self._function, offered, ["message", "tools"])
         if inspect.isgenerator(result) or inspect.isasyncgen(result):
