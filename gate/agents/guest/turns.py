@@ -65,7 +65,7 @@ def _loop() -> Any:
 
 
 def _await(work: Any) -> Any:
-    """If it fails, the tasks that it began are cancelled, or they would resume in the next trial."""
+    """If it fails, its tasks are cancelled, or they would resume in the next trial."""
     import asyncio
 
     loop = _loop()
