@@ -19,7 +19,7 @@ class Launcher:
 
     def __init__(self, agent: AgentConfig, root: Path, export: Export | None) -> None:
         self._agent, self._root = agent, root
-        self._env = clean_environment(agent.variables)
+        self._env = clean_environment(agent.variables) | {"PYTHONUNBUFFERED": "1"}
         installed = os.environ.get("GATE_PYTHON")
         if installed and os.sep in installed:
             # So that `command: python agent.py` finds the same packages.

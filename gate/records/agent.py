@@ -1,6 +1,6 @@
 """The `agent` section of `gate.yaml`: what is under test."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -9,13 +9,14 @@ from gate.records.model import FileText, ModelSettings
 
 AgentKind = Literal["model", "python", "command", "http", "docker"]
 KINDS: tuple[AgentKind, ...] = ("model", "python", "command", "http", "docker")
+_Name = Annotated[str, Field(min_length=1)]
 
 
 class DockerSettings(Record):
     """The container in which each trial of a `docker` agent runs."""
 
-    image: str | None = None
-    dockerfile: str | None = None
+    image: _Name | None = None
+    dockerfile: _Name | None = None
     context: str | None = Field(default=None, description="By default, the Dockerfile's folder.")
     command: list[str] | None = Field(default=None, description="In place of the image's own.")
     files: list[str] = Field(default_factory=list, description="Copied to /work, where it starts.")
@@ -37,7 +38,7 @@ class AgentConfig(ModelSettings):
     python: str | None = Field(default=None, description="file.py:name or package.module:name.")
     command: str | list[str] | None = Field(default=None, description="Run without a shell.")
     http: str | None = Field(default=None, description="The address that each turn is posted to.")
-    docker: str | DockerSettings | None = Field(default=None, description="Image or Dockerfile.")
+    docker: _Name | DockerSettings | None = Field(default=None, description="Image or Dockerfile.")
 
     system: str | FileText | None = None
     env: list[str] = Field(default_factory=list, description="Variables that the agent is given.")
