@@ -62,7 +62,7 @@ def _body(result: Result, found: list[Item], room: _Room) -> list[str]:
         *(_comparison(result.comparison, room) if result.comparison else []),
         *_blockers(blocking, result, room),
         _section("Accepted", _findings(accepted, room)),
-        _section("Worth knowing", remarks) if rest else md.bullets(remarks),
+        _section("Worth knowing", remarks) if found else md.bullets(remarks),
         f"**Fixed:** {listed(map(md.code, fixed), min(room.names, 20))}" if fixed else "",
         _agent_changes(result, room),
         _suite_changes(result.suite_changes, room),

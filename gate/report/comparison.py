@@ -36,7 +36,7 @@ def compare(run: Run, names: Sequence[str], critical: Collection[str]) -> Compar
     standings: dict[str, tuple[Standing, str]] = {}
     for name in names:
         if fault := _disqualification(trials[name], critical):
-            standings[name] = "disqualified", fault
+            standings[name] = "disqualified", f"Disqualified. {fault}"
         elif missing := len(run.result.cases) - len(tallies[name]):
             standings[name] = "unmeasured", f"It has no result for {counted(missing, 'case')}."
     standings |= _ranked({name: tallies[name] for name in names if name not in standings}, cards)
@@ -72,7 +72,7 @@ def _ranked(
         return {}
     best = max(eligible, key=lambda name: cards[name].overall.success or 0)
     if len(eligible) == 1:
-        return {best: ("best", "It is the only candidate left.")}
+        return {best: ("best", "It is the only candidate that qualifies.")}
     # The leader was picked after looking, so every pair counts as a comparison that was made.
     level = _SIGNIFICANCE / math.comb(len(eligible), 2)
     standings: dict[str, tuple[Standing, str]] = {}
@@ -88,8 +88,8 @@ def _ranked(
         else:
             standings[name] = "within-noise", f"{facts}, which is within noise."
     close = [f"`{name}`" for name, (standing, _) in standings.items() if standing != "worse"]
-    lead = f"but within noise of {listed(close, 5)}" if close else "by more than noise"
-    return standings | {best: ("best", f"No candidate left has a higher rate, {lead}.")}
+    lead = f", but is within noise of {listed(close, 5)}" if close else ", by more than noise"
+    return standings | {best: ("best", f"It leads the candidates that qualify{lead}.")}
 
 
 def sign_test(ahead: int, behind: int) -> float:
@@ -118,7 +118,8 @@ def candidates_table(comparison: Comparison, most: int) -> tuple[list[str], list
     nothing = Figures(cases=0, trials=0, directional=True)
 
     def rates(label: str, groups: list[Figures]) -> list[str]:
-        return [label, *map(figures.with_interval, groups)]
+        small = f" {figures.SMALL}" * any(group.directional for group in groups if group.cases)
+        return [label + small, *map(figures.with_interval, groups)]
 
     def latency(label: str, values: list[float | None]) -> list[str]:
         return [label, *("–" if value is None else words.duration(value) for value in values)]
@@ -165,4 +166,4 @@ def differing(comparison: Comparison, most: int) -> str:
 
 
 def standings(comparison: Comparison) -> list[str]:
-    return [f"`{c.name}`, {_STANDINGS[c.standing]}. {c.reason}" for c in comparison.candidates]
+    return [f"`{c.name}`: {c.reason}" for c in comparison.candidates]

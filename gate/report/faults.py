@@ -76,11 +76,13 @@ def evidence(group: list[Item], result: Result) -> str:
         blocks += [_difference(found), _checks(found.trial)]
     if first.case and first.case.set == "holdout":
         summary += ": held out, so its trace is not shown"
-        blocks.append("A maintainer can look:")
+        blocks.append("A maintainer can see it, after which it is no longer unseen:")
     else:
         summary += f": {why}" if why else ": its trace" if found else ""
         blocks.append("Reproduce it:")
-    blocks += [md.fence([words.look(result, first.case)[:1000]], "sh")] if first.case else []
+    blocks += (
+        [md.fence([words.reproduction(result, first.case)[:1000]], "sh")] if first.case else []
+    )
     if len(cases) > 1:
         blocks.append(f"Grouped with it: {listed(map(_name, cases[1:]), _NAMES)}.")
     return md.folded(summary, *blocks)

@@ -14,7 +14,7 @@ SETS = {"scenarios": "Scenarios", "holdout": "Held out"}
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2g}"
 
 
 class _Measure(NamedTuple):
@@ -62,7 +62,9 @@ def interval(figures: Figures) -> str:
 
 
 def with_interval(figures: Figures) -> str:
-    return f"{success(figures)} ({interval(figures)})" if figures.interval else success(figures)
+    """The rate and its bounds, short enough for several columns."""
+    bounds = interval(figures).partition("%")[0]
+    return f"{success(figures)} ({bounds})" if bounds else success(figures)
 
 
 def cost(figures: Figures) -> str:

@@ -106,11 +106,15 @@ def _cases(result: Result, cases: list[CaseResult], blocking: set[str | None]) -
     rows = []
     for case in cases:
         marks = ["blocks"] * (case.id in blocking) + ["accepted"] * case.accepted
-        marks += ["never failed"] * (case.id in stale) + ["candidates differ"] * (case.id in splits)
+        marks += ["never failed"] * (case.id in stale)
         marks += [case.change] if case.change else []
         counts = splits.get(case.id) or words.counts(case)
-        where, command = str(case.location or ""), words.look(result, case)
-        about = [case.id, case.set, case.type, case.tags, case.status]
+        where, command = (
+            str(case.location or ""),
+            "" if result.comparison else words.reproduction(result, case),
+        )
+        status = "differs" if case.id in splits and case.status == "flaky" else case.status
+        about = [case.id, case.set, case.type, case.tags, status]
         rows.append([*about, counts, marks, case.note, where, command])
     return rows
 

@@ -59,6 +59,8 @@ def fields(span: Span) -> list[tuple[str, Any]]:
     inputs, outputs = [(given, span.input)], [(got, span.output)]
     if span.kind == "model" and _all_have(span.input, {"role", "content"}):
         inputs = [(f"{message['role']} message", message["content"]) for message in span.input]
+    if span.kind == "model" and _all_have([span.output], {"content", "tool_calls"}):
+        outputs = [(got, span.output["content"] or None), ("calls", span.output["tool_calls"])]
     if span.kind == "retrieval" and _all_have(span.output, {"id", "text"}):
         outputs = [(f"{n}. {doc['id']}", doc["text"]) for n, doc in enumerate(span.output, 1)]
     details = [(key, data) for key, data in span.details.items() if data and key != "writes"]
@@ -68,7 +70,9 @@ def fields(span: Span) -> list[tuple[str, Any]]:
 
 def _all_have(items: Any, keys: set[str]) -> bool:
     listed = isinstance(items, list) and bool(items)
-    return listed and all(isinstance(item, dict) and item.keys() == keys for item in items)
+    return listed and all(
+        isinstance(item, dict) and item.keys() - {"name"} == keys for item in items
+    )
 
 
 def tree(trace: Trace) -> Iterator[tuple[list[bool], Span]]:

@@ -152,14 +152,6 @@ def baseline_age(result: Result) -> str:
     return f"{counted(age.days, 'day')} old" if age.days > 0 else "under a day old"
 
 
-def command(result: Result, name: str, *arguments: str) -> str:
-    """A command line for this gate that is safe to paste into a shell."""
-    config = [] if result.config == "gate.yaml" else ["--config", result.config]
-    if any(argument.startswith("-") for argument in arguments):
-        return shlex.join(["gate", name, *config, "--", *arguments])
-    return shlex.join(["gate", name, *arguments, *config])
-
-
 def rule(check: CheckResult) -> str:
     """What a check demands. Of a held-out case's check, only the kind is known."""
     return check.rule or f"({check.kind} check)"
@@ -236,8 +228,10 @@ def span_usage(span: Span) -> list[str]:
     return facts
 
 
-def look(result: Result, case: CaseResult) -> str:
-    """The command that reproduces a case, or that shows a held-out one to a maintainer."""
-    if case.set == "holdout":
-        return command(result, "show", case.id) + " --reveal"
-    return command(result, "run", case.id)
+def reproduction(result: Result, case: CaseResult) -> str:
+    """The command that reproduces a case. It is safe to paste into a shell."""
+    options = [] if result.config == "gate.yaml" else ["--config", result.config]
+    options += ["--reveal"] * (case.set == "holdout")
+    # `gate run` reads an id as a glob only if no case has that very id.
+    arguments = [*options, "--", case.id] if case.id.startswith("-") else [case.id, *options]
+    return shlex.join(["gate", "run", *arguments])

@@ -19,7 +19,7 @@ def test_one_table_has_rates_violations_latency_and_cost(compared):
 
     assert "|  | steady | close | weak | reckless |" in comment
     assert "| Standing | best | within noise | worse | disqualified |" in comment
-    assert "| intent | 100% (51–100% †) | 75% (30–95% †) | 0% (0–49% †) | 75% " in comment
+    assert "| intent † | 100% (51–100) | 75% (30–95) | 0% (0–49) | 75% " in comment
     assert "| Violations | 0 | 0 | 0 | 2 |" in comment
     assert "| Cost per case | \\$0.0100 | unpriced | unpriced | unpriced |" in comment
     assert re.search(r"\| p95 latency (\| [\d.]+ m?s ){4}\|", comment)
@@ -76,7 +76,7 @@ def test_failing_a_critical_case_or_everything_disqualifies():
     run = run_of([row("x"), row("y")], trials)
 
     assert [c.standing for c in compare(run, "ab", {"x"}).candidates] == ["disqualified", "best"]
-    assert compare(run, "ac", []).candidates[1].reason == "It passed nothing."
+    assert compare(run, "ac", []).candidates[1].reason == "Disqualified. It passed nothing."
 
 
 @pytest.mark.slow

@@ -185,6 +185,6 @@ def test_a_comparison_sets_candidates_side_by_side(visit, compared):
 
     standing = page.get_by_role("region", name="Candidates").locator("tbody tr").first
     assert standing.locator("td").all_text_contents()[:2] == ["best", "within noise"]
-    assert "candidates differ" in page.locator("article").inner_text()
+    assert "differs" in page.locator("article h3").inner_text()
     assert page.locator(".fork .step").count() == 2
     assert page.locator(".radar polygon.series").count() == 4

@@ -2,7 +2,7 @@
 
 const SIGNS = {
   violation: "⊘", regressed: "▼", error: "?", unsettled: "…", drifted: "↘", failing: "✗",
-  fixed: "▲", flaky: "~", passing: "✓", fail: "✗", pass: "✓",
+  fixed: "▲", flaky: "~", differs: "≠", passing: "✓", fail: "✗", pass: "✓",
 };
 
 function fill(node, attributes, children) {

@@ -31,8 +31,8 @@ function capabilitiesSection({ matrix, small }) {
     const bar = el("span");
     bar.style.width = `${found.value * 100}%`;
     const level = found.value >= 0.9 ? "high" : found.value >= 0.6 ? "middle" : "low";
-    const violations = found.violations && el("small.violation", `⊘ ${found.violations} violating`);
-    return el("td.rate", el("b", found.text), el("small", found.interval), violations, el(`span.meter.${level}`, bar));
+    const violations = found.violations && el("small.violation", `⊘ ${found.violations} ${found.violations > 1 ? "violations" : "violation"}`);
+    return el("td.rate", el("b", found.text), el("small", found.interval), el(`span.meter.${level}`, bar), violations);
   };
   const headers = [matrix.by, "Cases", ...matrix.series.map((one) => one.name)];
   const rows = matrix.rows.map(([name, cases], place) => [name, `${cases}`, ...matrix.series.map((one) => cell(one.cells[place]))]);

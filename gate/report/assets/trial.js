@@ -38,7 +38,7 @@ function checkView([line, detail]) {
 function stateTable(trial, reference) {
   const row = ([path, start, ends]) => {
     const differs = reference && ends[0] !== ends[1];
-    const end = (value, side) => el(differs ? `td.differs.${[reference, trial][side].outcome}` : "td", el("code", value));
+    const end = (value, side) => el(differs ? `td.apart.${[reference, trial][side].outcome}` : "td", el("code", value));
     return [el("code", differs ? `≠ ${path}` : path), el("code", start), ...ends.map(end)];
   };
   const ends = reference ? [`After ${trial.versus[1]}`, "After this trial"] : ["At the end"];
@@ -76,7 +76,7 @@ function sideBySide(trial, reference) {
   const [theirSpans, ourSpans] = [reference, trial].map((one) => new Map(one.spans.map((span) => [span.id, span])));
   const fork = pairs.findIndex(([, , same]) => !same);
   const cell = (span, { outcome }, mark) =>
-    span ? el(`div.step.differs.${outcome}`, el("p", el("span.sign", mark), spanTitle(span)), fieldsView(span)) : el("div.step.none", "no such step");
+    span ? el(`div.step.apart.${outcome}`, el("p", el("span.sign", mark), spanTitle(span)), fieldsView(span)) : el("div.step.none", "no such step");
   const row = ([a, b, same], place) => {
     const [theirs, ours] = [theirSpans.get(a), ourSpans.get(b)];
     const number = el("span.number", `${place + 1}`);
