@@ -103,7 +103,8 @@ def _findings(found: list[Item], room: _Room) -> list[str]:
         finding, case = group[0].finding, pooled(group)
         head = f"**{words.label(finding.kind, len(group))}**"
         head += " (not measured)" * (finding.accepted and finding.kind in UNMEASURED)
-        head += f" {listed(map(md.code, names(group)), min(room.names, 8))}".rstrip()
+        most = min(room.names, 3 if finding.kind in UNMEASURED else 30)
+        head += f" {listed(map(md.code, names(group)), most)}".rstrip()
         head += f" ({words.counts(case)})" if case and case.trials else ""
         parts = [
             md.prose(finding.message),
@@ -113,8 +114,9 @@ def _findings(found: list[Item], room: _Room) -> list[str]:
             md.prose(finding.help) if not (finding.blocks or finding.accepted) else "",
         ]
         varied = len({(item.finding.message, item.finding.detail) for item in group}) > 1
+        which = ", the first" if varied else ", each"
         said = " ".join(filter(None, parts))
-        lines.append(head + (said and f"{', the first' if varied else ''}: {said}"))
+        lines.append(head + (said and f"{which if len(group) > 1 else ''}: {said}"))
     return lines
 
 

@@ -65,6 +65,9 @@ class Contrast:
         """The first difference as a clause. All text from the traces goes through `mark`."""
         if self.reference is None:
             return ""
+        if cut_short(self.trial) and not any(pair.ours for pair in self.pairs if not pair.same):
+            done = sum(pair.same for pair in self.pairs)
+            return f"stops after step {done} ({self.trial.trace.ending})"
         other = self.other if self.other != self.reference.side else mark(self.other)
         if self.fork is None:
             return f"takes the same steps as {other}"
@@ -72,7 +75,7 @@ class Contrast:
         clause = f"step {self.fork + 1} {_difference(theirs, ours, other, mark)}"
         # The same stray call has one cause after a wrong decision, and another after a right one.
         decided = {c.met for c in self.trial.checks if (c.role, c.kind) == ("expect", "decision")}
-        if self.trial.outcome == "pass" or decided - {True, False} or not decided:
+        if self.trial.outcome == "pass" or cut_short(self.trial) or None in decided or not decided:
             return clause
         return f"{clause}; the decision is {'right' if decided == {True} else 'wrong'}"
 
@@ -97,6 +100,11 @@ def most_telling(trials: list[Trial]) -> int:
 
 def worst(trials: Iterable[Trial]) -> Trial | None:
     return min(trials, key=lambda t: (_WORST_FIRST[t.outcome], t.earlier, t.number), default=None)
+
+
+def cut_short(trial: Trial) -> bool:
+    """Whether it failed by never finishing, which explains any check that it missed."""
+    return trial.outcome == "fail" and trial.trace.ending != "finished"
 
 
 def worst_first(trial: Trial) -> list[CheckResult]:

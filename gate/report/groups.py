@@ -8,7 +8,7 @@ from functools import cached_property
 from gate.records.result import CaseResult, Counts, Finding, Run
 from gate.records.trial import CheckResult, Trial
 from gate.report import words
-from gate.report.contrast import Contrast, by_case, contrast, worst, worst_first
+from gate.report.contrast import Contrast, by_case, contrast, cut_short, worst, worst_first
 
 # The kinds of finding that a failing trial of the case explains.
 FAULTS = ("violation", "regression", "failure")
@@ -48,11 +48,12 @@ class Item:
     @property
     def rule(self) -> tuple[str, str]:
         """The role of the rule broken, if it has one, and the rule."""
-        trial = None if self.finding.rule else self.trial
-        if trial and (trial.outcome == "violation" or trial.trace.ending == "finished"):
-            for check in broken(trial):
-                return words.ROLES[check.role], words.rule(check)
-        return self._stated
+        if self.finding.rule or self.trial is None:
+            return self._stated
+        if cut_short(self.trial):
+            return words.ROLES["expect"], "the agent finishes"
+        checks = broken(self.trial)
+        return (words.ROLES[checks[0].role], words.rule(checks[0])) if checks else ("", "")
 
     @property
     def _stated(self) -> tuple[str, str]:
@@ -87,15 +88,22 @@ def items(run: Run) -> list[Item]:
 
 def _cause(item: Item) -> Hashable:
     """Where the trace went wrong, and which kinds of check noticed."""
-    if item.trial is None:
+    if item.trial is None or cut_short(item.trial):
         return item.finding.detail or item.finding.rule, item.finding.acceptance
     kinds = tuple(sorted({(check.role, check.kind) for check in broken(item.trial)}))
-    return item.contrast and item.contrast.cause, kinds, item.trial.trace.ending
+    return item.contrast and item.contrast.cause, kinds
+
+
+def _own_story(item: Item) -> Hashable:
+    """Each trace is worth telling, but for a crash. Other findings are alike if they read alike."""
+    if item.finding.kind not in FAULTS:
+        return item.finding.message, item.finding.rule, _cause(item)
+    return _cause(item) if item.trial and cut_short(item.trial) else id(item)
 
 
 # Ways to tell findings of one kind apart, from the finest to the coarsest.
 _LIKENESSES: tuple[Callable[[Item], Hashable], ...] = (
-    id,
+    _own_story,
     lambda item: (item.finding.rule, _cause(item)),
     _cause,
     lambda item: (item.finding.rule, item.finding.acceptance),

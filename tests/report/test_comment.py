@@ -7,7 +7,7 @@ from gate.records.baseline import Baseline, Entry
 from gate.records.result import AgentChange, BaselineInfo, Counts, Finding, Run, SuiteChange
 from gate.report.comment import render_comment
 from gate.report.scorecard import scorecard
-from tests.support.reports import as_html, regressions, row, run_of, trial
+from tests.support.reports import as_html, regressions, reply, row, run_of, trial
 
 
 def unfolded(comment):
@@ -194,3 +194,21 @@ def test_any_limit_is_kept_with_the_verdict_and_no_open_fold(limit):
     assert comment.startswith("### ❌ Fail: 12 regressions.")
     assert limit == 40 or "to fit" in comment
     assert as_html(comment).count("<details>") == as_html(comment).count("</details>")
+
+
+def test_one_crash_in_many_cases_is_one_row():
+    asked = {"kind": "user", "name": "user", "output": "Hi"}
+    cases = [row(name, "regressed", 0, 4) for name in "abc"]
+    trials = [trial(case.id, "pass", asked, reply("Hello"), side="base") for case in cases]
+    for case in cases:
+        failed = trial(case.id, "fail", asked)
+        trace = failed.trace.model_copy(update={"ending": "crashed", "detail": "KeyError"})
+        trials.append(failed.model_copy(update={"trace": trace}))
+    findings = [
+        Finding(kind="regression", case=c.id, blocks=True, detail="KeyError") for c in cases
+    ]
+
+    comment = render_comment(run_of(cases, trials, findings))
+
+    assert comment.count("| **0/12** | **Expected:** the agent finishes | `KeyError` |") == 1
+    assert "and 2 more: stops after step 1 (crashed)" in fold(comment, "a")
