@@ -5,6 +5,7 @@ Run it as `python -m scripts.screenshots`. It needs Chromium or Chrome on PATH.
 
 import contextlib
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from pathlib import Path
 import cmarkgfm
 from cmarkgfm.cmark import Options
 from playwright.sync_api import Browser, sync_playwright
+
+from scripts import demo
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 
@@ -77,8 +80,6 @@ def draw_report(browser: Browser, report: Path, file: Path) -> None:
 
 
 def main() -> None:
-    from scripts import demo
-
     if not find_chromium():
         sys.exit("Chromium is not on PATH.")
     IMAGES.mkdir(exist_ok=True)
@@ -86,7 +87,8 @@ def main() -> None:
         folder = Path(name)
         demo.copy_gate(folder)
         demo.edit_policy(folder)
-        if demo.gate(folder, "check", "--base", "main") != 1:
+        check = [sys.executable, "-m", "gate", "check", "--base", "main"]
+        if subprocess.run(check, cwd=folder, env=demo.ENVIRONMENT, check=False).returncode != 1:
             sys.exit("The gate should have blocked the demo's change.")
         out = folder / ".gate" / "latest"
         comment = (out / "comment.md").read_text(encoding="utf-8")

@@ -1,6 +1,6 @@
 """The pull request comment, which is also the job summary."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from gate.records.result import UNMEASURED, Result, Run, SuiteChange
@@ -40,7 +40,7 @@ def render_comment(run: Run, limit: int = 65000) -> str:
     verdict = f"### {_SIGNS[result.verdict]} {words.title(result)}: {words.headline(result)}"
     found = items(run)
     for room in _ROOMS:
-        blocks = [verdict, *_body(result, found, room), _footer(run)]
+        blocks = [verdict, *_body(run, found, room), _footer(run)]
         if room != _ROOMS[0]:
             blocks.insert(-1, f"<sub>Shortened to fit. {_REST}</sub>")
         comment = "\n\n".join(filter(None, blocks)) + "\n"
@@ -50,12 +50,16 @@ def render_comment(run: Run, limit: int = 65000) -> str:
     return bare.encode()[:limit].decode(errors="ignore")
 
 
-def _body(result: Result, found: list[Item], room: _Room) -> list[str]:
+def _body(run: Run, found: list[Item], room: _Room) -> list[str]:
+    result = run.result
     blocking = [item for item in found if item.finding.blocks]
     accepted = [item for item in found if item.finding.accepted and not item.finding.blocks]
     rest = [item for item in found if not (item.finding.blocks or item.finding.accepted)]
     fixed = [case.id for case in result.cases if case.status == "fixed"]
-    remarks = [*_findings(rest, room), *_capped([md.prose(n) for n in result.notes], room.rows)]
+    remarks = [
+        *_findings(rest, room),
+        *_capped([md.prose(n, 1500) for n in words.notes(run)], room.rows),
+    ]
     return [
         md.prose(result.skipped or ""),
         "Report-only mode is on, so this verdict blocks nothing." * result.report_only,
@@ -64,6 +68,7 @@ def _body(result: Result, found: list[Item], room: _Room) -> list[str]:
         _section("Accepted", _findings(accepted, room)),
         _section("Worth knowing", remarks) if found else md.bullets(remarks),
         f"**Fixed:** {listed(map(md.code, fixed), min(room.names, 20))}" if fixed else "",
+        _tolerated(result, room),
         _agent_changes(result, room),
         _suite_changes(result.suite_changes, room),
         *(_scorecard(result, result.scorecard, room) if result.scorecard else []),
@@ -108,7 +113,7 @@ def _findings(found: list[Item], room: _Room) -> list[str]:
         head += f" ({words.counts(case)})" if case and case.trials else ""
         parts = [
             md.prose(finding.message),
-            md.text(finding.rule) if finding.rule not in finding.message else "",
+            md.code(finding.rule) if finding.rule not in finding.message else "",
             md.code(finding.detail, 300) if finding.detail not in finding.message else "",
             f"— {md.prose(finding.acceptance)}" if finding.acceptance else "",
             md.prose(finding.help) if not (finding.blocks or finding.accepted) else "",
@@ -127,6 +132,22 @@ def _advice(blocking: list[Item], room: _Room) -> str:
     if len(lines) == 1:
         return f"**Next:** {lines[0]}"
     return _section("Next", _capped(lines, min(room.rows, 6)))
+
+
+def _tolerated(result: Result, room: _Room) -> str:
+    """Why a check can be green with cases that do not pass. New ones are named: they are news."""
+    blamed = {finding.case for finding in result.findings}
+    rest = [case for case in result.cases if case.id not in blamed]
+    new = [case.id for case in rest if case.status == "failing" and case.change == "new"]
+    statuses = Counter(case.status for case in rest)
+    parts = {
+        "failing as before" if result.baseline or result.base else "failing": statuses["failing"]
+        - len(new),
+        "flaky": statuses["flaky"],
+        f"new and failing ({listed(map(md.code, new), min(room.names, 5))})": len(new),
+    }
+    said = ", ".join(f"{count:,} {what}" for what, count in parts.items() if count)
+    return f"**Not blocking:** {said}." if said and result.command == "check" else ""
 
 
 def _agent_changes(result: Result, room: _Room) -> str:

@@ -75,7 +75,7 @@ def _summary(run: Run) -> dict[str, Any]:
         "facts": words.provenance(result, run.trials),
         "url": result.run_url,
         "findings": [_finding(group) for part in parts for group in alike(part, _GROUPS)],
-        "notes": list(filter(None, [result.skipped, *result.notes])),
+        "notes": list(filter(None, [result.skipped, *words.notes(run)])),
         "advice": words.advice([item.finding for item in parts[0]])[:_GROUPS],
         "changes": changes,
         "small": figures.SMALL_MEANS,

@@ -31,7 +31,7 @@ def draw_summary(screen: Screen, run: Run) -> None:
         screen.table(*figures.rates(named))
         screen.add(figures.SMALL_MEANS * any(group.directional for _, group in named), "faint")
         screen.gap()
-    for note in filter(None, [result.skipped, *result.notes]):
+    for note in filter(None, [result.skipped, *words.notes(run)]):
         screen.add(note, first="Note: ")
     for advice in words.advice([item.finding for item in blocking])[:_NAMES]:
         screen.add(advice, first="Next: ")

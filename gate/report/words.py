@@ -2,18 +2,19 @@
 
 import re
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from typing import get_args
 
-from gate.records.result import UNMEASURED, CaseResult, Finding, FindingKind, Result
+from gate.records.result import UNMEASURED, CaseResult, Finding, FindingKind, Result, Run
 from gate.records.trace import Span
 from gate.records.trial import CheckResult, Trial
-from gate.syntax.wording import counted
+from gate.syntax.wording import counted, shortened
 
 ARROW = "→"
 ROLES = {"expect": "Expected", "must_not": "Must not"}
 
+_ADVISORIES = 5
 # A full stop within backticks ends no sentence.
 _SENTENCE = re.compile(r"(?=\S)(?:`[^`]*+`|\.(?!\s)|[^.])++\.?")
 
@@ -235,3 +236,21 @@ def reproduction(result: Result, case: CaseResult) -> str:
     # `gate run` reads an id as a glob only if no case has that very id.
     arguments = [*options, "--", case.id] if case.id.startswith("-") else [case.id, *options]
     return shlex.join(["gate", "run", *arguments])
+
+
+def notes(run: Run) -> list[str]:
+    """The result's notes, and one for each advisory check that some trial did not meet."""
+    seen: defaultdict[str, Counter[bool | None]] = defaultdict(Counter)
+    for trial in run.trials:
+        for check in trial.checks if trial.side == "change" else ():
+            if check.advisory and check.rule:
+                seen[check.rule][check.met] += 1
+    advisories = []
+    for name, met in sorted(seen.items(), key=lambda pair: -pair[1][False]):
+        ways = {"was not met": met[False], "could not be judged": met[None]}
+        if how := " and ".join(f"{way} in {count:,}" for way, count in ways.items() if count):
+            advisories.append(
+                f"Advisory, since the judge is not calibrated for it: `{shortened(name)}` "
+                f"{how} of {counted(met.total(), 'trial')}."
+            )
+    return [*run.result.notes, *advisories[:_ADVISORIES]]

@@ -5,6 +5,7 @@ import pytest
 
 from gate.records.baseline import Baseline, Entry
 from gate.records.result import AgentChange, BaselineInfo, Counts, Finding, Run, SuiteChange
+from gate.records.trial import CheckResult
 from gate.report.comment import render_comment
 from gate.report.scorecard import scorecard
 from tests.support.reports import as_html, regressions, reply, row, run_of, trial
@@ -212,3 +213,14 @@ def test_one_crash_in_many_cases_is_one_row():
 
     assert comment.count("| **0/12** | **Expected:** the agent finishes | `KeyError` |") == 1
     assert "and 2 more: stops after step 1 (crashed)" in fold(comment, "a")
+
+
+def test_a_green_comment_says_what_fails_without_blocking():
+    polite = {"role": "expect", "kind": "rubric", "rule": "It is polite.", "advisory": True}
+    trials = [trial(checks=[CheckResult(holds=holds, **polite)]) for holds in (True, False, None)]
+    cases = [row(), row("old", "failing", 0), row("young", "failing", 0, change="new")]
+
+    comment = render_comment(run_of(cases, trials, base="1234567"))
+
+    assert "**Not blocking:** 1 failing as before, 1 new and failing (`young`)." in comment
+    assert "`It is polite.` was not met in 1 and could not be judged in 1 of 3 trials." in comment
