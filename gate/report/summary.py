@@ -26,7 +26,7 @@ def draw_summary(screen: Screen, run: Run) -> None:
         _comparison(screen, result.comparison)
     else:
         _changes(screen, result)
-    if result.scorecard and result.scorecard.overall.cases:
+    if result.scorecard and result.scorecard.overall.cases > 1:
         named = [*list(result.scorecard.by_type.items())[:_GROUPS], *figures.sets(result.scorecard)]
         screen.table(*figures.rates(named))
         screen.add(figures.SMALL_MEANS * any(group.directional for _, group in named), "faint")
