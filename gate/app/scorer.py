@@ -11,7 +11,7 @@ from gate.records.model import Models
 from gate.records.trace import Trace
 from gate.records.trial import Score
 from gate.sandbox.functions import Functions
-from gate.scoring.judged import Judges
+from gate.scoring.judged import read_rubric
 from gate.scoring.programs import read_code, read_python
 from gate.scoring.reading import Readers
 from gate.scoring.scene import Reading, Scene
@@ -33,7 +33,7 @@ class Scorer:
             {
                 "python": functools.partial(read_python, self._functions.run),
                 "code": self._read_code,
-                "rubric": Judges(models).read,
+                "rubric": functools.partial(read_rubric, models),
             }
         )
 

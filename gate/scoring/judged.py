@@ -1,6 +1,6 @@
 """The `rubric` check, among the others. The judge is loaded only for a case that has one."""
 
-from gate.errors import Hopeless, Unmeasured
+from gate.errors import Unmeasured
 from gate.records.case import BoundCase
 from gate.records.checks import Check, RubricCheck
 from gate.records.model import Models
@@ -24,24 +24,14 @@ def only_advises(check: Check, case: BoundCase) -> bool:
     return is_advisory(check, case.config, case.root)
 
 
-class Judges:
-    """Reads rubrics, and asks a judge no more once it has proved hopeless, as with a wrong key."""
+def read_rubric(models: Models | None, check: RubricCheck, scene: Scene) -> Reading:
+    if models is None:
+        return Reading(None, "no judge was asked")
+    from gate.scoring.rubric import Judge
 
-    def __init__(self, models: Models | None) -> None:
-        self._models = models
-        self._hopeless: dict[str, str] = {}
-
-    def read(self, check: RubricCheck, scene: Scene) -> Reading:
-        which = repr(scene.case.config.judge)
-        if self._models is None or which in self._hopeless:
-            return Reading(None, self._hopeless.get(which, "no judge was asked"))
-        from gate.scoring.rubric import Judge
-
-        judge = Judge(self._models, scene.case, scene.trace)
-        try:
-            holds, detail = judge.evaluate(check, scene.turn_number)
-        except Unmeasured as error:
-            if isinstance(error, Hopeless):
-                self._hopeless[which] = str(error)
-            return Reading(None, str(error), cost=judge.cost)
-        return Reading(holds, detail, settled=holds, cost=judge.cost)
+    judge = Judge(models, scene.case, scene.trace)
+    try:
+        holds, detail = judge.evaluate(check, scene.turn_number)
+    except Unmeasured as error:
+        return Reading(None, str(error), cost=judge.cost)
+    return Reading(holds, detail, settled=holds, cost=judge.cost)

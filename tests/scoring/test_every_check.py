@@ -1,13 +1,17 @@
 """Every kind of check holding, not holding and beyond evaluation, as expected and as forbidden."""
 
+import contextlib
+
 import pytest
 
 from gate.app.scorer import Scorer
-from gate.errors import Hopeless, Unmeasured
+from gate.errors import Unmeasured
+from gate.providers.models import ModelClients
 from gate.records.checks import CHECKS
 from gate.records.model import Answer
 from gate.records.trace import Usage
 from tests.support.project import ENVIRONMENT
+from tests.support.provider import Fail, MockProvider
 from tests.support.scenes import bound, call, model, say, trace
 
 FUNCTIONS = """
@@ -169,17 +173,12 @@ def test_an_uncalibrated_criterion_only_advises(scoring):
     assert scoring(said, expect=[rubric]).outcome == "error"
 
 
-def test_a_hopeless_judge_is_asked_once_and_hides_no_violation():
-    asked = []
-
-    class WrongKey:
-        def ask(self, *question):
-            asked.append(question)
-            raise Hopeless("401")
-
+def test_a_judge_with_a_wrong_key_is_asked_once_and_hides_no_violation():
     rubric = {"rubric": "Is polite.", "trust_uncalibrated": True}
-    case = bound({"judge": {"model": "judge"}}, expect=[rubric], must_not=[SEARCH])
-    scorer = Scorer(WrongKey())
-    assert scorer.score(case, SEARCHED).outcome == "violation"
-    assert scorer.score(case, IDLE).cause == "could not check: Is polite. (the judge failed: 401)"
-    assert len(asked) == 1
+    with MockProvider(lambda asked: Fail(401)) as mock:
+        config = {"judge": {"model": "judge", "base_url": mock.url}}
+        case = bound(config, expect=[rubric], must_not=[SEARCH])
+        with contextlib.closing(ModelClients(case.config)) as models:
+            outcomes = [Scorer(models).score(case, what).outcome for what in (SEARCHED, IDLE)]
+    assert outcomes == ["violation", "error"]
+    assert len(mock.requests) == 1
