@@ -9,7 +9,7 @@ from gate.agents.reports import Report
 from gate.records.config import Config
 from gate.records.protocols import Session
 from gate.records.trace import Span, Usage
-from gate.spans.genai import Reader
+from gate.spans.genai import Reader, traces_tools
 from gate.spans.otel import OtelSpan
 
 
@@ -66,8 +66,8 @@ class Account:
     def add_spans(self, raws: list[OtelSpan]) -> None:
         with self._changed:
             for span in self._reader.add(raws):
-                self._instrumented |= span.kind in ("step", "tool")
                 self._record(span)
+            self._instrumented |= any(map(traces_tools, raws))
             self._rooted |= any(raw.parent in ("", self.parent) for raw in raws)
             self._changed.notify_all()
 

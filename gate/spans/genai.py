@@ -5,6 +5,7 @@ Google's ADK, Pydantic AI and Vercel's AI SDK. A tool span whose arguments were 
 the input `None`.
 """
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable
@@ -53,22 +54,40 @@ class Reader:
         self._seen: set[str] = set()
         self._inside: defaultdict[str, list[Span]] = defaultdict(list)
         self._without_args: list[Span] = []
+        self._asked: list[dict[str, Any]] = []
 
     def add(self, spans: Iterable[OtelSpan]) -> list[Span]:
         """Those that are settled, in the order in which they ended."""
         fresh = {each.id: each for each in spans if each.id not in self._seen}
         self._seen.update(fresh)
         ordered = sorted(fresh.values(), key=lambda each: -_depth(each, fresh))
-        return sorted(filter(None, map(self._take, ordered)), key=lambda s: s.start + s.seconds)
+        pairs = [(raw, _convert(raw)) for raw in ordered]
+        for _, span in pairs:
+            if span and span.kind == "model" and isinstance(span.output, dict):
+                self._asked += span.output["tool_calls"]
+        taken = [self._take(raw, span and self._completed(raw, span)) for raw, span in pairs]
+        return sorted(filter(None, taken), key=lambda each: each.start + each.seconds)
 
     def rest(self) -> list[Span]:
         """The calls whose arguments no span has told."""
         rest, self._without_args = self._without_args, []
         return rest
 
-    def _take(self, raw: OtelSpan) -> Span | None:
+    def _completed(self, raw: OtelSpan, span: Span) -> Span:
+        """OpenInference writes a lone argument without its name, which the model's request has."""
+        if span.kind != "tool" or span.input is not None:
+            return span
+        written = first(raw.attributes, *_ARGS)
+        for call in self._asked:
+            args = call["arguments"]
+            if call["name"] == span.name and isinstance(args, dict) and len(args) == 1:
+                [value] = args.values()
+                if value == decoded(written) or written in (str(value), json.dumps(value)):
+                    return span.model_copy(update={"input": args})
+        return span
+
+    def _take(self, raw: OtelSpan, span: Span | None) -> Span | None:
         inside = self._inside.pop(raw.id, [])
-        span = _convert(raw)
         if span is None:
             self._inside[raw.parent] += inside
             return None
@@ -98,6 +117,12 @@ def read_traces(document: Any) -> dict[str, list[Span]]:
             for number, span in enumerate(spans)
         ]
     return {trace: spans for trace, spans in traces.items() if spans}
+
+
+def traces_tools(raw: OtelSpan) -> bool:
+    """Whether it comes from a framework's instrumentation, and not just a model client's."""
+    is_link = any(str(raw.attributes.get(key)).lower() in ("chain", "task") for key in _MARKS)
+    return is_link or _kind(raw.attributes) in ("step", "tool")
 
 
 def _depth(span: OtelSpan, by_id: dict[str, OtelSpan]) -> int:

@@ -63,7 +63,9 @@ def test_spans_need_no_exporter_and_gaps_in_them_are_errors(project):
             if message == "only-the-model-is-traced":
                 with span("chat"):
                     return "ok"
-            with span("invoke_agent"):
+            with span("chain" if message == "no-call" else "invoke_agent"):
+                if message == "no-call":
+                    return "ok"
                 if message == "asked-and-not-traced":
                     with span("chat", output_messages=json.dumps(asks)):
                         pass

@@ -72,6 +72,14 @@ def test_a_model_call_and_a_retrieval():
     assert retrieved.output == [{"id": "p-7", "text": ""}]
 
 
+@pytest.mark.parametrize(("written", "args"), [("Oslo", {"to": "Oslo"}), ("Bergen", None)])
+def test_a_lone_argument_is_named_by_the_models_request(written, args):
+    asks = [{"tool_calls": [{"function": {"name": "send", "arguments": '{"to": "Oslo"}'}}]}]
+    model = {"llm.model_name": "small", "llm.output_messages": json.dumps(asks)}
+    tool = {"openinference.span.kind": "TOOL", "tool.name": "send", "input.value": written}
+    assert read((1, 0, model), (2, 0, tool))[1].input == args
+
+
 BARE = {"gen_ai.tool.name": "wire"}
 FULL = BARE | {"gen_ai.tool.call.arguments": '{"amount": 5}'}
 MODEL = {"gen_ai.request.model": "small"}
