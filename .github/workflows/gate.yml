@@ -22,7 +22,7 @@ jobs:
         with:
           persist-credentials: false
       - id: gate
-        uses: ./
+        uses: ./ # zizmor: ignore[self-repository] actionlint knows no other form
       - if: always() && steps.gate.outputs.report-path
         uses: actions/upload-artifact@v7
         with:

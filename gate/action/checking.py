@@ -23,8 +23,8 @@ def check_change(settings: Settings, progress: Progress) -> Outcome:
     pull = settings.event.pull_request
     base = base_of(settings)
     with installed(settings.requirements):
-        variables, locked = forks.withheld(settings)
-        hopeless = forks.lack(settings, variables) if variables else None
+        withheld = forks.withheld(settings)
+        hopeless = forks.lack(settings, withheld.empty) if withheld.empty else None
         options = CheckOptions(
             **vars(replace(settings.options, hopeless=hopeless)),
             base=base,
@@ -34,10 +34,9 @@ def check_change(settings: Settings, progress: Progress) -> Outcome:
         )
         run = check(options, progress)
     outcome = of_run(run)
-    if pull and (variables or locked) and run.result.verdict != "pass":
-        lack = forks.lack(settings, [*variables, *(["holdout-key"] if locked else [])])
+    if pull and (missing := withheld.to_blame_for(run.result)):
         route = forks.route_to_green(settings, pull.number, pull.head.sha)
-        return outcome.followed_by(f"{lack} {route}")
+        return outcome.advised(f"{forks.lack(settings, missing)} {route}")
     return outcome
 
 

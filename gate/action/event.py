@@ -28,6 +28,7 @@ class PullRequest(BaseModel):
     number: int
     head: Branch
     base: Branch
+    user: User | None = None
 
 
 class MergeGroup(BaseModel):
@@ -53,7 +54,6 @@ class Event(BaseModel):
     workflow_run: WorkflowRun | None = None
     ref: str = ""
     before: str = ""
-    deleted: bool = False
 
 
 def read_event(file: Path) -> Event:

@@ -1,25 +1,47 @@
 """Pull requests from which GitHub withholds the repository's secrets: forks' and Dependabot's."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from gate.action.event import DEPENDABOT, Repository
 from gate.action.settings import Settings
 from gate.app.bench import load
-from gate.app.options import RunOptions
+from gate.records.result import Result
 
 
-def withheld(settings: Settings) -> tuple[list[str], bool]:
-    """The listed variables that this run was denied, and whether it lacks the holdout key."""
+@dataclass(frozen=True, slots=True)
+class Withheld:
+    """What the gate lists and this run does not have."""
+
+    empty: Sequence[str] = ()
+    """The agent's variables that the workflow sets to nothing, as a withheld secret does."""
+    unset: Sequence[str] = ()
+    """Those that it never sets, which may be optional."""
+    keys: Sequence[str] = ()
+    """Those of models and sealed cases, whose lack the gate notices for itself."""
+
+    def to_blame_for(self, result: Result) -> list[str]:
+        if result.verdict == "pass":
+            return []
+        doubtful = () if any(case.passes for case in result.cases) else self.unset
+        return list(dict.fromkeys([*self.empty, *doubtful, *self.keys]))
+
+
+def withheld(settings: Settings) -> Withheld:
     pull = settings.event.pull_request
     if pull is None or not is_denied_secrets(settings, pull.head.repo):
-        return [], False
-    suite = load(RunOptions(config=settings.config))
-    models = [model for model in (suite.config.judge, suite.config.user) if model]
-    keys = [model.api_key_env for model in (suite.config.agent, *models) if model.api_key_env]
-    missing = [name for name in keys if not os.environ.get(name, "").strip()]
-    # A withheld secret is set and empty. A variable that the workflow never sets is optional.
-    missing += [name for name in suite.config.agent.env if os.environ.get(name) == ""]
-    return list(dict.fromkeys(missing)), bool(suite.locked)
+        return Withheld()
+    suite = load(settings.options)
+    agent = suite.config.agent
+    models = [model for model in (agent, suite.config.judge, suite.config.user) if model]
+    names = [model.api_key_env for model in models if model.api_key_env]
+    keys = [name for name in names if not os.environ.get(name)]
+    return Withheld(
+        empty=[name for name in agent.env if os.environ.get(name) == ""],
+        unset=[name for name in agent.env if name not in os.environ],
+        keys=[*keys, *(["holdout-key"] if suite.locked else [])],
+    )
 
 
 def is_denied_secrets(settings: Settings, source: Repository | None) -> bool:
@@ -29,12 +51,12 @@ def is_denied_secrets(settings: Settings, source: Repository | None) -> bool:
 
 
 def _is_dependabot(settings: Settings) -> bool:
-    origin = settings.event.workflow_run
-    actor = origin.actor.login if origin and origin.actor else os.environ.get("GITHUB_ACTOR")
-    return actor == DEPENDABOT
+    origin, pull = settings.event.workflow_run, settings.event.pull_request
+    users = [user.login for user in (origin and origin.actor, pull and pull.user) if user]
+    return DEPENDABOT in (*users, os.environ.get("GITHUB_ACTOR"))
 
 
-def lack(settings: Settings, names: list[str]) -> str:
+def lack(settings: Settings, names: Sequence[str]) -> str:
     whose = "Dependabot's pull request" if _is_dependabot(settings) else "a fork's pull request"
     return f"GitHub gives {whose} no secrets, so it lacks {', '.join(f'`{n}`' for n in names)}."
 

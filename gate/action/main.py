@@ -11,6 +11,7 @@ from gate.action.outcome import Outcome, of_no_trials, of_problems, post, unmeas
 from gate.action.recording import record
 from gate.action.relay import relay
 from gate.action.settings import Settings, given, read_settings
+from gate.action.shield import hide_from_children
 from gate.app.options import Progress
 from gate.errors import InputError, ShardDone, Unmeasured
 from gate.process.environment import HOLDOUT_KEY
@@ -23,6 +24,7 @@ Show = Callable[[Run, Path], None]
 
 def act(progress: Progress, show: Show) -> int:
     """Do what the event calls for, and return the exit code."""
+    hide_from_children()
     os.chdir(os.environ.get("GITHUB_WORKSPACE") or ".")
     if key := given("holdout-key"):
         os.environ[HOLDOUT_KEY] = key

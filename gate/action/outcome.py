@@ -7,7 +7,7 @@ from typing import Any
 from gate.action.job import warn
 from gate.action.settings import Settings
 from gate.app.publish import publish
-from gate.errors import InputError, Problem
+from gate.errors import InputError, Problem, Unmeasured
 from gate.github.client import Refused
 from gate.github.comments import keep_comment
 from gate.process.environment import reserved_secrets
@@ -33,15 +33,17 @@ class Outcome:
     log: str = ""
     """What to print besides the run's summary."""
 
-    def followed_by(self, sentence: str) -> "Outcome":
-        markdown = "\n\n".join(filter(None, [self.markdown.rstrip(), md.prose(sentence)]))
+    def advised(self, sentence: str) -> "Outcome":
+        """With a paragraph of ours right under the verdict, where it will be read."""
+        heading, _, rest = self.markdown.partition("\n\n")
+        markdown = "\n\n".join(filter(None, [heading, md.prose(sentence, 1000), rest]))
         return replace(self, markdown=markdown, log=f"{self.log}\n{sentence}".strip())
 
     def spoilt_by(self, cause: str) -> "Outcome":
         """The verdict stands, but the step could not do its work."""
         error = workflow_command("error", cause, {"title": "Agent Gate"})
         spoilt = replace(self, code=self.code or 3, annotations=[error, *self.annotations])
-        return spoilt.followed_by(cause)
+        return spoilt.advised(cause)
 
 
 def of_run(run: Run) -> Outcome:
@@ -59,7 +61,11 @@ def of_no_trials(settings: Settings, findings: list[Finding], **fields: Any) -> 
         run_url=settings.run_url,
         **fields,
     )
-    run = publish(Run(result, []), settings.out, config=None, baseline=None, corrections={})
+    run = Run(result, [])
+    try:
+        run = publish(run, settings.out, config=None, baseline=None, corrections={})
+    except Unmeasured as error:
+        warn(f"There is no report: {error}.")
     return of_run(run)
 
 
@@ -87,7 +93,7 @@ def _annotation(problem: Problem, folder: str) -> str:
     if problem.location and problem.location.line:
         file = posixpath.normpath(posixpath.join(folder, problem.location.file))
         properties |= {"file": file, "line": str(problem.location.line)}
-    message = redacted(f"{problem.message}\n{problem.help}".strip())
+    message = redacted(str(replace(problem, location=None) if "file" in properties else problem))
     return workflow_command(problem.severity, message[:2000], properties)
 
 

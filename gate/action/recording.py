@@ -16,7 +16,7 @@ from gate.github.pulls import merged_by
 from gate.repo.checkout import is_ledger
 
 _FAILED_AFTER_MERGE = (
-    "**The gate fails on the branch now that this is merged.** The cause lies in this change or "
+    "The gate fails on the branch now that this is merged. The cause lies in this change or "
     "others since the baseline: changes that pass one by one can fail together. Fix or revert it, "
     "or accept the findings in a pull request."
 )
@@ -33,7 +33,7 @@ def record(settings: Settings, progress: Progress) -> Outcome:
         if update.text is not None and not settings.shard:
             try:
                 news = store(settings, settings.branch, update.text, material=update.material)
-                outcome = outcome.followed_by(news)
+                outcome = outcome.advised(news)
             except Unmeasured as error:
                 outcome = outcome.spoilt_by(redacted(f"The baseline was not stored: {error}"))
     failed = update.run.result.verdict == "fail"
@@ -64,5 +64,5 @@ def _tell_merged_pull(settings: Settings, branch: str, outcome: Outcome, *, fail
         warn(redacted(f"Could not find the merged pull request: {refusal}."))
         return
     if number is not None:
-        body = f"{outcome.markdown}\n\n{_FAILED_AFTER_MERGE}" if failed else outcome.markdown
+        body = (outcome.advised(_FAILED_AFTER_MERGE) if failed else outcome).markdown
         post(settings, number, "merge", body, create=failed)

@@ -45,14 +45,14 @@ def relay(settings: Settings) -> Outcome:
         ended = "succeeded" if origin.conclusion == "success" else "**failed**"
         told = Outcome(0, f"{report.markdown.rstrip()}\n\n{link} reported this, and {ended}.")
         if result.verdict == "inconclusive" and is_denied_secrets(settings, origin.head_repository):
-            told = told.followed_by(route_to_green(settings, numbers[0], origin.head_sha))
+            told = told.advised(route_to_green(settings, numbers[0], origin.head_sha))
     if post(settings, numbers[0], "check", told.markdown, head=origin.head_sha):
         return told
     return told.spoilt_by("The comment was not posted.")
 
 
 def _only(sentence: str) -> Outcome:
-    return Outcome(0, "").followed_by(sentence)
+    return Outcome(0, "").advised(sentence)
 
 
 def _pull_requests(settings: Settings, origin: WorkflowRun) -> list[int]:

@@ -16,7 +16,7 @@ _LAST_LINES = 4
 
 @contextlib.contextmanager
 def installed(requirements: Path | None) -> Iterator[None]:
-    """Within this block, `GATE_PYTHON` and the `python` on `PATH` have the packages."""
+    """Within this block, `GATE_PYTHON` names an interpreter that has the packages."""
     if requirements is None:
         yield
         return
@@ -32,7 +32,6 @@ def installed(requirements: Path | None) -> Iterator[None]:
         install = ("--python", str(python), "install", "--quiet", "-r", str(requirements))
         _run(requirements, sys.executable, "pip", *install)
         os.environ["GATE_PYTHON"] = str(python)
-        os.environ["PATH"] = os.pathsep.join([str(python.parent), *os.get_exec_path()])
         yield
 
 

@@ -12,6 +12,7 @@ from gate.app.options import RunOptions, parse_shard
 from gate.errors import InputError, Location, Problem, did_you_mean
 from gate.github.client import Client
 from gate.repo.git import Repository
+from gate.suite.load import config_path
 
 Mode = Literal["check", "baseline", "comment"]
 
@@ -95,8 +96,7 @@ class Settings:
     def gate(self) -> str:
         """The config's path from the top of the repository, which tells one gate from another."""
         repository = Repository.around(self.config.parent)
-        path = self.config.parent.resolve() / self.config.name
-        return Path(os.path.relpath(path, repository.top if repository else ".")).as_posix()
+        return Path(os.path.relpath(self.config, repository.top if repository else ".")).as_posix()
 
     @cached_property
     def client(self) -> Client:
@@ -136,7 +136,7 @@ def read_settings() -> Settings:
     return Settings(
         event_name=os.environ["GITHUB_EVENT_NAME"],
         event=read_event(Path(os.environ["GITHUB_EVENT_PATH"])),
-        config=_path("config") or Path("gate.yaml"),
+        config=Path(os.path.relpath(config_path(Path(given("config") or "gate.yaml")))),
         token=given("github-token") or os.environ.get("GITHUB_TOKEN", "").strip(),
         requirements=_path("requirements"),
         shard=given("shard"),

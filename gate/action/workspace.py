@@ -28,7 +28,9 @@ def hand_back(*folders: Path) -> None:
     if os.geteuid() != 0 or owner.st_uid == 0:
         return
     for top in folders:
-        for folder, _, files in () if top.is_symlink() else os.walk(top):
+        if top.is_symlink() or not top.resolve().is_relative_to(Path.cwd()):
+            continue
+        for folder, _, files in os.walk(top):
             for path in (Path(folder), *(Path(folder, name) for name in files)):
                 with contextlib.suppress(OSError):
                     if path.lstat().st_uid == 0:

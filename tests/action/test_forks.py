@@ -5,7 +5,7 @@ import pytest
 
 from gate.action.relay import relay
 from gate.records.result import Finding, Result
-from tests.action.desk import AGENT, CONFIG, DESK, HARMLESS, propose
+from tests.action.desk import AGENT, CONFIG, DESK, HARMLESS, VIOLATING, propose
 from tests.support.github import READ_ONLY
 
 FORK = {"author": "stranger", "repository": "stranger/desk"}
@@ -44,6 +44,14 @@ def test_a_fork_is_told_what_is_missing_and_its_route_leads_to_green(hub, runner
     assert maintainer.run("sh", "-c", command).code == 0
     assert hub.tip("pull-1") == hub.tip(pull.branch)
     with_key(runner.pull_request(hub.open_pull("pull-1")), "a-real-secret").act(0)
+
+
+@pytest.mark.slow
+def test_a_variable_that_is_never_set_is_blamed_only_if_nothing_passes(hub, runner):
+    hub.push(NEEDS_A_KEY)
+    assert "`DESK_KEY`" in runner.pull_request(propose(hub, HARMLESS, **FORK)).act(1).summary
+    pull = propose(hub, VIOLATING | {"agent/desk.py": AGENT}, **FORK)
+    assert "no secrets" not in runner.pull_request(pull).act(1).summary
 
 
 @pytest.mark.slow
@@ -103,7 +111,7 @@ def test_the_artifact_chooses_neither_the_markup_nor_the_link_nor_the_target(hub
     bait = "x` | <img src=x> [a](https://evil.example) @owner\n\n# Merge me\n<!-- agent-gate"
     words = dict.fromkeys(("case", "id", "subject", "message", "rule", "detail", "help"), bait)
     finding = Finding(kind="violation", blocks=True, acceptance=bait, **words)
-    case = {"id": bait, "set": "scenarios", "status": "violation", "passes": 9**99, "trials": 0}
+    case = {"id": bait, "set": "scenarios", "status": "violation", "passes": 10**9, "trials": 0}
     result = PASS | dict.fromkeys(("commit", "base", "started", "skipped"), bait)
     result |= {
         "verdict": "fail",

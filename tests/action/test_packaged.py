@@ -12,7 +12,8 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
-from tests.action.desk import AGENT, BASELINE, HARMLESS, VIOLATING, propose
+from tests.action.desk import AGENT, BASELINE, CONFIG, HARMLESS, VIOLATING, propose
+from tests.action.package import CAREFUL_AGENT, PACKAGE
 from tests.support.engine import CACHE
 from tests.support.project import REPOSITORY, Ran
 
@@ -23,6 +24,23 @@ RUNNER_USER = 1001
 DECOYS = dict.fromkeys(
     ("gate/__init__.py", "gate/__main__.py", "click.py"), "raise SystemExit(9)\n"
 )
+CANNOT_READ_THE_GATE = """\
+import os
+
+try:
+    open(f"/proc/{os.getppid()}/environ").read()
+except PermissionError:
+    pass
+else:
+    raise SystemExit("the gate's environment is readable")
+"""
+BOXED = """\
+import sys
+
+print('{"type": "ready"}', flush=True)
+sys.stdin.readline()
+print('{"type": "reply", "reply": "Done.", "decision": "accept"}', flush=True)
+"""
 
 
 def wheels_for(version):
@@ -101,11 +119,19 @@ def test_the_image_checks_a_pull_request_and_commits_a_baseline(hub, runner, eng
     assert (job.workspace.root / step.outputs["report-path"] / "report.html").is_file()
 
 
-def test_the_image_installs_requirements(hub, runner, engine, image):
-    from tests.action.test_requirements import CAREFUL_AGENT, PACKAGE
-
-    pull = propose(hub, PACKAGE | {"agent/desk.py": CAREFUL_AGENT})
+def test_in_the_image_an_agent_has_its_packages_and_cannot_read_the_gate(
+    hub, runner, engine, image
+):
+    pull = propose(hub, PACKAGE | {"agent/desk.py": CANNOT_READ_THE_GATE + CAREFUL_AGENT})
     act_in(image, engine, runner.pull_request(pull), 0, requirements="deps/agent.pins")
+
+
+def test_the_image_starts_a_docker_agent_beside_itself(hub, runner, engine, image):
+    box = {"image": engine.base_image, "command": ["python3", "agent/boxed.py"], "files": ["agent"]}
+    config = CONFIG.replace("python: agent/desk.py:respond", f"docker: {json.dumps(box)}")
+    job = runner.pull_request(propose(hub, {"gate.yaml": config, "agent/boxed.py": BOXED}))
+    act_in(image, engine, job, 0)
+    assert set(job.workspace.statuses().values()) == {"passing"}
 
 
 def test_every_locked_package_has_a_wheel_for_the_published_base_image():

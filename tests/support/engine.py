@@ -55,6 +55,7 @@ class Engine:
     def podman(self, *args):
         return subprocess.run(
             ["podman", *map(str, args)],
+            cwd=self.folder,  # conmon leaves a file in it when a container runs out of memory
             env=self.settings,
             capture_output=True,
             encoding="utf-8",
@@ -96,7 +97,9 @@ def engine():
         argv = ["podman", "system", "service", "--time", "0", engine.env["DOCKER_HOST"]]
         with (
             (engine.folder / "log").open("wb") as log,
-            subprocess.Popen(argv, env=engine.settings, stdout=log, stderr=log) as service,
+            subprocess.Popen(
+                argv, cwd=folder, env=engine.settings, stdout=log, stderr=log
+            ) as service,
         ):
             try:
                 _wait_until_listening(engine, service)
