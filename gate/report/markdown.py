@@ -17,7 +17,7 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _LIVE = re.compile(r"(?i)[@#](?=\S)|:(?=//|[\w+-]+:)|www(?=\.)|\bgh(?=-\d)")
 _ZERO_WIDTH_SPACE = "\u200b"
 _TICKS = re.compile("`+")
-_QUOTED = re.compile("(?<!`)`([^`]+)`(?!`)")
+_QUOTED = re.compile(r"(?<!`)`([^`\s][^`]*)`(?!`)")
 
 
 def _line(raw: str, width: int) -> str:

@@ -15,7 +15,8 @@ Tone = Literal["plain", "strong", "faint", "good", "bad", "warn"]
 _FILLER = "\0"
 # Keeps a command on one line, so that it can be copied.
 _GLUE = "\1"
-_COMMAND = re.compile("`gate [^`]+`")
+_COMMAND = re.compile("`(gate [^`]+)`")
+_SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 
 
 class Line(NamedTuple):
@@ -69,8 +70,23 @@ def _measured(text: str) -> str:
 
 
 def _wrapped(line: str, width: int) -> list[str]:
+    """A command stays on one line, or else gets lines of its own that a shell joins again."""
     if len(line) <= width:
         return [line]
-    glued = _COMMAND.sub(lambda c: c[0].replace(" ", _GLUE) if len(c[0]) < width else c[0], line)
+    lines, prose = [], ""
+    for place, part in enumerate(_COMMAND.split(line)):
+        if place % 2 == 0:
+            prose += part
+        elif len(part) + 3 < width:
+            prose += f"`{part.replace(' ', _GLUE)}`"
+        else:
+            command = " ".join(word.replace(" ", _GLUE) for word in _SHELL_WORD.findall(part))
+            *opening, last = _filled(command, width - 4)
+            lines += [*_filled(prose, width), *(f"  {each} \\" for each in opening), f"  {last}"]
+            prose = ""
+    return [*lines, *_filled(prose.lstrip() if lines else prose, width)] or [""]
+
+
+def _filled(text: str, width: int) -> list[str]:
     # A column short, since a wide character may be parted from its filler.
-    return textwrap.wrap(glued, max(1, width - (_FILLER in line)), break_on_hyphens=False) or [""]
+    return textwrap.wrap(text, max(1, width - (_FILLER in text)), break_on_hyphens=False)

@@ -102,3 +102,11 @@ def test_a_run_saved_again_on_windows_reads_the_same(out):
         file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
 
     assert read_run(out) == clean
+
+
+def test_an_outage_is_one_annotation():
+    findings = [Finding(kind="error", case=name, blocks=True, detail="no key") for name in "abc"]
+
+    assert annotations(run_of([], (), findings).result) == [
+        "::error title=error a and 2 more::no key"
+    ]

@@ -31,6 +31,7 @@ PIECES = [
     *("@octocat", "#12", "GH-7", "www.example.com", "https://example.com", "a@example.com"),
     *("![x](y)", "[x]: y", "[^1]", "</script>", "</code>", "</summary>", "</details>", ":tada:"),
     "x" * 70,
+    "`gate ",
 ]
 texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=10).map("".join)
 LIVE = re.compile(r"@\w|#\d|\bGH-\d|://|www\.|:\w+:")
@@ -113,6 +114,7 @@ def squeezed(text):
 @given(texts.filter(str.strip))
 @example(HOSTILE)
 @example("1. - # x")
+@example("@` `octocat")
 def test_no_text_changes_the_comments_layout_or_becomes_a_link_or_mention(text):
     plain = Parsed(as_html(render_comment(run_saying("plain words"))))
 

@@ -1,6 +1,7 @@
 import os
 import pty
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -97,3 +98,12 @@ def test_colour_and_a_bar_on_a_terminal_only(project):
 )
 def test_show_says_what_is_wrong_with_its_input(planted, args, said):
     assert said in planted.gate("show", *args, code=2).stderr
+
+
+def test_a_command_too_long_for_a_line_can_still_be_pasted(planted):
+    printed = re.search(r"gate accept .*?\"why\"", planted.checked.stdout, re.DOTALL)[0]
+    advised = planted.result()["findings"][0]["help"].split("`")[1]
+
+    assert "\n" in printed
+    words = planted.run("sh", "-c", f"printf '%s\\n' {printed}").stdout.split()
+    assert words == shlex.split(advised)
