@@ -171,6 +171,7 @@ def test_shared_advice_is_given_once_and_commands_are_safe_to_paste():
     assert """gate run --config bots/gate.yaml -- '-it'"'"'s $(odd)'""" in comment
 
 
+@pytest.mark.slow
 def test_five_thousand_failures_fit_and_are_grouped_by_cause():
     run = regressions(5000, rule=lambda n: f"pay {n}", tool=lambda n: "refund" if n else "wipe")
 
