@@ -61,6 +61,8 @@ class Bench:
         self.fingerprints = Fingerprints()
         self.baseline: Baseline | None = None
         """What the run is compared with. Its durations balance the shards."""
+        self.corrections: dict[str, float] = {}
+        """Minutes of human correction, by case."""
         self.recipients = self.suite.config.holdout.recipients
         self.stopped: str | None = None
         """Why some of the jobs asked for were not run. None will be from now on."""
@@ -215,11 +217,6 @@ class Bench:
         """Write the reports. Nothing can be run afterwards."""
         self.close()
         self._finish()
-        corrections = {}
-        if (self.suite.root / "calibrations").is_dir():
-            from gate.app.calibrate import correction_minutes
-
-            corrections = correction_minutes(self.suite)
         order = {case.id: place for place, case in enumerate(result.cases)}
         trials = sorted(self.trials, key=lambda trial: (order.get(trial.case, 0), trial.number))
         return publish(
@@ -227,7 +224,7 @@ class Bench:
             self.options.out,
             config=None if self.stopped == INTERRUPTED else self.suite.config,
             baseline=self.baseline,
-            corrections=corrections,
+            corrections=self.corrections,
         )
 
     def _finish(self) -> None:
@@ -258,11 +255,17 @@ def open_bench(suite: Suite, options: RunOptions, progress: Progress) -> Iterato
     setting = digest(
         [granted(agent.env), options.reveal, options.cache, agent.http and time.time()]
     )
+    corrections = {}
+    if (suite.root / "calibrations").is_dir():
+        from gate.app.calibrate import correction_minutes
+
+        corrections = correction_minutes(suite)
     with contextlib.ExitStack() as stack:
         stack.enter_context(locked(options.out))
         journal = Journal(options.out, setting, keep=options.rescore)
         stack.callback(journal.close)
         bench = Bench(checkout, options, journal, progress)
+        bench.corrections = corrections
         stack.callback(bench.close)
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):

@@ -232,6 +232,7 @@ class _Comparison:
         evidence.base_runs = commit is not None
         if commit and baseline and stored and stored.fingerprint == self._prints.case(before):
             measured_base = baseline.agent == self._bench.sides["base"].fingerprint
+            evidence.base_measured = measured_base
             if stored.anchor == commit or (
                 measured_base and stored.anchor in (None, baseline.commit)
             ):
