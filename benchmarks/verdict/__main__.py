@@ -37,7 +37,7 @@ OTHERS = {
     "Strong, no baseline": Setting(baseline=False),
     "Strong, 5,000 cases": Setting(cases=5000),
 }
-EFFORTS = {"one look": Effort(1), "two looks (shipped)": Effort(), "three": Effort(3, 1.5, 5)}
+EFFORTS = {"one look": Effort(1), "two (shipped)": Effort(), "three": Effort(3, 1.5, 5)}
 
 Row = list[str]
 
@@ -132,6 +132,7 @@ class Tables:
                 curves[name].append(Point(label, costs[setting.profile], caught))
                 yield [label, name.rstrip("*"), f"{costs[setting.profile]:.2f}", f"{caught:.1%}"]
         if self.many >= 4000:
+            PICTURE.parent.mkdir(exist_ok=True)
             PICTURE.write_text(draw(curves, Point("the goal", 2, 0.95)), encoding="utf-8")
 
 

@@ -10,7 +10,7 @@ class Point(NamedTuple):
 
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 720, 420, 64, 690, 64, 366
-_TRIALS, _CAUGHT = (1.0, 3.5), (0.7, 1.0)
+_TRIALS, _CAUGHT = (1.0, 3.5), (0.65, 1.0)
 _COLOURS = ("#0969da", "#bc4c00", "#8250df")
 _INK, _FAINT, _GRID = "#1f2328", "#59636e", "#e4e8ec"
 
@@ -29,7 +29,7 @@ def _text(x: float, y: float, words: str, fill: str = _FAINT, more: str = "") ->
 
 def _axes() -> list[str]:
     parts, middle = [], 'text-anchor="middle"'
-    for percent in range(70, 101, 5):
+    for percent in range(65, 101, 5):
         y = _y(percent / 100)
         parts.append(f'<path d="M{_LEFT} {y}H{_RIGHT}" stroke="{_GRID}"/>')
         parts.append(_text(_LEFT - 8, y + 4, f"{percent}%", more='text-anchor="end"'))
@@ -62,8 +62,8 @@ def draw(curves: dict[str, list[Point]], goal: Point) -> str:
             if not place:
                 parts.append(_text(x + 8, y + 17, point.label, colour))
         key = _BOTTOM - 66 + 20 * place
-        parts.append(f'<path d="M372 {key}h28" {pen}/>')
-        parts.append(_text(408, key + 4, name.rstrip("*"), _INK))
+        parts.append(f'<path d="M400 {key}h28" {pen}/>')
+        parts.append(_text(436, key + 4, name.rstrip("*"), _INK))
     x, y = _x(goal.trials), _y(goal.caught)
     parts.append(
         f'<path d="M{x - 5} {y - 5}l10 10m0 -10l-10 10" stroke="{_INK}" stroke-width="2"/>'
