@@ -39,7 +39,7 @@ def passing(count: int, calls: int) -> Run:
 
 
 def measure(browser: Browser, run: Run) -> list[str]:
-    writes, opens = [], []
+    writes, opens, drawn = [], [], []
     with tempfile.TemporaryDirectory() as name:
         page_file = Path(name, "report.html")
         for _ in range(REPEATS):
@@ -47,13 +47,17 @@ def measure(browser: Browser, run: Run) -> list[str]:
             publish(run, Path(name), config=None, baseline=None, corrections={})
             writes.append(time.process_time() - began)
             page = browser.new_page()
+            tools = page.context.new_cdp_session(page)
+            tools.send("Performance.enable")
             began = time.perf_counter()
             page.goto(page_file.as_uri())
             page.locator("article h3").wait_for()
             opens.append(time.perf_counter() - began)
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            drawn += [one["value"] for one in metrics if one["name"] == "ProcessTime"]
             page.close()
         size = page_file.stat().st_size / 1e6
-    return [f"{statistics.median(writes):.3f}", f"{size:.2f}", f"{statistics.median(opens):.2f}"]
+    return [f"{size:.2f}", *(f"{statistics.median(times):.2f}" for times in (writes, opens, drawn))]
 
 
 def main() -> None:
@@ -65,7 +69,7 @@ def main() -> None:
     }
     with chromium() as browser:
         rows = [[name, *measure(browser, make())] for name, make in runs.items()]
-    headers = ["Run", "Writing all reports, CPU s", "report.html, MB", "Opening it, s"]
+    headers = ["Run", "Page, MB", "Writing all reports, CPU s", "Opening, s", "Opening, CPU s"]
     print(tabulate(rows, headers, "github", disable_numparse=True))
 
 
