@@ -147,7 +147,8 @@ def python_worker(
         "import sys; sys.path[:] = filter(None, sys.path); "
         f"import runpy; runpy.run_path({str(guest)!r}, run_name='__main__')"
     )
-    return Worker([interpreter or sys.executable, "-c", start, str(script)], root, env)
+    python = interpreter or os.environ.get("GATE_PYTHON") or sys.executable
+    return Worker([python, "-c", start, str(script)], root, env)
 
 
 class WorkerPool:

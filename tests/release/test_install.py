@@ -60,6 +60,9 @@ def test_an_installed_gate_starts_a_project_and_checks_it(sources, version, tmp_
         assert project.result()["verdict"] == "pass" and project.result()["cases"]
         assert "<html" in project.read(".gate/latest/report.html")
         assert "agent-gate@v1" in project.read(".github/workflows/gate.yml")
+        project.edit("agent/desk.py", "RETURN_DAYS = 30", "RETURN_DAYS = 60")
+        assert project.run(programs / "gate", "check").code == 1
+        assert project.blocking() == {("violation", "refund-too-late")}
         run(programs / "pip", "uninstall", "-q", "-y", "agent-gate")
         assert not (programs / "gate").exists()
     shutil.rmtree(programs.parent)
