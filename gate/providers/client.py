@@ -91,8 +91,9 @@ class ModelClient:
                     return Completion(*read(answer_in(200, {}, kept)), 0, cached=True)
                 except Fault:
                     pass
-        sent = self._open().send(request, read)
-        if self._cache and entry:
+        endpoint = self._open()
+        sent = endpoint.send(request, read)
+        if self._cache and entry and not endpoint.quotes_key(sent.body):
             self._cache.write(entry, sent.body)
         turn, usage = sent.value
         if sent.retries:

@@ -78,6 +78,10 @@ class Endpoint:
                 self._throttle.sleep(backoff if fault.wait is None else fault.wait)
             retries += 1
 
+    def quotes_key(self, body: bytes) -> bool:
+        """Whether a response holds the key. A short one is a placeholder, such as "ollama"."""
+        return len(self._key) >= 8 and self._key.encode() in body.replace(b"\\/", b"/")
+
     def close(self) -> None:
         self._throttle.stop("the run was stopped")
         self._address.close()
