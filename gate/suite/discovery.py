@@ -1,25 +1,27 @@
 """Finding the case files of a set, so that none is skipped in silence."""
 
+import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from gate.errors import Location, Problem
+from gate.errors import InputError, Location, Problem
 from gate.records.base import SetName
 from gate.suite.folder import Folder
 from gate.suite.problems import Problems
-from gate.syntax import documents, tables
+from gate.syntax import documents, limits, tables
 
 SEALED = ".age"
 CASE_SUFFIXES = (*documents.SUFFIXES, *tables.SUFFIXES)
 
 # What systems and editors leave behind, and what belongs beside cases without being one.
 _NOT_CASES = re.compile(
-    r"~\$.*|\.~lock\..*|\._.*|\.#.*|#.*#|.*~|\.ds_store|thumbs\.db|desktop\.ini|__pycache__|__macosx"
+    r"~\$.*|\.~lock\..*|\._.*|\.#.*|#.*#|.*~|\.ds_store|thumbs\.db|desktop\.ini"
     r"|\.git(keep|ignore|attributes)|\.keep|(readme|license)(\.txt)?|codeowners|.*\.(md|py|sw[op]|tmp)",
     re.IGNORECASE,
 )
+_NOT_CASE_FOLDERS = re.compile("__pycache__|__MACOSX")
 _NEAR_MISS = re.compile(r"(?P<scenarios>scenarios?)|(?P<holdout>h[oe]ld[-_ ]?outs?)", re.IGNORECASE)
 # Names that can say nothing about a case.
 _NEUTRAL = re.compile(r"holdout(/(cases|holdout|held[-_]?out|sealed(-[0-9a-f]{12})?))?")
@@ -43,7 +45,7 @@ def case_files(
 ) -> list[CaseFile]:
     """The files of a set, in order of name."""
     found = []
-    for number, (name, fault) in enumerate(_entries(folder, set_name, ()), 1):
+    for number, (name, fault) in enumerate(_entries(folder, set_name, set()), 1):
         file = CaseFile(name, set_name, None if reveal else _alias(name, number))
         with problems.concealing(name, file.alias):
             if faults := fault or _refusal(file):
@@ -72,32 +74,40 @@ def _alias(name: str, number: int) -> str | None:
     return f"holdout/<file {number}>"
 
 
-def _entries(
-    folder: Folder, name: str, above: tuple[Path, ...]
-) -> Iterator[tuple[str, list[Problem]]]:
+def _entries(folder: Folder, name: str, seen: set[Path]) -> Iterator[tuple[str, list[Problem]]]:
     """Each file at or under `name`, or what stops it from being reached."""
-    faults = Problems()
-    children: list[str] | None = None
-    with faults.catching(Location(name)):
-        real = folder.resolve(name)
-        try:
-            if real in above or (real.is_dir() and folder.root.resolve().is_relative_to(real)):
-                message = "this symbolic link leads to a folder that holds it"
-                faults.add(Problem("bad-link", message, "delete it", Location(name)))
-            elif real.is_dir():
-                children = sorted(child.name for child in real.iterdir())
-            elif not real.exists() and (folder.root / name).is_symlink():
-                folder.read(name)
-            elif not real.exists():
-                children = []
-        except OSError as error:
-            message = f"this folder cannot be read: {error.strerror}"
-            faults.add(Problem("unreadable", message, "check its permissions", Location(name)))
+    try:
+        children = _children(folder, name, seen)
+    except InputError as error:
+        yield name, [replace(problem, location=Location(name)) for problem in error.problems]
+        return
     if children is None:
-        yield name, faults.found()
+        yield name, []
     for child in children or ():
-        if not _NOT_CASES.fullmatch(child):
-            yield from _entries(folder, f"{name}/{child}", (*above, real))
+        path = f"{name}/{child}"
+        litter = _NOT_CASE_FOLDERS if os.path.isdir(folder.root / path) else _NOT_CASES  # noqa: PTH112
+        if not litter.fullmatch(child):
+            yield from _entries(folder, path, seen)
+
+
+def _children(folder: Folder, name: str, seen: set[Path]) -> list[str] | None:
+    """The names in a folder, or None for a file."""
+    if name.count("/") > limits.DEPTH:
+        raise limits.too_deep(Location(name))
+    real = folder.resolve(name)
+    try:
+        if not real.is_dir():
+            if not real.exists() and (folder.root / name).is_symlink():
+                folder.read(name)  # For its account of the broken link.
+            return None if real.exists() else []
+        if real in seen or folder.root.is_relative_to(real):
+            message = "a symbolic link leads to this folder a second time"
+            raise InputError(Problem("bad-link", message, "delete the link"))
+        seen.add(real)
+        return sorted(child.name for child in real.iterdir())
+    except OSError as error:
+        message = f"this folder cannot be read: {error.strerror}"
+        raise InputError(Problem("unreadable", message, "check its permissions")) from None
 
 
 def _refusal(file: CaseFile) -> list[Problem]:

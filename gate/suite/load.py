@@ -66,7 +66,7 @@ class Loader:
         self._reading, self._path, self._key = reading, path, (holdout_key or "").strip()
         self._binder = Binder(reading, self.rules)
         self._cases: list[BoundCase] = []
-        self._written = self._locked = 0
+        self._written = self._locked = self._characters = 0
         self._shut: Unmeasured | None = None
 
     def add(self, file: CaseFile, data: bytes | None = None) -> None:
@@ -109,6 +109,11 @@ class Loader:
                 raise limits.too_many_cases(entry.locate())
             if case := self._binder.bind(entry, set_name):
                 self._cases.append(case)
+                # A small file can ask for long inputs, as BenchRig's context cases do.
+                self._characters += len(case.case.input)
+                if self._characters > limits.INPUT_CHARACTERS:
+                    limit, advice = f"{limits.INPUT_CHARACTERS:,} characters", "split the gate"
+                    raise limits.too_much("the length of all inputs", limit, advice, case.location)
         if before == (self._written, problems.errors):
             advice, where = "add a case, or delete the file", Location(name)
             problems.add(Problem("empty-file", "this file has no cases", advice, where, "warning"))

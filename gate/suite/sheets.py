@@ -39,6 +39,11 @@ _CHECK_WORD = re.compile(
     r"|^require[ds]?(_|$)"
 )
 _VARIABLE = re.compile(r"vars?\s*[.:]\s*(.+)", re.IGNORECASE | re.DOTALL)
+_FORMULA_ERROR = re.compile(r"#(REF!|DIV/0!|VALUE!|NUM!|NULL!|SPILL!|NAME\?|N/A)")
+_LOCAL_FORMAT = re.compile(
+    r"(?!0\d)-?[$€£]?\d{1,9}([,.'\s]\d{3}){0,4}([,.]\d{1,9})?(\s?[$€£%])?"
+    r"|\d{1,4}[/.]\d\d?[/.]\d{4}|\d{4}/\d\d?/\d\d?|\d\d?/\d\d?/\d\d"
+)
 _MOST_PARTS = 8
 
 Knows = Callable[[str], bool]
@@ -59,7 +64,7 @@ def sheet_cases(data: bytes, file: str, knows: Knows, problems: Problems) -> Ite
             problems.add(Problem("skipped", "this sheet is not read", advice, where, "warning"))
         elif columns := _columns(table, problems):
             problems.add(*table.problems)
-            problems.add(*_cases_above(table, columns))
+            problems.add(*_cases_above(table, columns), *_doubtful_values(table, columns))
             yield from (_case(table.file, row, columns, knows, problems) for row in table.rows)
 
 
@@ -70,6 +75,22 @@ def _cases_above(table: Table, columns: dict[Steps, int]) -> Iterator[Problem]:
         if filled >= {"id", "input"} and not filled.isdisjoint(_CHECK_COLUMNS):
             message, advice = "a row above the header is not read", "if it is a case, move it down"
             yield Problem("skipped", message, advice, Location(table.file, line), "warning")
+
+
+def _doubtful_values(table: Table, columns: dict[Steps, int]) -> Iterator[Problem]:
+    """Cells that a spreadsheet's errors or local formats have spoilt. One warning a column."""
+    for target, index in columns.items():
+        warned = target[0] != "vars"
+        for line, cells in table.rows:
+            cell = cells[index]
+            if _FORMULA_ERROR.fullmatch(cell):
+                message, advice = f"this cell holds the error {cell}", "mend the formula, and save"
+                yield Problem("formula", message, advice, Location(table.file, line, index + 1))
+            elif not warned and _LOCAL_FORMAT.fullmatch(cell) and isinstance(scalar(cell), str):
+                warned, where = True, Location(table.file, line, index + 1)
+                message = f'"{cell}" is read as text, like any others of its form in this column'
+                advice = "write a number like 1234.5, and a date like 2025-04-15"
+                yield Problem("number-or-text", message, advice, where, "warning")
 
 
 def _holds_cases(table: Table) -> bool:

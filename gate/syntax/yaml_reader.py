@@ -40,12 +40,22 @@ def read_yaml(text: str, file: str) -> list[Document]:
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may get there first.
             raise limits.too_deep(Location(file)) from None
-        raise InputError(_syntax_problem(error, file)) from None
+        raise InputError(_pasted(text, file) or _syntax_problem(error, file)) from None
     except (yaml.YAMLError, UnicodeError):
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         where = Location(file, text.count("\n", 0, found.start()) + 1 if found else None)
         advice = "remove it, or write it as an escape inside double quotes"
         raise InputError(Problem("syntax", "a control character", advice, where)) from None
+
+
+def _pasted(text: str, file: str) -> Problem | None:
+    """What copying from a web page or a chat leaves behind. libyaml blames something else."""
+    if not (found := re.search(r"^ *(- +)?(-|[\w$]+:?)?\xa0|^```", text, re.MULTILINE)):
+        return None
+    where = Location(file, text.count("\n", 0, found.start()) + 1)
+    if found[0] == "```":
+        return Problem("syntax", "a Markdown fence is not YAML", "delete the ``` lines", where)
+    return Problem("syntax", "this line has a no-break space", "type a plain space there", where)
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, file: str) -> Problem:

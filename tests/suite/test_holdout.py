@@ -158,6 +158,24 @@ def test_the_life_of_a_sealed_case(project):
     assert project.read("holdout/zqx.yaml") == CASE
 
 
+@pytest.mark.slow
+def test_sealing_and_retiring_are_no_change_to_the_suite(project):
+    key = {"GATE_HOLDOUT_KEY": SECRET}
+    agent = "agent: {python: 'agent.py:respond'}\nconcurrency: 1\n"
+    project.write("gate.yaml", f"{agent}holdout: {{recipients: [{PUBLIC}]}}")
+    project.write("agent.py", "def respond(message):\n    return message\n")
+    project.write("holdout/a.csv", "id,input,reply_contains\nzqx,zqx,zqx\nzqy,zqy,zqy\n")
+    project.gate("baseline", code=0)
+    base = project.commit()
+    project.gate("holdout", "seal", code=0)
+    project.gate("check", "--base", base, code=0, env=key)
+    assert "GATE_HOLDOUT_KEY" in project.gate("check", code=3).output
+    wrong = project.gate("check", code=3, env={"GATE_HOLDOUT_KEY": new_key()[0]})
+    assert "another key" in wrong.output
+    project.gate("holdout", "retire", "zqx", code=0, env=key)
+    assert "zqy" not in project.gate("check", "--base", base, code=0, env=key).output
+
+
 def test_show_needs_the_flag(project):
     load(project, {"holdout/a.yaml": HELD})
     done = project.gate("holdout", "show", public_id("zqx", "holdout"), code=2)

@@ -186,6 +186,11 @@ def test_a_file_of_an_unknown_kind_is_an_error(project, name):
     assert places(error) == [("unknown-file", f"scenarios/{name}:None")]
 
 
+def test_a_folder_is_read_whatever_its_name(project):
+    files = {"scenarios/license/a.yaml": CASE, "scenarios/__pycache__/checks.pyc": b"\0"}
+    assert len(load(project, files).cases) == 1
+
+
 def test_what_is_left_unread_gets_a_warning(project):
     unread = ["scenarios/.b.yaml", "scenarios/.old/c.yaml", "scenarios/d.yaml.bak"]
     files = dict.fromkeys(["scenarios/a.yaml", *unread], CASE) | {"scenarios/e.yaml": ""}
@@ -210,6 +215,12 @@ def test_a_huge_file_is_refused_unread(project):
     with project.write("scenarios/a.yaml", "").open("wb") as file:
         file.truncate(2**32)
     assert "size is past the limit of 32 MB" in str(refusal(project))
+
+
+@pytest.mark.slow
+def test_a_small_file_cannot_ask_for_endless_input(project):
+    items = [{"id": n, "context_size": 2_000_000, "instruction": "Sum up."} for n in range(9999)]
+    assert "limit of 200,000,000 characters" in str(refusal(project, {"scenarios/a.json": items}))
 
 
 @pytest.mark.slow

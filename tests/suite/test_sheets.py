@@ -116,6 +116,23 @@ def test_other_columns_are_variables_and_any_name_can_be_made_one(project):
     }
 
 
+@pytest.mark.parametrize(
+    ("cell", "warns"),
+    [
+        *(
+            (cell, True)
+            for cell in ("12,5", "1,234.5", "1 234,5", "$12", "15%", "１２", "01/02/2025")
+        ),
+        *((cell, False) for cell in ("12.5", "0123", "2025-04-15", "9 days", "A-12", "1.2.3")),
+    ],
+)
+def test_a_number_or_date_in_a_local_form_is_never_guessed(project, cell, warns):
+    sheet = f"id;input;expect;fact\n1;12,5;refund;{cell}\n2;a;refund;{cell}\n"
+    suite = load(project, {"scenarios/c.csv": sheet})
+    assert str(suite.cases[0].case.vars["fact"]) == cell
+    assert [str(one.location) for one in suite.warnings] == ["scenarios/c.csv:2:4"] * warns
+
+
 def test_columns_for_settings(project):
     header = "id,input,reply_contains,trials,critical,notes,draft"
     (bound,) = load(project, {"scenarios/c.csv": f'{header}\n1,a,"1,200",3,yes,n,FALSE\n'}).cases
@@ -127,6 +144,7 @@ def test_columns_for_settings(project):
     ("text", "expected"),
     [
         ("id,input,message,expect\n1,a,b,refund", ["duplicate-column"]),
+        ("id,input,decision\n1,a,#REF!", ["formula"]),
         ("id,input,,expect\n1,a,b,refund", ["bad-column"]),
         ("name,input,expect\n1,a,refund", ["missing-column"]),
         ("1,a,refund\n2,b,refund", ["missing-column"] * 2),

@@ -71,6 +71,8 @@ def test_a_key_given_twice_is_refused_with_both_lines(file, text):
         ("a:\n\tb: 1\n", 2, "never tabs"),
         ('a: "open\nb: 1\n', 3, "close the quote"),
         ("a: 1\nb: {{ name }}\n", 2, "quotes"),
+        ("a:\xa01\nb: 2\n", 1, "plain space"),
+        ("```yaml\na: 1\n```\n", 1, "delete"),
         ("a: *b\n", 1, "define it earlier"),
         ("a: &a [*a]\n", 1, "define it earlier"),
         ("a: 1\nb: !!python/object:os.getcwd {}\n", 2, "quotes"),

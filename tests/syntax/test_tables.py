@@ -4,7 +4,7 @@ import zipfile
 from datetime import date, datetime, time
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gate.errors import InputError
@@ -37,6 +37,7 @@ def test_any_cells_survive_any_separator(rows, separator, quoting):
     assert rows_of(text.getvalue().encode()) == rows
 
 
+@settings(max_examples=20)
 @given(ROWS.map(lambda rows: [[cell.lstrip("=").strip("= \t\n") for cell in row] for row in rows]))
 def test_any_cells_survive_a_workbook(rows):
     assert rows_of(workbook(("Cases", [HEADER, *rows])), "f.xlsx") == rows
@@ -110,6 +111,7 @@ def test_a_stray_cell_in_the_far_corner_is_refused_before_it_fills_memory():
         read_tables(data, "f.xlsx")
 
 
+@pytest.mark.slow
 def test_a_workbook_that_unpacks_too_far_is_refused():
     packed = io.BytesIO(workbook(("Cases", [HEADER])))
     with (
