@@ -74,7 +74,7 @@ def evidence(group: list[Item], result: Result) -> str:
     blocks = [" ".join(md.prose(sentence) for sentence in sentences if sentence)]
     if found:
         blocks += [_difference(found), _checks(found.trial)]
-    if first.case and first.case.set == "holdout":
+    if first.case and first.case.set == "holdout" and not found:
         summary += ": held out, so its trace is not shown"
         blocks.append("A maintainer can see it, after which it is no longer unseen:")
     else:

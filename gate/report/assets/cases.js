@@ -44,12 +44,15 @@ function caseView(found) {
   const label = (trial, place) => [sign(trial.outcome), el("span.hidden", trial.outcome), `${place + 1}`,
     trial.side !== trials[place - 1]?.side && el("small", trial.side)];
   const switcher = trials.length && choices("Trial", trials.map(label), found.first, (place) => refill(holder, trialView(trials[place], trials)));
+  const revealed = trials.some((trial) => trial.spans.length);
   const facts = [found.counts, found.type, ...found.tags.map((tag) => `#${tag}`), ...found.marks, found.location];
   return [
     el("div.heading", el("h3", { tabindex: -1 }, found.id, " ", badge(found.status)), found.command && el("code.command", found.command)),
     el("p.faint", facts.filter(Boolean).join(" · ")),
     found.note && el("p", prose(found.note)),
-    found.set === "holdout" && el("p", "This case is held out, so its text and traces are not in this file."),
+    found.set === "holdout" && el("p", revealed
+      ? "This case is held out, and this run revealed it. Do not share this file."
+      : "This case is held out, so its text and traces are not in this file."),
     trials.length > 1 && el("div.trials", el("span.faint", "Trials"), switcher),
     holder,
   ];
