@@ -184,6 +184,9 @@ class Bench:
         """A result, with all that the bench knows of the run filled in."""
         notes = [*fields.pop("notes", ())]
         notes += dict.fromkeys(n for lane in self._lanes.values() for n in lane.scorer.notes())
+        # Only the scenarios' lane may be quoted: an error in the other can hold held-out text.
+        if (shown := self._lanes.get("scenarios")) and (obstacle := shown.obstacle("base")):
+            notes.append(f"The base's agent could not be run: {obstacle}")
         if self._reused and not self.options.merge:
             how = "were scored again" if self.options.rescore else "come from an unfinished run"
             notes.append(f"{self._reused} of {self._done} trials {how}, at no cost.")

@@ -106,6 +106,10 @@ class Lane:
                 raise Hopeless(str(self._hopeless[side]))
             return self._agents[side]
 
+    def obstacle(self, side: str) -> str | None:
+        """Why no trial of that agent can be measured, if so."""
+        return str(self._hopeless[side]) if side in self._hopeless else None
+
     def close(self) -> None:
         self._hopeless |= dict.fromkeys(self._sides, Hopeless("the run has ended"))
         for agent in list(self._agents.values()):
