@@ -41,12 +41,16 @@ def passing(count: int, calls: int) -> Run:
 def measure(browser: Browser, run: Run) -> list[str]:
     writes, opens, drawn = [], [], []
     with tempfile.TemporaryDirectory() as name:
-        page_file = Path(name, "report.html")
+        page_file, blank = Path(name, "report.html"), Path(name, "blank.html")
+        blank.write_text("<p>Ready", encoding="utf-8")
         for _ in range(REPEATS):
             began = time.process_time()
             publish(run, Path(name), config=None, baseline=None, corrections={})
             writes.append(time.process_time() - began)
             page = browser.new_page()
+            # The browser's own start is no part of the page's time.
+            page.goto(blank.as_uri())
+            page.screenshot()
             tools = page.context.new_cdp_session(page)
             tools.send("Performance.enable")
             began = time.perf_counter()
