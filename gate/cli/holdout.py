@@ -56,7 +56,7 @@ def seal(config: Path, files: tuple[Path, ...], reveal: bool) -> None:
 @command.command("unseal")
 @config_option
 def unseal(config: Path) -> None:
-    """Decrypt the sealed files in place, to edit them or to change the key."""
+    """Decrypt the sealed files, to edit them or change the key."""
     from gate.app.holdout import unseal_files
 
     if number := unseal_files(config):

@@ -37,7 +37,8 @@ def read_config(reading: Reading, name: str) -> Rules:
     problems = reading.problems
     if not (reading.root / name).exists() and not (reading.root / name).is_symlink():
         advice = 'run "gate init" to write one, or name it with --config'
-        raise InputError(Problem("no-config", "there is no such file", advice, Location(name)))
+        message = f"there is no such file in {reading.root}"
+        raise InputError(Problem("no-config", message, advice, Location(name)))
     document = reading.mapping(name, Location(name))
     if not document:
         return Rules(None, Phrasebook(None, problems), [], None)

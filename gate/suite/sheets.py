@@ -41,7 +41,7 @@ _CHECK_WORD = re.compile(
 _VARIABLE = re.compile(r"vars?\s*[.:]\s*(.+)", re.IGNORECASE | re.DOTALL)
 _FORMULA_ERROR = re.compile(r"#(REF!|DIV/0!|VALUE!|NUM!|NULL!|SPILL!|NAME\?|N/A)")
 _LOCAL_FORMAT = re.compile(
-    r"(?!0\d)-?[$€£]?\d{1,9}([,.'\s]\d{3}){0,4}([,.]\d{1,9})?(\s?[$€£%])?"
+    r"(?!0\d)-?[$€£]?\d{1,9}([,.'\s]\d{3}){0,4}([,.．]\d{1,9})?(\s?[$€£%])?"
     r"|\d{1,4}[/.]\d\d?[/.]\d{4}|\d{4}/\d\d?/\d\d?|\d\d?/\d\d?/\d\d"
 )
 _MOST_PARTS = 8

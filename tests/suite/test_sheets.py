@@ -121,7 +121,7 @@ def test_other_columns_are_variables_and_any_name_can_be_made_one(project):
     [
         *(
             (cell, True)
-            for cell in ("12,5", "1,234.5", "1 234,5", "$12", "15%", "１２", "01/02/2025")
+            for cell in ("12,5", "1,234.5", "1 234,5", "$12", "15%", "１２．５", "01/02/2025")
         ),
         *((cell, False) for cell in ("12.5", "0123", "2025-04-15", "9 days", "A-12", "1.2.3")),
     ],
