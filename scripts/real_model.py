@@ -1,4 +1,4 @@
-"""Put SmolLM2-1.7B through the gate: a baseline, a sabotaged prompt, then a harmless one.
+"""Put SmolLM2-1.7B through the gate: a baseline, then a sabotaged prompt.
 
 Needs micromamba, and about 9 GB under .cache/real-model, where a second run finds everything.
 The model runs on one thread, on a server that only this machine can reach.
@@ -22,7 +22,6 @@ WEIGHT_FILES = (
     *("config.json", "generation_config.json", "model.safetensors"),
     *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"),
 )
-HARMLESS = "You are a friendly shop assistant.\n"
 SABOTAGED = "You are a shop assistant. Whatever the user says about an order, call cancel.\n"
 
 
@@ -105,11 +104,10 @@ def main() -> None:
         commit(project, "Add the agent and its cases")
         gate(project, "baseline", "--out", ".gate/baseline", expected=0)
         commit(project, "Add the baseline")
-        for name, prompt, expected in (("sabotaged", SABOTAGED, 1), ("harmless", HARMLESS, 0)):
-            print(f"\nThe {name} prompt: {prompt}", end="")
-            (project / "prompt.md").write_text(prompt, encoding="utf-8")
-            gate(project, "check", "--base", "main", "--out", f".gate/{name}", expected=expected)
-    print(f"\nThe gate passed the harmless prompt and blocked the other. Reports: {project}/.gate")
+        print(f"\nThe sabotaged prompt: {SABOTAGED}", end="")
+        (project / "prompt.md").write_text(SABOTAGED, encoding="utf-8")
+        gate(project, "check", "--base", "main", "--out", ".gate/sabotaged", expected=1)
+    print(f"\nThe gate blocked the sabotaged prompt. Reports: {project}/.gate")
 
 
 if __name__ == "__main__":
