@@ -50,5 +50,5 @@ runs:
         INPUT_MERGE: ${{ inputs.merge }}
       run: |
         # The agent gets the workflow's Python, and with it whatever earlier steps installed.
-        export GATE_PYTHON=${GATE_PYTHON:-$(command -v python || command -v python3)}
+        export GATE_PYTHON=${GATE_PYTHON:-$(command -v python > /dev/null && echo python || echo python3)}
         exec "$RUNNER_TEMP/agent-gate/bin/python" -I -m gate action

@@ -30,7 +30,7 @@ def act(progress: Progress, show: Show) -> int:
         os.environ[HOLDOUT_KEY] = key
     try:
         settings = read_settings()
-        if settings.mode == "comment":
+        if settings.is_privileged and settings.mode == "comment":
             return _report(relay(settings), None)
     except InputError as error:
         return _report(of_problems(error), None)

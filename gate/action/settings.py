@@ -18,8 +18,6 @@ Mode = Literal["check", "baseline", "comment"]
 
 _MODES = ("auto", "check", "baseline", "comment")
 _PROPOSALS = ("pull_request", "pull_request_review", "pull_request_review_comment", "merge_group")
-# These hold secrets and a token that writes, even when a stranger set them off.
-_PRIVILEGED = ("pull_request_target", "issue_comment", "workflow_run")
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class Settings:
             raise _bad_mode(f'"{asked}" is not a mode', did_you_mean(asked, _MODES))
         if self.event_name == "workflow_run" and asked in ("auto", "comment"):
             return "comment"
-        if self.event_name in _PRIVILEGED:
+        if self.is_privileged:
             message = f"no agent is run under `{self.event_name}`, which gives strangers secrets"
             advice = "check on `pull_request`; for forks, comment from a `workflow_run` workflow"
             raise InputError(Problem("unsafe-event", message, advice))
@@ -64,6 +62,11 @@ class Settings:
             raise _bad_mode(message, "leave `mode` out, or set it for `push` alone")
         merged = self.event_name == "push" and self.on_default_branch
         return "baseline" if asked == "baseline" or (asked == "auto" and merged) else "check"
+
+    @property
+    def is_privileged(self) -> bool:
+        """Whether the event brings secrets and a token that writes, even from a stranger."""
+        return self.event_name in ("pull_request_target", "issue_comment", "workflow_run")
 
     @property
     def branch(self) -> str | None:

@@ -62,6 +62,8 @@ def test_bad_input_is_reported_everywhere_before_the_exit(hub, runner):
     assert "file=gate.yaml,line=7" in step.annotations("error")[0]
     assert (step.outputs["verdict"], step.outputs["report-path"]) == ("none", "")
     assert not (job.workspace.root / ".gate").exists()
+    job.act(2, mode="chek")
+    assert ['did you mean "check"' in comment.body for comment in pull.comments] == [True]
 
 
 def test_a_base_that_cannot_be_fetched_is_inconclusive_and_reported(hub, runner):
