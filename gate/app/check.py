@@ -89,7 +89,9 @@ def _measured(bench: Bench, standard: Standard, history: History | None, **field
         )
         return bench.result([*standard.findings, finding], [], **fields)
     findings, cases = conclude(bench, contests, decision, ledger)
-    others = [*unopened(bench.suite), *_fitting(bench, standard), *only_scenarios_improved(cases)]
+    # Sealed cases that only the base has are being removed, which takes the key to see.
+    shut = unopened(bench.suite) or (unopened(standard.base.suite) if standard.base else [])
+    others = [*shut, *_fitting(bench, standard), *only_scenarios_improved(cases)]
     standard.notes += [*decision.notes, *_notes(bench, standard, findings)]
     findings += [*standard.findings, *map(ledger.judge, others)]
     return _result(bench, standard, findings, cases, **fields)
@@ -135,7 +137,12 @@ def _fitting(bench: Bench, standard: Standard) -> list[Finding]:
     cases = [contest.case for contest in standard.contests]
     if not any(case.set == "holdout" for case in cases):
         return []
-    held = HeldOutText(cases)
+    known = [
+        contest.case
+        for contest in standard.contests
+        if not standard.base or contest.earlier or contest.change in (None, "renamed")
+    ]
+    held = HeldOutText(cases, known)
     earlier = _agent_texts(standard.base).values() if standard.base else None
     return [*held.leaks(_agent_texts(bench.checkout), earlier), *held.repeats()]
 

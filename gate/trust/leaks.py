@@ -37,9 +37,12 @@ def _runs(words: _Run, length: int) -> Iterator[_Run]:
 
 
 class HeldOutText:
-    """The runs of words that held-out cases have and no scenario has."""
+    """The runs of words that held-out cases have and no scenario among the `known` cases has.
 
-    def __init__(self, cases: Sequence[BoundCase]) -> None:
+    Those are the base's, so that a change cannot excuse a leak by pasting it into a scenario too.
+    """
+
+    def __init__(self, cases: Sequence[BoundCase], known: Sequence[BoundCase]) -> None:
         self._owners: dict[_Run, set[str]] = {}
         self._held = [case for case in cases if case.set == "holdout"]
         self._open = [case for case in cases if case.set == "scenarios"]
@@ -49,7 +52,8 @@ class HeldOutText:
                     for run in _runs(words, min(RUN, len(words))):
                         self._owners.setdefault(run, set()).add(case.id)
         self._lengths = {len(run) for run in self._owners}
-        for run in self._found_in(text for case in self._open for text in _said(case)):
+        public = (text for case in known if case.set == "scenarios" for text in _said(case))
+        for run in self._found_in(public):
             del self._owners[run]
 
     def _found_in(self, texts: Iterable[str]) -> set[_Run]:

@@ -21,14 +21,18 @@ class Pair:
 
 def paired(base: Suite, change: Suite) -> list[Pair]:
     """By id, and then by content, so that moving or renaming a case is no removal."""
-    earlier = {case.id: case for case in base.cases}
-    found = {case.id: earlier.pop(case.id) for case in change.cases if case.id in earlier}
+    # The set is part of the key, or a scenario that took an opaque id would show that case.
+    earlier = {(case.set, case.id): case for case in base.cases}
+    found = {
+        case.id: earlier.pop(key) for case in change.cases if (key := (case.set, case.id)) in earlier
+    }
     unclaimed: defaultdict[str, list[BoundCase]] = defaultdict(list)
     for case in earlier.values():
         unclaimed[meaning(case.case)].append(case)
     for case in change.cases:
         if earlier and case.id not in found and (twins := unclaimed[meaning(case.case)]):
-            found[case.id] = earlier.pop(twins.pop(0).id)
+            twin = twins.pop(0)
+            found[case.id] = earlier.pop((twin.set, twin.id))
     kept = [Pair(case, found.get(case.id)) for case in change.cases]
     return [*kept, *(Pair(None, case) for case in earlier.values())]
 

@@ -44,7 +44,8 @@ _SETTINGS: dict[str, _Looser] = {
     "baseline.trials": _lower,
     **{f"limits.{limit}": _higher for limit in ("turns", "calls", "seconds")},
     "watch": _narrower,
-    "holdout.recipients": lambda old, new: bool(old) and not set(new) <= set(old),
+    # Once the list is empty, the next change could fill it with its own key.
+    "holdout.recipients": lambda old, new: bool(old) and not (new and set(new) <= set(old)),
 }
 
 
