@@ -67,20 +67,29 @@ def _is_fresh(acceptance: Acceptance) -> bool:
     )
 
 
+def _stored_names(bench: Bench, cases: list[BoundCase]) -> dict[str, str]:
+    """Each case's id in the bench's baseline, which a renaming may not have reached yet."""
+    entries = bench.baseline.cases if bench.baseline else {}
+    names = {case.id: case.id for case in cases}
+    orphans = {entry.fingerprint: name for name, entry in entries.items() if name not in names}
+    for case in cases:
+        if orphans and case.id not in entries:
+            names[case.id] = orphans.pop(bench.fingerprints.case(case), case.id)
+    return names
+
+
 def _stored_contests(bench: Bench, baseline: Baseline | None) -> list[Contest]:
     bench.baseline = baseline
     entries = baseline.cases if baseline else {}
-    present = {case.id for case in bench.suite.cases}
-    orphans = {entry.fingerprint: name for name, entry in entries.items() if name not in present}
+    names = _stored_names(bench, bench.suite.cases)
     contests = []
     for case in bench.suite.cases:
-        fingerprint = bench.fingerprints.case(case) if baseline else ""
-        name = case.id if case.id in entries else orphans.pop(fingerprint, case.id)
+        name = names[case.id]
         contest = contest_of(case, entries.get(name))
         contest.stored_as = name
         if name not in entries:
             contest.change = "new" if baseline else None
-        elif name != case.id or entries[name].fingerprint != fingerprint:
+        elif name != case.id or entries[name].fingerprint != bench.fingerprints.case(case):
             contest.change = "renamed" if name != case.id else "edited"
         contests.append(contest)
     return contests
@@ -144,6 +153,7 @@ class _Comparison:
         self._bench, self._base, self._ledger, self._options = bench, base, ledger, options
         self._prints = bench.fingerprints
         self._pairs = paired(base.suite, bench.suite)
+        self._stored_as = _stored_names(bench, base.suite.cases)
 
     def standard(self, commit: str, obstacle: str | None, books: Books) -> Standard:
         base, change, ledger = self._base.suite, self._bench.suite, self._ledger
@@ -187,7 +197,7 @@ class _Comparison:
         old = self._bench.baseline
         if old is None or old == books.baseline:
             return
-        cases = {pair.before.id: pair for pair in self._pairs if pair.before}
+        cases = {self._stored_as[pair.before.id]: pair for pair in self._pairs if pair.before}
         if self._base.suite.locked:
             cases = {name: Pair(None, None) for name in old.cases} | cases
         lowered = weakening.lowered_entries(
@@ -223,10 +233,10 @@ class _Comparison:
     def _contest(
         self, case: BoundCase, now: BoundCase, before: BoundCase, commit: str | None
     ) -> Contest:
-        baseline = self._bench.baseline
-        stored = baseline.cases.get(before.id) if baseline else None
+        baseline, name = self._bench.baseline, self._stored_as[before.id]
+        stored = baseline.cases.get(name) if baseline else None
         contest = contest_of(case, stored)
-        contest.stored_as, evidence = before.id, contest.evidence
+        contest.stored_as, evidence = name, contest.evidence
         evidence.least_trials = max(now.case.trials or 1, before.case.trials or 1)
         evidence.critical = now.case.critical or before.case.critical
         evidence.base_runs = commit is not None

@@ -68,13 +68,13 @@ def backing(
 ) -> Acceptance | None:
     """The acceptance under which this case's entry in `baseline` may be measured anew, if any.
 
-    It names the case at its present bar, or a slip or growth of the suite against this baseline.
+    It names the case at its present bar, or a slip of the suite against this baseline.
     `now` is the id that the case has been renamed to.
     """
     own, whole = bar_of(baseline, case), bar_of(baseline, None)
     for acceptance in in_force(acceptances):
         for binding in bindings(acceptance):
-            if binding.kind in ("slip", "growth") and binding.bar == whole:
+            if binding.kind == "slip" and binding.bar == whole:
                 return acceptance
             if binding.name in (case, now) and binding.bar == own and binding.kind != "error":
                 return acceptance

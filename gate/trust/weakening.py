@@ -172,18 +172,18 @@ def lowered_entries(
 ) -> Iterator[tuple[str, Finding]]:
     """Each entry of the base's baseline that the change drops or lowers, with its id there.
 
-    `cases` holds the base's cases by id. One that is None on both sides is sealed and shut.
+    `cases` holds the base's cases by that id. One that is None on both sides is sealed and shut.
     """
     entries = new.cases if new else {}
     for name, was in old.cases.items():
         pair = cases.get(name)
         if pair is None or (pair.before and not pair.now):
             continue
-        stands = entries.get(pair.now.id if pair.now else name) or entries.get(name)
+        names = [*(case.id for case in (pair.now, pair.before) if case), name]
+        stands = next((entries[each] for each in names if each in entries), None)
         if stands != was and (how := _lowering(was, stands, pair, prints, is_lower)):
-            mark = stands.data() if stands else None
-            case = pair.now.id if pair.now else name
-            yield name, _finding("lowered-baseline", mark, how, case=case, bar=bar_of(old, name))
+            mark, bar = stands.data() if stands else None, bar_of(old, name)
+            yield name, _finding("lowered-baseline", mark, how, case=names[0], bar=bar)
 
 
 def _lowering(
@@ -195,18 +195,13 @@ def _lowering(
 ) -> str | None:
     if stands is None:
         return f"Its baseline entry, {was.passes}/{was.trials}, is removed."
-    if stands.fingerprint != was.fingerprint and pair.before and pair.now:
-        if stands.fingerprint == prints.case(pair.before):
-            return None  # The case was edited earlier, and the baseline is catching up.
-        if stands.fingerprint != prints.case(pair.now):
-            return "Its baseline entry no longer describes the case."
+    versions = [prints.case(case) for case in (pair.before, pair.now) if case]
+    if versions and stands.fingerprint not in (was.fingerprint, *versions):
+        return "Its baseline entry no longer describes the case."
     if is_lower(was, stands):
         counts = (f"{entry.passes}/{entry.trials}" for entry in (was, stands))
         return "Its baseline entry falls from {} to {}.".format(*counts)
     no_higher = stands.passes * was.trials <= was.passes * stands.trials
-    moved = was.anchor and stands.anchor != was.anchor and stands.fingerprint == was.fingerprint
-    return (
-        "Its baseline entry moves to another anchor."
-        if moved and no_higher and was.passes
-        else None
-    )
+    if was.passes and was.anchor and stands.anchor != was.anchor and no_higher:
+        return "Its baseline entry moves to another anchor."
+    return None
