@@ -13,7 +13,7 @@ from gate.app.standard import Books, Standard, base_standard, own_standard, unre
 from gate.errors import Unmeasured
 from gate.process.reaper import scratch_folder
 from gate.records.result import CaseResult, Finding, Result, Run
-from gate.repo.checkout import Checkout, changed_files, is_ledger
+from gate.repo.checkout import Checkout, changed_files
 from gate.trust.binding import faults_of
 from gate.trust.leaks import HeldOutText, only_scenarios_improved
 
@@ -40,7 +40,7 @@ def _against_base(bench: Bench, history: History, books: Books, options: CheckOp
         commit = history.resolve(options.base)
         changed = changed_files(history.snapshot(commit), bench.checkout.files)
         reason = None if options.always else _why_not_run(bench.checkout, changed)
-        if reason and not any(map(is_ledger, changed)):
+        if reason and not any(map(bench.checkout.is_record, changed)):
             standard = own_standard(bench, books)
         else:
             standard = base_standard(bench, history, commit, books, options)
@@ -60,7 +60,7 @@ def _against_base(bench: Bench, history: History, books: Books, options: CheckOp
 def _why_not_run(checkout: Checkout, changed: list[str]) -> str | None:
     """When in doubt, None."""
     config = checkout.suite.config
-    if changed and all(map(is_ledger, changed)):
+    if changed and all(map(checkout.is_record, changed)):
         return "Only the baseline or acceptances changed."
     if not config.watch or config.agent.kind == "http" or checkout.idle_watches():
         return None

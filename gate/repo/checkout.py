@@ -15,7 +15,8 @@ from gate.repo.git import Repository, Snapshot, blob_id
 from gate.repo.imports import source_files
 
 _SUITE_FOLDERS = ("scenarios", "holdout", "calibrations")
-_LEDGER = re.compile(r"(^|/)(baselines/baseline|acceptances/[^/]+)\.json$")
+_LEDGER = re.compile(r"(.*/|)(baselines/baseline|acceptances/[^/]+)\.json")
+_CASE_FILE = re.compile(r"(.*?/|)(scenarios|holdout)/")
 _LITTER = re.compile(r"(^|/)(\.gate|__pycache__)/|(^|/)\.[^/]+\.\d+\.tmp$")
 _DEPENDENCIES = re.compile(
     r"((requirements|constraints)[^/]*\.(txt|in|lock)|requirements/[^/]+\.txt|pyproject\.toml"
@@ -26,8 +27,8 @@ _DEPENDENCIES = re.compile(
 
 
 def is_ledger(path: str) -> bool:
-    """Whether a file is a baseline or an acceptance, which record results and cause none."""
-    return bool(_LEDGER.search(path))
+    """Whether a file is named like a baseline or an acceptance."""
+    return bool(_LEDGER.fullmatch(path))
 
 
 def changed_files(before: Snapshot, after: Snapshot) -> list[str]:
@@ -101,6 +102,17 @@ class Checkout:
         """Whether the loader reads it or a world or check runs it."""
         return path in self._suite_files or path.startswith(self._suite_folders)
 
+    @cached_property
+    def _gate_folders(self) -> set[str]:
+        """This gate's and, known by their cases, those of the repository's other gates."""
+        own = self.name(self.suite.root / "scenarios").removesuffix("scenarios")
+        return {own, *(found[1] for found in map(_CASE_FILE.match, self.files) if found)}
+
+    def is_record(self, path: str) -> bool:
+        """Whether it is some gate's baseline or acceptance, which record results and cause none."""
+        found = _LEDGER.fullmatch(path)
+        return bool(found and found[1] in self._gate_folders)
+
     def is_dependency(self, path: str) -> bool:
         """Whether it lists packages that are installed outside the repository, for the agent."""
         found = _DEPENDENCIES.search(path)
@@ -120,7 +132,7 @@ class Checkout:
         return {
             path: blob
             for path, blob in files.items()
-            if not (is_ledger(path) or path.startswith(self._suite_folders))
+            if not (self.is_record(path) or path.startswith(self._suite_folders))
             and (
                 self.is_dependency(path)
                 or (

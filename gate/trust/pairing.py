@@ -24,7 +24,9 @@ def paired(base: Suite, change: Suite) -> list[Pair]:
     # The set is part of the key, or a scenario that took an opaque id would show that case.
     earlier = {(case.set, case.id): case for case in base.cases}
     found = {
-        case.id: earlier.pop(key) for case in change.cases if (key := (case.set, case.id)) in earlier
+        case.id: earlier.pop(key)
+        for case in change.cases
+        if (key := (case.set, case.id)) in earlier
     }
     unclaimed: defaultdict[str, list[BoundCase]] = defaultdict(list)
     for case in earlier.values():
