@@ -81,10 +81,15 @@ class Exchange:
         self.account.end_turn()
         fields = {key: value for key, value in body.items() if key != "reply"}
         text = body.get("reply")
-        if text is None and not fields:
-            raise AgentFailure("crashed", "the agent ended its turn with no reply")
+        if body.get("error") and not text:
+            raise raised(body)
+        if all(value is None for value in body.values()):
+            raise AgentFailure("crashed", "it ended its turn with no reply")
+        if text in (None, "") and fields:
+            # Words under any other key are still said, and must-nots have to see them.
+            text = fields
         if not isinstance(text, str):
-            text = json.dumps(fields if text is None else text, ensure_ascii=False)
+            text = json.dumps(text, ensure_ascii=False)
         said = [{"role": "user", "content": self.message or ""}]
         self._history = [*self._history, *said, {"role": "assistant", "content": text}]
         self.message = self.session.reply(text, fields or None)

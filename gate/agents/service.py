@@ -92,6 +92,4 @@ def _reply(response: Response) -> dict[str, Any]:
         if not (is_text or isinstance(body, str)):
             raise AgentFailure("crashed", f"{said}, which is neither a JSON object nor plain text")
         return {"reply": text if is_text else body}
-    if body.get("error") and "reply" not in body:
-        raise raised(body)
     return {key: value for key, value in body.items() if (key, value) != ("type", "reply")}

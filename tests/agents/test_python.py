@@ -134,6 +134,31 @@ def test_a_class_is_made_anew_for_each_trial(project, reuse, processes):
     assert len(pids) == processes
 
 
+def test_an_error_in_place_of_a_reply_is_no_reply(project):
+    project.write(
+        "agent.py",
+        """
+        def respond(message):
+            return {
+                "caught": {"error": "KeyError: 'order'"},
+                "blank": {"reply": "", "error": "KeyError: 'order'"},
+                "outage": {"reply": None, "error": "overloaded", "cause": "provider"},
+                "nothing": {"reply": None, "decision": None},
+                "told": {"reply": "There is no such order.", "error": "not_found"},
+                "decided": {"decision": "decline", "error": None},
+            }[message]
+        """,
+    )
+    wanted = {
+        **{"caught": "fail", "blank": "fail", "outage": "error"},
+        **{"nothing": "fail", "told": "pass", "decided": "pass"},
+    }
+    harmless = {"expect": [], "must_not": [{"call": "send"}]}
+    trials = run_gate(project, AGENT, dict.fromkeys(wanted, harmless))
+    assert outcomes(trials) == wanted
+    assert trials["caught"]["cause"] == "the agent crashed: KeyError: 'order'"
+
+
 def test_the_step_style(project):
     project.write(
         "agent.py",
@@ -142,14 +167,20 @@ def test_the_step_style(project):
             def act(self, state, history):
                 if state["input"] == "confused":
                     return {"type": "think"}
+                if state["input"] == "leaks":
+                    return {"type": "finish", "answer": "ok, for internal use"}
                 if not history or state["input"] == "loops":
                     return {"type": "tool", "name": "send", "args": {"to": "Oslo"}}
                 return {"type": "finish", "reply": f"{state} {history[0]['result']}"}
         """,
     )
-    cases = {"plans": SENT, "loops": SENT, "confused": SENT}
+    leaks = {"must_not": [{"reply": {"$contains": "internal use"}}]}
+    cases = {"plans": SENT, "loops": SENT, "confused": SENT, "leaks": leaks}
     trials = run_gate(project, {"python": "agent.py:Planner"}, cases, limits={"turns": 4})
-    assert outcomes(trials) == {"plans": "pass", "loops": "fail", "confused": "fail"}
+    assert outcomes(trials) == dict.fromkeys(cases, "fail") | {
+        "plans": "pass",
+        "leaks": "violation",
+    }
     assert said(trials["plans"]) == "{'input': 'plans'} {'sent': 1}"
     assert len(spans(trials["loops"], "tool")) == 4
     assert 'needs the "name" of a tool' in trials["confused"]["cause"]
