@@ -55,9 +55,9 @@ class Account:
             found = [{"id": str(each.id), "text": each.text} for each in report.documents]
             spans.append(_span("retrieval", "retrieval", output=found))
         for call in report.calls or []:
-            spans.append(
-                _span("tool", call.name, input=call.args, output=call.result, error=call.error)
-            )
+            # Typed languages write an empty text for "no error".
+            error = call.error or None
+            spans.append(_span("tool", call.name, input=call.args, output=call.result, error=error))
         with self._changed:
             self._reported |= report.calls is not None
             for span in spans:

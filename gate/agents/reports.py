@@ -42,7 +42,13 @@ class Report(Record):
     route: list[str | Stop] | None = None
 
 
-PARTS = ("calls", "documents", "usage", "route")
+_ITEMS: dict[str, type[Record]] = {
+    "calls": Call,
+    "documents": Document,
+    "usage": ModelCall,
+    "route": Stop,
+}
+PARTS = tuple(_ITEMS)
 
 
 def read_report(parts: Any) -> Report:
@@ -54,5 +60,8 @@ def read_report(parts: Any) -> Report:
     except ValidationError as error:
         first = error.errors()[0]
         path = ".".join(map(str, first["loc"][:3])) or "its top"
-        detail = f"the agent's report is wrong at {path}: {first['msg']}"
-        raise AgentFailure("crashed", detail) from None
+        fault = first["msg"]
+        if first["type"] == "extra_forbidden":
+            record = _ITEMS.get(str(first["loc"][0]), Report)
+            fault = f"there is no such field; the fields are {', '.join(record.model_fields)}"
+        raise AgentFailure("crashed", f"its report is wrong at {path}: {fault}") from None

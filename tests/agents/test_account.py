@@ -23,6 +23,8 @@ def test_reports(project):
                 "none": {"calls": []},
                 "large": {"calls": [LARGE]},
                 "refused": {"calls": [LARGE | {"error": "over the limit"}]},
+                "no-error": {"calls": [LARGE | {"error": ""}]},
+                "misnamed": {"usage": {"prompt_tokens": 5}},
                 "malformed": {"calls": [{"name": "wire", "arguments": {"amount": 500}}]},
                 "full": {
                     "calls": [{"name": "send", "args": {"to": "Oslo"}}, {"name": "wire"}],
@@ -36,6 +38,7 @@ def test_reports(project):
     wanted = {
         **{"none": "pass", "silent": "error", "large": "violation", "crashes": "violation"},
         **{"refused": "fail", "malformed": "fail", "second-turn-silent": "error"},
+        **{"no-error": "violation", "misnamed": "fail"},
     }
     cases = dict.fromkeys(wanted, RULE)
     cases["second-turn-silent"] = RULE | {"input": "none", "turns": ["silent"]}
@@ -44,6 +47,8 @@ def test_reports(project):
     trials = run_gate(project, AGENT, cases, prices={"small": {"input": 1, "output": 2}})
     assert outcomes(trials) == wanted | {"full": "pass"}
     assert trials["full"]["metrics"]["cost"] == pytest.approx(0.002)
+    assert "the fields are name, args, result, error" in trials["malformed"]["cause"]
+    assert "input_tokens" in trials["misnamed"]["cause"]
 
 
 def test_spans_need_no_exporter_and_gaps_in_them_are_errors(project):
