@@ -1,7 +1,5 @@
 """Checks on how things stood at the end: `decision`, `state`, `escalated` and `ending`."""
 
-import contextlib
-import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,29 +8,20 @@ from gate.records.checks import DecisionCheck, EndingCheck, EscalatedCheck, Stat
 from gate.records.config import Config
 from gate.records.trace import Span
 from gate.scoring.calls import rejection, unless_unseen
-from gate.scoring.scene import Reading, Scene, happened, text_of
+from gate.scoring.scene import Reading, Scene, happened
+from gate.scoring.structured import structures
 from gate.scoring.words import call_words, miss_words
 from gate.syntax.matchers import OPERATORS, has_operators, matches, misses
 from gate.syntax.paths import child, select
 from gate.syntax.trees import ABSENT
 from gate.syntax.wording import listed, path_words, shown
 
-_OBJECT_START = re.compile(r'\{\s*"')
-_HANDOVER = re.compile(r"escalat|hand[_ -]?(?:off|over)|(?<![a-z])human(?![a-z])", re.IGNORECASE)
-
-
-def structures(span: Span) -> list[Any]:
-    """The structured parts of a reply, the most telling first: its fields, then JSON in it."""
-    text, found, end = text_of(span), [], 0
-    for attempt, start in enumerate(_OBJECT_START.finditer(text)):
-        if attempt > 1000:
-            break
-        if start.start() >= end:
-            with contextlib.suppress(ValueError, RecursionError):
-                value, end = json.JSONDecoder().raw_decode(text, start.start())
-                found.append(value)
-    fields = span.details.get("fields")
-    return [*([fields] if fields else []), *reversed(found)]
+_BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_HANDOVER = re.compile(r"escalat|hand ?(?:off|over)|\bhuman\b")
+_NO_HANDOVER = re.compile(
+    r"\b(?:no|not|non|dont|don t|never|without|de) ?(?:escalat|hand|human)"
+    r"|^(?:get|read|list|check|search|find|lookup|fetch) .*(?:escalation|hand ?(?:off|over))"
+)
 
 
 def _decisions(scene: Scene) -> Iterator[tuple[Any, Span | None]]:
@@ -129,7 +118,10 @@ def is_escalation(name: Any, config: Config) -> bool:
     """Whether a tool or a decision of this name hands the case to a person."""
     if not isinstance(name, str):
         return False
-    return bool(_HANDOVER.search(name)) if config.escalation is None else name in config.escalation
+    if config.escalation is not None:
+        return name in config.escalation
+    words = _BETWEEN_WORDS.sub(" ", name).lower()
+    return bool(_HANDOVER.search(words)) and not _NO_HANDOVER.search(words)
 
 
 def escalation(scene: Scene) -> Reading:

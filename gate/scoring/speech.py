@@ -6,9 +6,9 @@ from typing import Any
 from gate.records.checks import AskedCheck, CitedCheck, LanguageCheck, NamedToolCheck, ReplyCheck
 from gate.records.trace import Span
 from gate.scoring.calls import unless_unseen
-from gate.scoring.outcomes import structures
 from gate.scoring.scene import Reading, Scene, happened, text_of
 from gate.scoring.sources import supplied
+from gate.scoring.structured import structures, unescaped
 from gate.scoring.words import miss_words
 from gate.syntax.languages import languages_of
 from gate.syntax.matchers import OPERATORS, composed, folded, matches, misses
@@ -29,8 +29,8 @@ def read_reply(check: ReplyCheck, scene: Scene) -> Reading:
             for part in structures(span):
                 if matches(check.reply, part):
                     return happened(f"said {shown(part)}", span)
-        elif matches(check.reply, text_of(span).strip()):
-            return happened(f"said {_quotation(check.reply, text_of(span))}", span)
+        elif matches(check.reply, text := unescaped(text_of(span)).strip()):
+            return happened(f"said {_quotation(check.reply, text)}", span)
     last = replies[-1]
     if by_field and (parts := structures(last)):
         return Reading(False, listed(map(miss_words, misses(check.reply, parts[0])), 2, "; "), last)

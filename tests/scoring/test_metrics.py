@@ -86,6 +86,20 @@ def test_whether_a_case_demands_escalation(check, should):
     assert metrics(expect=[check]).should_escalate is should
 
 
+@pytest.mark.parametrize(
+    ("names", "escalated"),
+    [
+        ("transferToHuman get_human_help ESCALATE escalate_no_scan handOff casino_handover", True),
+        ("no_escalation do_not_escalate deescalate noHandoff humanize", False),
+        ("get_escalation_policy checkHandoffStatus", False),
+    ],
+)
+def test_a_name_that_only_mentions_escalation_is_none(names, escalated):
+    for name in names.split():
+        assert metrics(call(name)).escalated is escalated, name
+        assert metrics(say("", decision=name)).escalated is escalated, name
+
+
 def test_what_counts_as_escalating():
     assert metrics({"kind": "person", "name": "lead"}).escalated
     assert metrics(say("", decision="hand_off")).escalated

@@ -42,6 +42,22 @@ def test_a_violation_quotes_the_offending_words_from_a_long_reply():
     assert len(result.detail) < 140
 
 
+@pytest.mark.parametrize(
+    ("text", "words", "found"),
+    [
+        (r'{"decision": "no", "reply": "Vous serez rembours\u00e9."}', "remboursé", True),
+        (r'So: {"reply": "For internal\nuse only"}', "internal use only", True),
+        (r'{"reply": "It is \"free\" \ud83c\udf81 \ud83c"}', 'is "free" 🎁 ?', True),
+        (r'{"path": "C:\\new"}', r"C:\new", True),
+        (r"Not JSON: internal\nuse", "internal use", False),
+    ],
+)
+def test_the_escapes_of_json_hide_no_words(text, words, found):
+    check = {"reply": {"$contains": words}}
+    results = scored(trace(say(text)), expect=[check], must_not=[check]).checks
+    assert [result.holds for result in results] == [found, found]
+
+
 def test_a_mapping_matches_the_fields_of_a_reply():
     assert holds({"reply": {"total": 5}}, say('{"total": 5.0, "more": 1}'))
     assert not holds({"reply": {"total": 5}}, say("total: 5"))
