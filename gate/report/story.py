@@ -29,7 +29,7 @@ def draw_case(screen: Screen, case: CaseResult, trials: list[Trial]) -> None:
         screen.gap()
         for side in dict.fromkeys(map(words.side, trials)):
             numbered = [(n, t) for n, t in enumerate(trials, 1) if words.side(t) == side]
-            outcomes = listed([f"{n}\N{NO-BREAK SPACE}{t.outcome}" for n, t in numbered], _LISTED)
+            outcomes = listed([f"#{n}\N{NO-BREAK SPACE}{t.outcome}" for n, t in numbered], _LISTED)
             screen.add(f"Trials of {side}: {outcomes}", rest="  ")
 
 

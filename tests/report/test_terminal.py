@@ -45,7 +45,9 @@ def test_show_draws_checks_tree_difference_and_state(planted):
     assert '+  3  read_policy(topic="general")' in printed
     assert re.search(r'labels\[0\] +\(absent\) +\(unchanged\) +"A-22"', printed)
     assert max(map(len, printed.split("\n"))) <= 80
-    assert "Trial 2: pass (base" in planted.gate("show", "first", "--trial", "2", code=0).stdout
+    second = planted.gate("show", "first", "--trial", "2", code=0).stdout
+    assert "Trials of base: #2\N{NO-BREAK SPACE}pass" in second
+    assert "Trial 2: pass (base" in second
 
 
 def test_show_keeps_a_held_out_case_to_itself(planted):
