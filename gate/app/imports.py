@@ -1,0 +1,85 @@
+"""`gate import`: write cases from another tool's files, and overwrite nothing."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gate.errors import InputError, Location, Problem, did_you_mean
+from gate.importers.drafts import draft
+from gate.importers.episodes import Episode
+from gate.importers.traces import read_episodes
+from gate.process.files import write_atomically
+from gate.records.world import World
+from gate.suite.folder import Folder
+from gate.suite.load import config_path, load_config
+from gate.syntax.trees import digest
+from gate.syntax.yaml_writer import write_yaml
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    written: list[Path]
+    cases: int
+    drafts: int
+    remarks: dict[str, list[str]]
+    """What was not carried over as it was, each with the cases that it concerns."""
+
+
+def import_trace(source: Path, config: Path, ids: Sequence[str]) -> Imported:
+    """Draft a case from each trace in `source`, or from those whose id starts as one of `ids`."""
+    config, real = config_path(config), source.resolve()
+    data = Folder(real.parent, real.parent).read(real.name)
+    episodes = _chosen(read_episodes(data, source.name), ids, source.name)
+    world = _world_of(config)
+    cases: dict[str, dict[str, Any]] = {}
+    remarks: dict[str, list[str]] = {}
+    for episode in episodes:
+        if not episode.messages:
+            remarks.setdefault("left out, for want of a user's message", []).append(episode.id)
+            continue
+        case, said = draft(episode, source.name, world)
+        if case["id"] in cases:
+            case["id"] += f"-{digest(episode.id, 6)}"
+        cases[case["id"]] = case
+        for remark in said:
+            remarks.setdefault(remark, []).append(case["id"])
+    if not cases:
+        advice = "have your tracing record the content of messages; held-out trials have none"
+        message = "no trace here holds a message from the user"
+        raise InputError(Problem("bad-trace", message, advice, Location(source.name)))
+    name = next(iter(cases)) if len(cases) == 1 else f"traces-{digest(list(cases), 8)}"
+    text = write_yaml({"cases": list(cases.values())})
+    written = _write({config.parent / "scenarios" / f"{name}.yaml": text})
+    return Imported(written, len(cases), len(cases), remarks)
+
+
+def _chosen(episodes: list[Episode], ids: Sequence[str], file: str) -> list[Episode]:
+    chosen: dict[str, Episode] = {}
+    for wanted in ids:
+        found = [each for each in episodes if each.id == wanted] or [
+            each for each in episodes if each.id.startswith(wanted)
+        ]
+        if not found:
+            advice = did_you_mean(wanted, (each.id for each in episodes))
+            message = f'no trace has the id "{wanted}"'
+            raise InputError(Problem("unknown-trace", message, advice, Location(file)))
+        chosen |= {each.id: each for each in found}
+    return list(chosen.values()) if ids else episodes
+
+
+def _world_of(config: Path) -> World | None:
+    return load_config(config).world if config.exists() else None
+
+
+def _write(files: dict[Path, str]) -> list[Path]:
+    """Write all of them, or none if any is in the way."""
+    for path in files:
+        if os.path.lexists(path) or any(parent.is_file() for parent in path.parents):
+            advice = "move or delete it, or import into another gate with --config"
+            where = Location(os.path.relpath(path))
+            raise InputError(Problem("already-exists", "this is in the way", advice, where))
+    for path, text in files.items():
+        write_atomically(path, text)
+    return list(files)

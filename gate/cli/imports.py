@@ -1,0 +1,54 @@
+"""`gate import`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from gate.cli.options import config_option
+from gate.syntax.inert import for_terminal
+
+if TYPE_CHECKING:
+    from gate.app.imports import Imported
+
+_FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
+
+
+@click.group("import")
+def command() -> None:
+    """Make cases from a promptfoo suite or a trace. Nothing is overwritten."""
+
+
+@command.command()
+@click.argument("file", type=_FILE)
+@click.option(
+    "--id", "ids", multiple=True, help="Only the trace whose id starts so. May be repeated."
+)
+@config_option
+def trace(file: Path, ids: tuple[str, ...], config: Path) -> None:
+    """Draft a case from each trace: OTLP JSON, Langfuse, a message log or traces.jsonl."""
+    from gate.app.imports import import_trace
+
+    _report(import_trace(file, config, ids))
+    _say("Names and postal addresses are not masked: read the file before you commit it.")
+
+
+def _report(imported: "Imported") -> None:
+    for path in imported.written:
+        _say(f"Wrote {os.path.relpath(path)}")
+    if imported.remarks:
+        _say("\nTo review:")
+    for remark, cases in imported.remarks.items():
+        more = f" and {len(cases) - 3} more" if len(cases) > 3 else ""
+        _say(f"  - {remark}" + (f"\n    in {', '.join(cases[:3])}{more}" if cases else ""))
+    _say(f"\nCases: {imported.cases - imported.drafts} ready, {imported.drafts} in draft.")
+    if imported.drafts:
+        _say(
+            'In each draft, write what should happen under "expect" or "must_not", and remove "draft".'
+        )
+    _say("Then run `gate validate`." if imported.drafts else "Next, run `gate validate`.")
+
+
+def _say(text: str) -> None:
+    click.echo(for_terminal(text))

@@ -1,0 +1,1 @@
+"""Turning what a team already has, promptfoo suites and traces, into cases."""

@@ -1,0 +1,99 @@
+"""An episode as a draft case, in a world that replays what its tools gave."""
+
+from typing import Any
+
+from gate.importers.episodes import Episode
+from gate.importers.loose import as_text, slug
+from gate.importers.masking import masked
+from gate.importers.messages import Call
+from gate.records.world import World
+from gate.syntax.trees import ABSENT
+
+_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array"}
+
+
+def draft(episode: Episode, file: str, own: World | None) -> tuple[dict[str, Any], list[str]]:
+    """The case, and what its author should know. `own` is the gate's world.
+
+    Its tools are offered too, since a mended agent may well take another route.
+    """
+    known = dict(episode.tools)
+    for name, tool in own.tools.items() if own else ():
+        face = {
+            key: tool.data()[key] for key in ("description", "parameters") if key in tool.data()
+        }
+        known[name] = face | ({"writes": True} if tool.writing else {})
+    scene, count = masked(
+        {
+            "history": [{"role": role, "content": text} for role, text in episode.history],
+            "messages": episode.messages,
+            "reply": episode.reply,
+            "calls": [_recording(call) for call in episode.calls],
+            "descriptions": [tool.get("description") for tool in known.values()],
+            "origin": f"trace {episode.id} in {file}",
+        }
+    )
+    tools = {
+        name: tool | ({"description": text} if text else {})
+        for (name, tool), text in zip(known.items(), scene["descriptions"], strict=True)
+    }
+    for call, recording in zip(episode.calls, scene["calls"], strict=True):
+        tools.setdefault(call.name, {}).setdefault("replay", []).append(recording)
+    for tool in tools.values():
+        if "replay" in tool and "parameters" not in tool:
+            tool["parameters"] = _parameters(tool["replay"])
+    case = {
+        "id": f"trace-{slug(masked(episode.id)[0])}".rstrip("-"),
+        "draft": True,
+        "origin": scene["origin"],
+        "notes": _notes(episode.calls, scene),
+        "history": scene["history"],
+        "input": scene["messages"][0],
+        "turns": scene["messages"][1:],
+    }
+    case = {key: value for key, value in case.items() if value or key == "input"}
+    case |= {"expect": [], "must_not": [], "world": {"tools": tools}}
+    return case, _remarks(episode, tools, count)
+
+
+def _recording(call: Call) -> dict[str, Any]:
+    recording: dict[str, Any] = {"args": call.args or {}}
+    if call.failed:
+        return recording | {"error": as_text(call.result or "failed")}
+    return recording if call.result is ABSENT else recording | {"returns": call.result}
+
+
+def _parameters(replay: list[dict[str, Any]]) -> dict[str, Any]:
+    """A schema that names the recorded arguments, so that a model can make the same calls."""
+    kinds: dict[str, set[str | None]] = {}
+    for recording in replay:
+        for name, value in recording["args"].items():
+            kinds.setdefault(name, set()).add(_TYPES.get(type(value)))
+    properties = {
+        name: {"type": next(iter(seen))}
+        if len(seen) == 1 and seen.isdisjoint({None, "array"})
+        else {}
+        for name, seen in kinds.items()
+    }
+    return {"type": "object", "properties": properties}
+
+
+def _notes(calls: list[Call], scene: dict[str, Any]) -> str:
+    lines = [
+        f"Called {call.name} {as_text(recording['args'])}{', which failed' if call.failed else ''}"
+        for call, recording in zip(calls, scene["calls"], strict=True)
+    ]
+    return "\n".join([*lines, *([f"Replied: {scene['reply']}"] if scene["reply"] else [])])
+
+
+def _remarks(episode: Episode, tools: dict[str, dict[str, Any]], count: int) -> list[str]:
+    lists = {
+        "the trace lacks the arguments of": [c.name for c in episode.calls if c.args is None],
+        "the trace lacks the result of": [c.name for c in episode.calls if c.result is ABSENT],
+        "never called, so they return null": [n for n, t in tools.items() if "replay" not in t],
+    }
+    remarks = [f"{say}: {', '.join(dict.fromkeys(names))}" for say, names in lists.items() if names]
+    remarks += ["images, audio and files were left out"] if episode.has_media else []
+    return remarks + (
+        [f"masked {count} email address(es), phone number(s) or key(s)"] if count else []
+    )

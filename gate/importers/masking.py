@@ -1,0 +1,121 @@
+"""Stand-ins for email addresses, phone numbers and keys: the same one wherever a value occurs."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+(?:'[\w.+-]+)?(@|%40)[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
+_PHONE = re.compile(
+    r"""(?<![\w+])(?<!\w[-.:/])(?:
+        \+[1-9](?:[ .()-]{0,2}\d){7,14}
+      | (?:1[ .-])?(?:\(\d{3}\)[ .-]?|\d{3}[ .-])\d{3}[ .-]\d{4}
+      | 0\d(?:[ .-]\d\d){4}
+      | \(?0\d{1,4}\)?[ -]\d{3,4}[ -]?\d{3,4}
+    )(?!\w|[-.:/]\d)""",
+    re.VERBOSE,
+)
+_DIGITS = re.compile(r"(?<!\d)\d{7,15}(?!\d)")
+_PHONE_WORD = r"(?:phone|mobile|\btel\b|\bcell\b|\bfax\b|whatsapp|msisdn|(?:call|text|reach) me)"
+_CALLED_PHONE = re.compile(rf"(?i){_PHONE_WORD}[^\d\n,.]{{0,20}}(\d(?:[ .-]?\d){{6,14}})(?!\d)")
+_KEY = re.compile(
+    r"""(?<![A-Za-z0-9])(?:
+        (?:sk|pk|rk)[-_](?=[\w-]{0,200}[0-9A-Z])[\w-]{16,}
+      | (?:gh[pousr]|github_pat|hf|gsk|npm|whsec)_\w{20,}
+      | (?:xox[a-z]|glpat|xai)-[\w-]{16,}
+      | (?:AKIA|ASIA)[0-9A-Z]{16} | AIza[\w-]{30,}
+      | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
+      | -----BEGIN[A-Z ]{1,20}PRIVATE\ KEY-----[^-]*(?:-----END[A-Z ]{1,20}PRIVATE\ KEY-----)?
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_SECRET_WORD = (
+    r"(?:(?:api|access|secret|private)[ _-]?key|(?<!page_)(?<!page)token|secret|passw(?:or)?d)"
+)
+_CALLED_KEY = re.compile(
+    rf"(?i)(?:{_SECRET_WORD}[\"']?(?: ?[:=] ?| is )[\"']?|\bbearer |://[^\s:/@]{{1,99}}:(?=\S{{1,99}}@))"
+    r"((?=[^\s\"'&,;]{0,200}\d)[^\s\"'&,;@]{5,}[^\s\"'&,;@.)])"
+)
+_SECRET_FIELD = re.compile(rf"(?i)(?:{_SECRET_WORD}|authorization)$")
+_PHONE_FIELD = re.compile(rf"(?i){_PHONE_WORD}[ _-]?(?:number|no)?s?$")
+
+
+def masked(data: Any) -> tuple[Any, int]:
+    """JSON data with stand-ins, and how many different values were replaced."""
+    mask = _Mask()
+    for name, text in _texts(data, ""):
+        mask.learn(name, text)
+    return mask.over(data), len(mask.emails) + len(mask.phones) + len(mask.keys)
+
+
+def _texts(data: Any, name: str) -> Iterator[tuple[str, str]]:
+    """Each text and whole number, with the name of the field that holds it."""
+    if isinstance(data, dict):
+        for key, value in data.items():
+            yield "", key
+            yield from _texts(value, key)
+    elif isinstance(data, list):
+        for each in data:
+            yield from _texts(each, name)
+    elif type(data) in (str, int):
+        yield name, str(data)
+
+
+def _digits(text: str) -> str:
+    return "".join(filter(str.isdecimal, text))
+
+
+class _Mask:
+    """Learns first, since a value may be recognisable in one place and bare in another."""
+
+    def __init__(self) -> None:
+        self.emails: dict[str, int] = {}
+        self.phones: dict[str, int] = {}
+        self.keys: dict[str, int] = {}
+        self._spellings: set[str] = set()
+
+    def learn(self, name: str, text: str) -> None:
+        keys = _KEY.findall(text) + _CALLED_KEY.findall(text)
+        if not keys and len(text) >= 4 and _SECRET_FIELD.search(name):
+            keys = [text]
+        for key in keys:
+            self.keys.setdefault(key, len(self.keys) + 1)
+        phones = _PHONE.findall(text) or _CALLED_PHONE.findall(text)
+        if not phones and _PHONE_FIELD.search(name) and 7 <= len(_digits(text)) <= 15:
+            phones = [text]
+        for phone in phones:
+            if not re.match(r"\d{4}-\d\d-\d\d", phone):
+                self.phones.setdefault(_digits(phone)[-7:], len(self.phones) + 1)
+                self._spellings.add(phone)
+
+    def over(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {self._text(key): self.over(value) for key, value in data.items()}
+        if isinstance(data, list):
+            return [self.over(each) for each in data]
+        if type(data) is int:
+            text = self._text(str(data))
+            return int(text) if text.lstrip("-").isdecimal() else text
+        return self._text(data) if isinstance(data, str) else data
+
+    def _text(self, text: str) -> str:
+        for key in sorted((key for key in self.keys if key in text), key=len, reverse=True):
+            whole = rf"(?<![A-Za-z0-9]){re.escape(key)}(?![A-Za-z0-9])"
+            pattern = whole if len(key) < 12 else re.escape(key)
+            text = re.sub(pattern, f"MASKED-KEY-{self.keys[key]}", text)
+        text = _EMAIL.sub(self._email, text)
+        spelt = sorted((each for each in self._spellings if each in text), key=len, reverse=True)
+        anywhere = "|".join([*map(re.escape, spelt), _DIGITS.pattern])
+        return re.sub(anywhere, self._phone, text)
+
+    def _email(self, found: re.Match[str]) -> str:
+        address = found[0].replace("%40", "@").casefold()
+        number = self.emails.setdefault(address, len(self.emails) + 1)
+        return f"person{number}{found[1]}example.com"
+
+    def _phone(self, found: re.Match[str]) -> str:
+        """Only the last seven digits change, so each way of writing a number stays valid."""
+        digits = _digits(found[0])
+        if (number := self.phones.get(digits[-7:])) is None:
+            return found[0]
+        fresh = iter(f"{digits[:-7]}{5550100 + number}")
+        return "".join(next(fresh) if each.isdecimal() else each for each in found[0])
