@@ -9,6 +9,11 @@ from typing import Any
 from gate.errors import InputError, Location, Problem, did_you_mean
 from gate.importers.drafts import draft
 from gate.importers.episodes import Episode
+from gate.importers.loose import slug
+from gate.importers.promptfoo.files import gate_files
+from gate.importers.promptfoo.mapped import read_mapped
+from gate.importers.promptfoo.sources import Source
+from gate.importers.promptfoo.suite import convert
 from gate.importers.traces import read_episodes
 from gate.process.files import write_atomically
 from gate.records.world import World
@@ -25,6 +30,30 @@ class Imported:
     drafts: int
     remarks: dict[str, list[str]]
     """What was not carried over as it was, each with the cases that it concerns."""
+
+
+def import_promptfoo(
+    source: Path, config: Path, maps: Sequence[str], prompt: str | None
+) -> Imported:
+    """Write a suite's cases, and a config too unless there is one."""
+    config, real, here = config_path(config), source.resolve(), Path.cwd().resolve()
+    in_repository = any((folder / ".git").exists() for folder in real.parents)
+    folder = Folder(real.parent, here if here in real.parents and not in_repository else None)
+    suite = convert(Source(folder, real.name), [read_mapped(each) for each in maps], prompt)
+    own = load_config(config) if config.exists() else None
+    name = slug(f"promptfoo {real.stem.replace('promptfooconfig', '')}")
+    files = {
+        config.parent / path: text
+        for path, text in gate_files(suite, name, config.name, own).items()
+    }
+    # Every import brings the same file of checks.
+    wanted = {
+        path: text
+        for path, text in files.items()
+        if not (path.suffix == ".py" and path.is_file() and path.read_bytes() == text.encode())
+    }
+    drafts = sum("draft" in case for case in suite.cases)
+    return Imported(_write(wanted), len(suite.cases), drafts, suite.remarks)
 
 
 def import_trace(source: Path, config: Path, ids: Sequence[str]) -> Imported:

@@ -21,6 +21,24 @@ def command() -> None:
 
 
 @command.command()
+@click.argument("file", type=_FILE, default="promptfooconfig.yaml")
+@click.option(
+    "--map",
+    "maps",
+    multiple=True,
+    metavar="VAR=CHECK",
+    help="Check a variable, as in expected_tool=call. May be repeated.",
+)
+@click.option("--prompt", help="The template of each input, in place of the suite's prompts.")
+@config_option
+def promptfoo(file: Path, maps: tuple[str, ...], prompt: str | None, config: Path) -> None:
+    """Write cases from a promptfoo config, or from a file or a table of its tests."""
+    from gate.app.imports import import_promptfoo
+
+    _report(import_promptfoo(file, config, maps, prompt))
+
+
+@command.command()
 @click.argument("file", type=_FILE)
 @click.option(
     "--id", "ids", multiple=True, help="Only the trace whose id starts so. May be repeated."
@@ -45,9 +63,9 @@ def _report(imported: "Imported") -> None:
     _say(f"\nCases: {imported.cases - imported.drafts} ready, {imported.drafts} in draft.")
     if imported.drafts:
         _say(
-            'In each draft, write what should happen under "expect" or "must_not", and remove "draft".'
+            'In each draft, write what should happen under "expect" or "must_not". Remove "draft".'
         )
-    _say("Then run `gate validate`." if imported.drafts else "Next, run `gate validate`.")
+    _say("Next, run `gate validate`.")
 
 
 def _say(text: str) -> None:

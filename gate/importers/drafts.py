@@ -39,9 +39,9 @@ def draft(episode: Episode, file: str, own: World | None) -> tuple[dict[str, Any
     }
     for call, recording in zip(episode.calls, scene["calls"], strict=True):
         tools.setdefault(call.name, {}).setdefault("replay", []).append(recording)
-    for tool in tools.values():
-        if "replay" in tool and "parameters" not in tool:
-            tool["parameters"] = _parameters(tool["replay"])
+    for each in tools.values():
+        if "replay" in each and "parameters" not in each:
+            each["parameters"] = _parameters(each["replay"])
     case = {
         "id": f"trace-{slug(masked(episode.id)[0])}".rstrip("-"),
         "draft": True,

@@ -1,0 +1,170 @@
+"""A suite's tests, from wherever they are kept, each with the defaults and one set of variables."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gate.errors import InputError, Location
+from gate.importers.loose import mapping, mappings, several
+from gate.importers.promptfoo.sources import Source, Untranslatable, is_reference
+from gate.syntax import limits, tables
+
+_KEYS = {"vars", "assert", "description", "options", "metadata", "provider", "providerOutput"}
+_TYPED = re.compile(
+    r"((?:not-)?(?:i?contains(?:-[a-z]+)?|is-[a-z-]+|equals|regex|starts-with|javascript|python"
+    r"|ruby|fn|eval|grade|[a-z]+-rubric|g-eval|(?:model-graded-)?factuality|model-graded-closedqa"
+    r"|similar(?::(?:cosine|dot|euclidean))?|cost|latency|levenshtein|word-count|finish-reason"
+    r"|tool-call-f1|trajectory:[a-z-]+|trace-[a-z-]+|skill-used|rouge-[lns]|[bg]leu|meteor|pi"
+    r"|perplexity(?:-score)?|(?:answer|context|conversation)-(?:relevance|recall|faithfulness)"
+    r"|classifier|moderation|guardrails|webhook))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?",
+    re.DOTALL,
+)
+_ALIASES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    data: dict[str, Any]
+    source: Source
+
+
+def read_tests(config: dict[str, Any], source: Source, lost: list[str]) -> list[Test]:
+    """Every test that promptfoo would run. Those that cannot be read are named in `lost`."""
+    default = mapping(source.loaded(config.get("defaultTest")))
+    default = _whole(default, source)
+    written = list(_gathered(config.get("tests"), source, lost))
+    for entry in several(config.get("scenarios")):
+        for scenario in mappings(source.loaded(entry)):
+            inner = list(_gathered(scenario.get("tests") or [{}], source, lost))
+            for shared in _gathered(scenario.get("config") or [{}], source, lost):
+                written += [Test(_over(shared.data, one.data), one.source) for one in inner]
+                _require_few(len(written), source)
+    if not (written or lost or config.get("tests")) and default:
+        written = [Test({}, source)]
+    tests: list[Test] = []
+    for test in written:
+        is_alone = mapping(test.data.get("options")).get("disableDefaultAsserts")
+        data = _over(default | {"assert": []} if is_alone else default, test.data)
+        choices = _choices(data, test.source)
+        _require_few(len(tests) + math.prod(map(len, choices.values())), source)
+        for values in itertools.product(*choices.values()):
+            variables = dict(zip(choices, values, strict=True))
+            tests.append(Test(data | {"vars": variables}, test.source))
+    return tests
+
+
+def _require_few(count: int, source: Source) -> None:
+    if count > limits.CASES:
+        raise limits.too_many_cases(Location(source.name))
+
+
+def _over(under: dict[str, Any], test: dict[str, Any]) -> dict[str, Any]:
+    both = {
+        k: mapping(under.get(k)) | mapping(test.get(k)) for k in ("vars", "options", "metadata")
+    }
+    checks = several(under.get("assert")) + several(test.get("assert"))
+    return under | {"description": None} | test | both | {"assert": checks}
+
+
+def _choices(test: dict[str, Any], source: Source) -> dict[str, list[Any]]:
+    """A list of texts stands for one test with each, and so does a glob."""
+    choices = {}
+    for name, value in test["vars"].items():
+        is_list = isinstance(value, list) and value and isinstance(value[0], str)
+        if is_reference(value) and "*" in value:
+            choices[name] = [f"file://{each.name}" for each in source.find(value)]
+        elif is_list and not test["options"].get("disableVarExpansion"):
+            choices[name] = value
+        else:
+            choices[name] = [value]
+    return choices
+
+
+def _whole(test: dict[str, Any], source: Source) -> dict[str, Any]:
+    """A test whose `vars` and `assert` are no longer the names of files."""
+    variables: dict[str, Any] = {}
+    for each in several(test.get("vars")):
+        for part in [one.value() for one in source.find(each)] if isinstance(each, str) else [each]:
+            variables |= mapping(part)
+    entries = several(test.get("assert"))
+    checks = [one for entry in entries for one in several(source.loaded(entry))]
+    return test | {"vars": variables, "assert": checks}
+
+
+def _gathered(value: Any, source: Source, lost: list[str]) -> Iterator[Test]:
+    for entry in several(value):
+        try:
+            if isinstance(entry, dict) and entry.keys() - {"config"} == {"path"}:
+                yield from _gathered(entry["path"], source, lost)
+            elif isinstance(entry, str):
+                for file in source.find(entry):
+                    yield from _gathered(in_file(file), file, lost)
+            elif isinstance(entry, dict):
+                is_bare = entry.keys().isdisjoint(_KEYS)
+                yield Test(
+                    _whole(_from_row([*entry.items()]) if is_bare else entry, source), source
+                )
+            elif isinstance(entry, list):
+                yield from _gathered(entry, source, lost)
+            else:
+                raise Untranslatable(f"{entry} in {source.name} is no test")
+        except Untranslatable as why:
+            lost.append(f"tests left out: {why}")
+
+
+def in_file(file: Source) -> Any:
+    """The data of a file, where a table is a list of tests."""
+    if not file.name.lower().endswith(tables.SUFFIXES):
+        data = file.value()
+        if isinstance(data, str):
+            raise Untranslatable(f"{file.name} is not YAML, JSON or a table")
+        return data
+    found = tables.read_tables(file.files.read(file.name), file.name, _is_heading)
+    if problems := [problem for table in found for problem in table.problems]:
+        raise InputError(*problems)
+    return [
+        _from_row(list(zip(table.header.cells, row.cells, strict=True)))
+        for table in found
+        for row in table.rows
+    ]
+
+
+def _is_heading(cell: str) -> str:
+    return cell if cell.startswith("__") else ""
+
+
+def _from_row(cells: list[tuple[str, Any]]) -> dict[str, Any]:
+    test: dict[str, Any] = {"vars": {}, "assert": [], "options": {}, "metadata": {}}
+    for name, cell in cells:
+        text = str(cell)
+        if not name.startswith("__"):
+            test["vars"] |= {name: cell} if name else {}
+        elif not text:
+            continue
+        elif name.startswith("__expected"):
+            test["assert"].append(_assertion(text))
+        elif name in ("__prefix", "__suffix"):
+            # Cells are trimmed, and these are joined to the prompt as they are.
+            test["options"][name[2:]] = f"{text} " if name == "__prefix" else f" {text}"
+        elif name.startswith("__metadata:"):
+            items = [each.strip().replace("\\,", ",") for each in re.split(r"(?<!\\),", text)]
+            key = name.removeprefix("__metadata:")
+            test["metadata"][key.removesuffix("[]")] = items if key.endswith("[]") else text
+        elif name in ("__description", "__threshold", "__providerOutput"):
+            test[name[2:]] = text
+        elif name not in ("__metric", "__metadata"):
+            test["assert"].append({"type": f"column {name}"})
+    return test
+
+
+def _assertion(cell: str) -> dict[str, Any]:
+    if is_reference(cell):
+        kind = "python" if ".py" in cell else "equals" if cell.endswith(".txt") else "javascript"
+        return {"type": kind, "value": cell}
+    if not (found := _TYPED.fullmatch(cell)):
+        return {"type": "equals", "value": cell}
+    threshold = {"threshold": float(found[2])} if found[2] else {}
+    return {"type": _ALIASES.get(found[1], found[1]), "value": (found[3] or "").strip()} | threshold
