@@ -10,7 +10,7 @@ from gate.errors import InputError, Problem, did_you_mean
 from gate.records.acceptance import Acceptance, Accepted
 from gate.records.result import Finding, Result
 from gate.suite.load import config_path
-from gate.trust.acceptances import today, write_acceptance
+from gate.trust.acceptances import is_outage, today, write_acceptance
 from gate.trust.binding import Binding
 
 _WAIVER_DAYS = 7
@@ -38,7 +38,7 @@ def accept(options: AcceptOptions) -> tuple[Path, Acceptance]:
     blocking = [f for f in result.findings if f.blocks and f.id] if result else []
     chosen = [item for name in options.names for item in _named(name, blocking)]
     if options.everything:
-        chosen += [_item(f) for f in blocking if f.kind != "error" or f.subject == "base"]
+        chosen += [_item(f) for f in blocking if not is_outage(f)]
     if options.across_cases:
         chosen = [item for item in chosen if "@violation." in item.id]
     if not chosen and not options.unmeasured:

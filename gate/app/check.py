@@ -14,6 +14,7 @@ from gate.errors import Unmeasured
 from gate.process.reaper import scratch_folder
 from gate.records.result import CaseResult, Finding, Result, Run
 from gate.repo.checkout import Checkout, changed_files
+from gate.trust.acceptances import is_outage
 from gate.trust.binding import faults_of
 from gate.trust.leaks import HeldOutText, only_scenarios_improved
 
@@ -87,7 +88,7 @@ def _measured(bench: Bench, standard: Standard, history: History | None, **field
         finding = Finding(
             kind="error", subject="run", blocks=True, message=f"The run could not go on: {error}."
         )
-        return bench.result([*standard.findings, finding], [], **fields)
+        return _result(bench, standard, [*standard.findings, finding], [], **fields)
     findings, cases = conclude(bench, contests, decision, ledger)
     # Sealed cases that only the base has are being removed, which takes the key to see.
     shut = unopened(bench.suite) or (unopened(standard.base.suite) if standard.base else [])
@@ -105,8 +106,9 @@ def _result(
     **fields: Any,
 ) -> Result:
     findings = [*findings, *standard.ledger.unapproved(findings)]
+    needs_approval = "base" in fields and not standard.policy.solo
     return bench.result(
-        with_ways_out(bench, findings, needs_approval=bool(fields) and not standard.policy.solo),
+        with_ways_out(bench, findings, needs_approval=needs_approval),
         cases,
         report_only=standard.policy.report_only,
         notes=[*standard.notes, *standard.ledger.notes()],
@@ -125,7 +127,7 @@ def _notes(bench: Bench, standard: Standard, findings: list[Finding]) -> Iterato
         )
     if standard.base and (idle := bench.checkout.idle_watches()):
         yield f"watch names no file that git tracks with {', '.join(idle)}, so every change is run."
-    unmeasured = any(finding.kind == "error" and finding.earlier for finding in findings)
+    unmeasured = any(finding.kind == "error" and finding.blocks for finding in findings)
     if unmeasured and standard.base and standard.base.suite.config.judge != config.judge:
         yield (
             "This change replaces the judge, and the base's cases still ask the old one. "
@@ -162,24 +164,30 @@ def _agent_texts(checkout: Checkout) -> dict[str, str]:
     return texts
 
 
+def accept_command(bench: Bench, *words: str) -> str:
+    """`gate accept` for this gate, in backquotes, to be run at the top of the repository."""
+    name = bench.checkout.name(bench.suite.path)
+    config = [] if name == "gate.yaml" else ["--config", name]
+    return f'`{shlex.join(["gate", "accept", *config, *words])} --reason "why"`'
+
+
 def with_ways_out(bench: Bench, findings: list[Finding], *, needs_approval: bool) -> list[Finding]:
     """Give each finding that blocks the exact command that accepts it."""
-    name = bench.checkout.name(bench.suite.path)
-    accept = ["gate", "accept", *([] if name == "gate.yaml" else ["--config", name])]
     then = "and commit the file"
     then += "; it counts once someone with write access approves." if needs_approval else "."
-    open_ = [f for f in findings if f.blocks and f.id and not f.acceptance]
-    outage = [f for f in open_ if f.kind == "error" and f.subject != "base"]
-    ids = list(dict.fromkeys(f.id for f in open_ if f.kind != "error" or f.subject == "base"))
+    waive = f"To merge without measuring, run {accept_command(bench, '--unmeasured')} {then}"
+    ids = list(dict.fromkeys(f.id for f in findings if _is_open(f) and not is_outage(f)))
     if len(ids) > _MOST_IDS or any(each.startswith("-") for each in ids):
         ids = ["--all"]
         then = f"beside this run's result.json (name its folder with --out) {then}"
-    intended = f'If this is intended, run `{shlex.join([*accept, *ids])} --reason "why"` {then}'
-    waive = (
-        f'To merge without measuring, run `{shlex.join(accept)} --unmeasured --reason "why"` {then}'
-    )
-    helps = {id(f): intended for f in open_} | {id(f): waive for f in outage}
+    intended = f"If this is intended, run {accept_command(bench, *ids)} {then}"
     return [
-        f.model_copy(update={"help": f"{f.help} {helps[id(f)]}".strip()}) if id(f) in helps else f
+        f.model_copy(update={"help": f"{f.help} {waive if is_outage(f) else intended}".strip()})
+        if _is_open(f)
+        else f
         for f in findings
     ]
+
+
+def _is_open(finding: Finding) -> bool:
+    return finding.blocks and bool(finding.id) and not finding.acceptance

@@ -15,6 +15,10 @@ from gate.trust.ledger import Ledger
 
 _ORDER: tuple[Status, ...] = get_args(Status)
 _SHOWN_OUTCOME: dict[str, Outcome] = {"violation": "violation", "error": "error"}
+_UNTIL_FIXED = (
+    "A violation that was already there blocks every change until it is fixed, or accepted with "
+    "`--across-cases --until YYYY-MM-DD`."
+)
 
 
 def case_result(case: BoundCase, status: Status, trials: Sequence[Trial]) -> CaseResult:
@@ -122,7 +126,14 @@ def _of_case(
     )
     if found.kind == "violation":
         acceptance = acceptance or ledger.standing_for(contest.case, needed)
+        if _violated_before(contest):
+            finding = finding.model_copy(update={"help": _UNTIL_FIXED})
     return ledger.apply(finding.model_copy(update={"blocks": True, "accepted": False}), acceptance)
+
+
+def _violated_before(contest: Contest) -> bool:
+    stored, base = contest.evidence.stored, contest.evidence.base
+    return bool(stored and stored.violations) or any(s.outcome == "violation" for s in base)
 
 
 def _of_suite(bench: Bench, found: Finding, ledger: Ledger) -> Finding:

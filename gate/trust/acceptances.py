@@ -12,6 +12,7 @@ from gate.process.files import write_atomically
 from gate.records.acceptance import Acceptance
 from gate.records.base import require_version
 from gate.records.baseline import Baseline
+from gate.records.result import Finding
 from gate.syntax.text import decode
 from gate.syntax.trees import digest
 from gate.trust.binding import Binding, bar_of
@@ -53,6 +54,11 @@ def write_acceptance(root: Path, acceptance: Acceptance) -> Path:
     file = root / FOLDER / f"{acceptance.date}-{digest(data, 6)}.json"
     write_atomically(file, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
     return file
+
+
+def is_outage(finding: Finding) -> bool:
+    """Whether it is waived with --unmeasured, where any other is accepted by its id."""
+    return finding.kind == "error" and finding.subject != "base"
 
 
 def in_force(acceptances: Iterable[Acceptance]) -> list[Acceptance]:

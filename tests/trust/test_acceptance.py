@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 from gate.records.case import public_id
+from tests.support.provider import Fail, MockProvider, Say
 
 slow = pytest.mark.slow
 NEXT_MONTH = str(datetime.date.today() + datetime.timedelta(days=30))
@@ -144,6 +145,7 @@ def test_a_must_not_that_the_base_violates_stands_across_cases_and_a_rise_still_
     shop.merge()
     shop.teach("kettle", decision="exchange")
     shop.check(code=1)
+    assert "--across-cases --until" in comment(shop)
     shop.gate("accept", "boots", "--across-cases", "--reason", "x", code=2)
     accept(shop, "boots", "--across-cases", "--until", NEXT_MONTH)
     shop.check("--approved", code=0)
@@ -221,3 +223,43 @@ def test_bad_usage_writes_nothing(shop, args, words):
 def test_a_newer_or_damaged_record_is_refused(shop, text, words):
     shop.write("acceptances/a.json", text)
     assert words in shop.gate("check", code=2).stderr
+
+
+@slow
+@pytest.mark.parametrize("moved", ["model", "base_url"])
+def test_a_retired_judge_is_replaced_under_one_waiver_and_keeps_its_bars(shop, moved):
+    def respond(asked):
+        return Say('{"reason": "It does.", "verdict": "yes"}')
+
+    with MockProvider(respond) as old, MockProvider(respond) as new:
+        judge = {"model": "old", "base_url": old.url}
+        shop.configure(judge=judge, retries=0)
+        rubric = {"rubric": "It apologises.", "trust_uncalibrated": True}
+        shop.edit_case("parcel", expect=[{"decision": "escalate"}, rubric])
+        shop.merge(baseline=True)
+        old.respond = lambda asked: Fail(404) if asked.model == "old" else respond(asked)
+        shop.configure(judge=judge | {moved: "new" if moved == "model" else new.url})
+        shop.check(code=3)
+        assert "replaces the judge" in comment(shop)
+        accept(shop, "--unmeasured")
+        shop.check("--approved", code=0)
+
+        shop.teach("parcel", decision="approve")
+        shop.check("--approved", code=1)
+        shop.teach("parcel", decision="escalate")
+        shop.merge()
+        shop.gate("baseline", code=0)
+        shop.check(code=0)
+
+
+@slow
+def test_a_gate_in_a_folder_is_given_a_command_that_works_from_the_top(shop):
+    (shop.root / "my desk").mkdir()
+    shop.git("mv", "gate.yaml", "agent", "worlds", "scenarios", "holdout", "baselines", "my desk")
+    config = ["--config", "my desk/gate.yaml"]
+    shop.check(*config, code=0)
+    shop.merge()
+    shop.edit("my desk/agent/table.json", "escalate", "approve")
+    shop.check(*config, code=1)
+    shop.gate(*shlex.split(re.search(r"gate (accept [^`\n]+)", comment(shop))[1]), code=0)
+    shop.check(*config, "--approved", code=0)
