@@ -35,7 +35,7 @@ def accept(options: AcceptOptions) -> tuple[Path, Acceptance]:
     _check_usage(options)
     needs_result = options.everything or not all(map(Binding.parse, options.names))
     result = _last_check(options.out, required=needs_result)
-    blocking = [f for f in result.findings if f.blocks and f.id] if result else []
+    blocking = _blocking(result) if result else []
     chosen = [item for name in options.names for item in _named(name, blocking)]
     if options.everything:
         chosen += [_item(f) for f in blocking if not is_outage(f)]
@@ -81,6 +81,16 @@ def _last_check(out: Path, *, required: bool) -> Result | None:
     return None
 
 
+def _blocking(result: Result) -> list[Finding]:
+    """Without what a check with --reveal told of held-out cases, since the record is committed."""
+    held = {case.id for case in result.cases if case.set == "holdout"}
+    return [
+        finding.model_copy(update={"rule": "", "detail": ""}) if finding.case in held else finding
+        for finding in result.findings
+        if finding.blocks and finding.id
+    ]
+
+
 def _named(name: str, blocking: list[Finding]) -> list[Accepted]:
     found = [f for f in blocking if name in (f.id, f.case, f.subject)]
     found = found or [f for f in blocking if name == f.kind]
@@ -95,7 +105,7 @@ def _named(name: str, blocking: list[Finding]) -> list[Accepted]:
 
 def _item(finding: Finding) -> Accepted:
     words = finding.rule if finding.kind == "violation" else f"{finding.message} {finding.rule}"
-    return Accepted(id=finding.id, note=words.strip() or finding.detail)
+    return Accepted(id=finding.id, note=words.strip() or finding.message)
 
 
 def _refusal(message: str, advice: str) -> InputError:

@@ -37,5 +37,5 @@ def command(until: datetime.datetime | None, **given: Any) -> None:
         f"  {item.id.rpartition('@')[0]}: {item.note or item.id}" for item in acceptance.findings
     ]
     lines += ["  this change's errors: it will be merged unmeasured"] * acceptance.unmeasured
-    lines.append("Commit it with the change. It counts once someone with write access approves.")
+    lines.append("Commit it. Unless policy.solo is set, someone with write access has to approve.")
     click.echo(for_terminal("\n".join(lines)))

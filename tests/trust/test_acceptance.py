@@ -78,11 +78,11 @@ def test_a_merged_acceptance_lowers_the_bar_once_and_is_then_spent(shop):
 def test_a_held_out_case_and_a_setting_are_accepted_by_name(shop):
     shop.teach("scarf", decision="decline")
     shop.configure(limits={"turns": 50})
-    shop.check(code=1)
+    shop.check("--reveal", code=1)
     accept(shop, public_id("scarf", "holdout"), "limits.turns")
     shop.check("--approved", code=0)
     (file,) = (shop.root / "acceptances").iterdir()
-    assert "scarf" not in file.read_text()
+    assert not re.search("scarf|approve", file.read_text())
 
 
 @slow
