@@ -19,7 +19,7 @@ from gate.records.result import AgentChange, Finding, SuiteChange
 from gate.repo.checkout import Checkout
 from gate.scoring.words import describe
 from gate.trust import changes, weakening
-from gate.trust.acceptances import bindings, read_acceptances
+from gate.trust.acceptances import accepts_growth, bindings, read_acceptances
 from gate.trust.binding import Binding, mark_of
 from gate.trust.ledger import Ledger
 from gate.trust.pairing import Pair, Versions, paired
@@ -205,6 +205,9 @@ class _Comparison:
         )
         for name, finding in lowered:
             yield self._ledger.apply(finding, self._ledger.backing(old, name, finding.case))
+        limits = self._base.suite.config.policy.growth
+        if not accepts_growth([*self._ledger.merged, *self._ledger.own], old):
+            yield from map(self._ledger.judge, weakening.raised_means(old, books.baseline, limits))
 
     def _contests(
         self, now: BoundCase, before: BoundCase | None, versions: Versions, commit: str | None

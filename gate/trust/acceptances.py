@@ -69,6 +69,15 @@ def bindings(acceptance: Acceptance) -> list[Binding]:
     return [found for item in acceptance.findings if (found := Binding.parse(item.id))]
 
 
+def accepts_growth(acceptances: Iterable[Acceptance], baseline: Baseline) -> bool:
+    """Whether the means in `baseline` may be measured anew."""
+    return any(
+        binding.kind == "growth" and binding.bar == bar_of(baseline, None)
+        for acceptance in in_force(acceptances)
+        for binding in bindings(acceptance)
+    )
+
+
 def backing(
     acceptances: Iterable[Acceptance], baseline: Baseline, case: str, now: str | None = None
 ) -> Acceptance | None:

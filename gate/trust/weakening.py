@@ -1,12 +1,15 @@
 """Edits that make the gate easier to pass. Each blocks until it is accepted."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import inf
+from pathlib import PurePosixPath
 from typing import Any
 
 from gate.records.baseline import Baseline, Entry
 from gate.records.case import BoundCase, Suite
 from gate.records.checks import Check, with_tools_renamed
 from gate.records.config import Config
+from gate.records.policy import Growth
 from gate.records.result import Finding, FindingKind
 from gate.repo.fingerprints import Fingerprints
 from gate.trust.binding import Binding, bar_of, mark_of
@@ -27,10 +30,15 @@ def _lower(old: float, new: float) -> bool:
 
 def _narrower(old: list[str] | None, new: list[str] | None) -> bool:
     """Without `watch` everything is watched."""
-    if new is None:
-        return False
-    folders = tuple(f"{entry.rstrip('/')}/" for entry in new)
-    return old is None or not all(f"{entry}/".startswith(folders) for entry in old)
+    if not (old and new):
+        return bool(new)
+    kept = set(map(PurePosixPath, new))
+    return any(kept.isdisjoint([path, *_folders_of(path)]) for path in map(PurePosixPath, old))
+
+
+def _folders_of(path: PurePosixPath) -> list[PurePosixPath]:
+    """Those that hold it: `..` is not within `.`."""
+    return [up for up in path.parents if ".." not in path.relative_to(up).parts]
 
 
 _SETTINGS: dict[str, _Looser] = {
@@ -184,6 +192,28 @@ def lowered_entries(
         if stands != was and (how := _lowering(was, stands, pair, prints, is_lower)):
             mark, bar = stands.data() if stands else None, bar_of(old, name)
             yield name, _finding("lowered-baseline", mark, how, case=names[0], bar=bar)
+
+
+def raised_means(old: Baseline, new: Baseline | None, limits: Growth) -> Iterator[Finding]:
+    """Stored means that rise or vanish under a limit, which would then allow that much more.
+
+    A baseline run only ever lowers these, but for a case that was edited or measured anew.
+    """
+    entries = new.cases if new else {}
+    kept = [
+        (was, stands)
+        for name, was in old.cases.items()
+        if (stands := entries.get(name))
+        and (stands.fingerprint, stands.anchor) == (was.fingerprint, was.anchor or stands.anchor)
+        and stands.passes * was.trials <= was.passes * stands.trials
+    ]
+    for measure, limit in limits:
+        pairs = [(getattr(was, measure), getattr(stands, measure)) for was, stands in kept]
+        known = [(was, inf if now is None else now) for was, now in pairs if was is not None]
+        before, after = sum(was for was, _ in known), sum(now for _, now in known)
+        if limit is not None and after > before * (1 + limit):
+            message = f"The baseline's figures for {measure} are raised past the limit, or removed."
+            yield _finding("lowered-baseline", pairs, message, subject=measure)
 
 
 def _lowering(

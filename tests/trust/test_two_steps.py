@@ -76,10 +76,14 @@ def test_a_renamed_case_keeps_its_bar_until_the_baseline_catches_up(shop):
     assert shop.blocking() == {("lowered-baseline", "mail")}
 
 
-def test_accepted_growth_lowers_no_pass_rate(shop):
+def accept_growth(shop):
     bar = bar_of(Baseline.model_validate(json.loads(shop.read(BASELINE))), None)
     shop.gate("accept", f"cost@growth..{bar}", "--reason", "A larger model", code=0)
     shop.merge()
+
+
+def test_accepted_growth_lowers_no_pass_rate(shop):
+    accept_growth(shop)
     shop.edit_entry("parcel", passes=0)
     shop.check(code=1)
     assert shop.blocking() == {("lowered-baseline", "parcel")}
@@ -101,3 +105,18 @@ def test_another_gates_baseline_runs_nothing(shop):
     shop.write("other/baselines/baseline.json", "{}")
     shop.check(code=0)
     assert shop.result()["skipped"]
+
+
+@pytest.mark.parametrize("seconds", [1000, None])
+def test_a_limit_on_growth_cannot_be_lifted_through_the_baseline(shop, seconds):
+    shop.configure(policy={"growth": {"seconds": 0.5}})
+    shop.edit_entry("parcel", seconds=1)
+    shop.merge()
+    shop.edit_entry("parcel", seconds=seconds)
+    shop.check(code=1)
+    assert shop.blocking() == {("lowered-baseline", None)}
+
+    shop.git("reset", "-q", "--hard", "main")
+    accept_growth(shop)
+    shop.edit_entry("parcel", seconds=seconds)
+    shop.check(code=0)
