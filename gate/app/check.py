@@ -127,12 +127,29 @@ def _notes(bench: Bench, standard: Standard, findings: list[Finding]) -> Iterato
         )
     if standard.base and (idle := bench.checkout.idle_watches()):
         yield f"watch names no file that git tracks with {', '.join(idle)}, so every change is run."
+    if standard.base and (unknown := _uncompared(standard)):
+        yield (
+            "Nothing shows whether these cases passed before, so their failures do not block: "
+            f"{', '.join(unknown[:_MOST_IDS])}{' and more' * (len(unknown) > _MOST_IDS)}. "
+            "They have no baseline entry, and the base's agent was not run."
+        )
     unmeasured = any(finding.kind == "error" and finding.blocks for finding in findings)
     if unmeasured and standard.base and standard.base.suite.config.judge != config.judge:
         yield (
             "This change replaces the judge, and the base's cases still ask the old one. "
             "If that is retired, waive their errors with --unmeasured."
         )
+
+
+def _uncompared(standard: Standard) -> list[str]:
+    names = (
+        contest.case.id
+        for contest in standard.contests
+        if contest.change != "new"
+        and not (contest.evidence.stored or contest.evidence.base_runs)
+        and any(seen.outcome == "fail" for seen in contest.evidence.change)
+    )
+    return list(dict.fromkeys(names))
 
 
 def _fitting(bench: Bench, standard: Standard) -> list[Finding]:

@@ -102,6 +102,16 @@ def test_the_base_covers_a_missing_baseline(shop):
 
 
 @slow
+def test_a_failure_with_nothing_to_compare_it_with_is_named(shop):
+    shop.git("rm", "-rq", "baselines")
+    shop.merge()
+    shop.teach("parcel", decision="approve")
+    shop.write("requirements.txt", "six\n")
+    shop.check(code=0)
+    assert "do not block: parcel, kettle." in notes(shop)
+
+
+@slow
 def test_a_break_that_is_already_on_the_base_is_not_this_changes(shop):
     shop.teach("parcel", decision="approve")
     shop.merge()
