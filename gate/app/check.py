@@ -126,7 +126,10 @@ def _notes(bench: Bench, standard: Standard, findings: list[Finding]) -> Iterato
             "or merge and let the action write it."
         )
     if standard.base and (idle := bench.checkout.idle_watches()):
-        yield f"watch names no file that git tracks with {', '.join(idle)}, so every change is run."
+        yield (
+            "Every change is run, because git tracks no file under these entries of `watch`: "
+            f"{', '.join(idle)}."
+        )
     if standard.base and (unknown := _uncompared(standard)):
         yield (
             "Nothing shows whether these cases passed before, so their failures do not block: "
