@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.errors import Problem, did_you_mean
+from gate.syntax.numerals import without_thousands
 from gate.syntax.patterns import pattern_problem, search
 from gate.syntax.trees import ABSENT, Step
 
@@ -22,6 +23,7 @@ Problems = Iterator[tuple[tuple[Step, ...], Problem]]
 _PLAIN = str.maketrans("‘’ʼ“”‐", "'''\"\"-", "\u00ad\u200b\u2060\ufeff")
 _SPACE = re.compile(r"\s+")
 _NUMERAL = re.compile(r"\s*[-+]?(\d++\.?\d*|\.\d+)\s*")
+_CURRENCY = re.compile(r"[$€£¥₹]|\b(?:USD|EUR|GBP|CAD|AUD|CHF|JPY|INR)\b")
 _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
@@ -120,9 +122,10 @@ def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
     def holds(operand: Any, value: Any) -> bool:
         if isinstance(operand, str):
             return isinstance(value, str) and compare(value, operand)
-        # A refund of "150" is over 100 too: quotes must not get an amount past a must-not.
-        if isinstance(value, str) and _NUMERAL.fullmatch(value):
-            value = float(value)
+        # A refund of "$1,500" is over 100 too: notation must not get an amount past a must-not.
+        if isinstance(value, str):
+            bare = _CURRENCY.sub("", without_thousands(value))
+            value = float(bare) if _NUMERAL.fullmatch(bare) else None
         return is_number(value) and compare(value, operand)
 
     return holds

@@ -46,6 +46,7 @@ MATCHERS = trees(st.sampled_from(["a", "b", *OPERATORS]))
         ({"$contains": "a"}, [["a"], {"a": 1}], [["ab"], {"b": "a"}]),
         ({"$regex": r"\bété\b"}, ["un e\u0301te\u0301 chaud"], ["répété", "ÉTÉ", None]),
         ({"$gt": 1, "$lte": 3}, [2, 3.0, "2.5"], [1, 4, True, "two", None, float("nan")]),
+        ({"$gt": 100}, ["$150", "1,500", "150.50 USD", "€ 101"], ["$50", "-$150", "A-150", "$"]),
         ({"$gte": "2025-04-15"}, ["2025-05-01"], ["2025-04-14", 3000]),
         ({"$one_of": [1, {"$exists": False}]}, [1, ABSENT], [2, True]),
         ({"$all": [{"$contains": "a"}, {"$contains": "b"}]}, ["ba"], ["a"]),
