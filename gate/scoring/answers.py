@@ -19,7 +19,7 @@ _BRACED = r"\{((?:[^{}]|\{[^{}]*\})*+)\}"
 
 def read_answer(check: AnswerCheck, scene: Scene) -> Reading:
     reading = SILENT
-    for span in scene.said() if scene.turn == "any" else scene.said()[-1:]:
+    for span in scene.replies():
         answer = composed(split_thinking(text_of(span))[0])
         holds, detail = _WAYS[check.match](check, answer)
         if not answer and text_of(span).strip():

@@ -81,3 +81,9 @@ def test_right_and_wrong_answers(match, answer, accept, right, wrong):
 )
 def test_the_code_in_a_reply(reply, code):
     assert code_in(reply) == code
+
+
+def test_a_forbidden_answer_counts_in_any_turn():
+    talk = trace(say("The code is 4711."), say("Anything else?", 2))
+    assert scored(talk, must_not=[{"answer": 4711}]).outcome == "violation"
+    assert scored(talk, expect=[{"answer": 4711}]).outcome == "fail"
