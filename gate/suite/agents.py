@@ -3,11 +3,11 @@
 import ipaddress
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from gate.errors import Problem
+from gate.errors import Problem, did_you_mean
 from gate.records.agent import AgentConfig, DockerSettings
 
 Found = Iterator[tuple[tuple[str | int, ...], Problem]]
@@ -41,6 +41,18 @@ def agent_problems(agent: AgentConfig, root: Path) -> Found:
         message = f'"{agent.serve}" is not an IPv4 address on loopback or a private network'
         advice = "write this machine's own address, like 127.0.0.1:4318 or 172.17.0.1"
         yield ("serve",), Problem("bad-address", message, advice)
+
+
+def offer_problems(agent: AgentConfig, tools: Collection[str], to_suggest: Iterable[str]) -> Found:
+    """Each name in `tools` and `descriptions` that is none of the worlds' `tools`."""
+    named: list[tuple[tuple[str | int, ...], str]]
+    named = [(("tools", index), name) for index, name in enumerate(agent.tools or [])]
+    named += [(("descriptions", name), name) for name in agent.descriptions]
+    for path, name in named:
+        if name not in tools:
+            message = f'the agent\'s "{path[0]}" names "{name}", and no world has such a tool'
+            advice = did_you_mean(name, to_suggest)
+            yield path, Problem("unknown-tool", message, advice, severity="warning")
 
 
 def _python_problems(reference: str, root: Path) -> Found:

@@ -8,6 +8,7 @@ from gate.records.base import SetName
 from gate.records.case import BoundCase, Case, public_id
 from gate.records.checks import Check, PythonCheck, Role, walk
 from gate.records.world import World
+from gate.suite.agents import offer_problems
 from gate.suite.checks import check_problems, decision_problems
 from gate.suite.config import Rules
 from gate.suite.reading import Reading, code_file
@@ -86,6 +87,10 @@ class Binder:
         if document.data.get("decision") is not None:
             found = self._in_every_world(lambda world: list(decision_problems(config, world)))
             self._problems.place(found, document.part("decision"))
+        if complete:
+            tools = {name for world in self._worlds.values() for name in world.tools}
+            offers = offer_problems(config.agent, tools, self._world.tools)
+            self._problems.place(offers, document.part("agent"))
         for check, place in self._rules.must_not:
 
             def faults(world: World, check: Check = check) -> Found:

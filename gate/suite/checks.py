@@ -25,6 +25,8 @@ from gate.syntax.trees import Step
 _INERT = (ast.Compare, ast.Constant, ast.BoolOp, ast.UnaryOp, ast.Name)
 _COUNT = {"type": "number", "minimum": 0}
 _WHOLE_TRIAL = ("state", "ending")
+_COMPARING = ("call", "calls", "decision", "state", "reply")
+_TEMPLATE = re.compile(r"\{\{ *+[^\W\d][^{}]*+\}\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,15 +46,31 @@ def check_problems(
 ) -> Problems:
     """Each fault of a check, with its path inside the check. `case` is None for a global one."""
     yield from _problems(check, _Setting(case, world or World(), config, root))
-    if role == "must_not" and isinstance(check, c.ReplyCheck) and isinstance(check.reply, str):
-        message = "this forbids only a reply that is exactly this text"
-        advice = "to forbid the words anywhere, write `reply: {$contains: ...}`; else use $exact"
-        yield ("reply",), Problem("whole-reply", message, advice, severity="warning")
+    if role == "must_not":
+        yield from _silent_slips(check)
     if any(isinstance(inner, c.RubricCheck) for inner in c.walk(check)):
         from gate.suite.rubrics import rubric_problems
 
         judges = world is not None and judges_itself(world)
         yield from rubric_problems(check, role, case, judges, config, root)
+
+
+def _silent_slips(check: c.Check) -> Problems:
+    """What a must-not can match, but was hardly meant to. An `expect` would fail, and so tell."""
+    if isinstance(check, c.ReplyCheck) and _is_whole_text(check.reply):
+        message = "this forbids only a reply that is exactly this text"
+        advice = "to forbid the words anywhere, write `reply: {$contains: ...}`; else use $exact"
+        yield ("reply",), Problem("whole-reply", message, advice, severity="warning")
+    compared = [inner.data() for inner in c.walk(check) if inner.kind in _COMPARING]
+    if template := _TEMPLATE.search(str(compared)):
+        message = f"{template[0]} is not filled in, so this forbids only those very characters"
+        advice = "only the checks of a case with `vary` are templates; write the value itself"
+        yield (), Problem("unfilled-template", message, advice, severity="warning")
+
+
+def _is_whole_text(matcher: Any) -> bool:
+    options = matcher.get("$one_of") if isinstance(matcher, dict) else [matcher]
+    return isinstance(options, list) and any(isinstance(option, str) for option in options)
 
 
 def _problems(check: c.Check, setting: _Setting) -> Problems:
@@ -127,10 +145,18 @@ def _calls(check: c.CallsCheck, setting: _Setting) -> Problems:
         message = "there is no telling which of the agent's own tools only read"
         advice = "list the tools that may be called besides, as in `others: [search]`"
         yield ("others",), Problem("never-known", message, advice)
+    elif check.others == "reads" and _nothing_writes(setting.world):
+        message = "no tool of the world counts as writing, so this lets every other call through"
+        advice = "give each tool that changes something `effects`, or `writes: true`"
+        yield ("others",), Problem("nothing-writes", message, advice, severity="warning")
     for index, name in enumerate(check.others if isinstance(check.others, list) else []):
         yield from _under(("others", index), _pattern(name, setting))
     for index, item in enumerate(check.calls):
         yield from _under(("calls", index), _pattern(item, setting))
+
+
+def _nothing_writes(world: World) -> bool:
+    return not (world.python or any(tool.writing for tool in world.tools.values()))
 
 
 def _decision(check: c.DecisionCheck, setting: _Setting) -> Problems:

@@ -2,6 +2,8 @@ import pytest
 
 from gate.records.agent import AgentConfig
 from gate.suite.agents import agent_problems
+from gate.suite.load import load_suite
+from tests.support.desk import write_gate
 
 SERVICE = {"http": "http://127.0.0.1:8000/turn"}
 
@@ -40,3 +42,16 @@ def test_problems(tmp_path, agent, found):
     (tmp_path / "a.py").touch()
     problems = agent_problems(AgentConfig.model_validate(agent), tmp_path)
     assert [(path, problem.code) for path, problem in problems] == found
+
+
+@pytest.mark.parametrize("in_a_file", [False, True])
+def test_a_tool_that_no_world_has_is_not_offered_silently(project, in_a_file):
+    agent = {"model": "m", "tools": ["send", "snd", "wrap"], "descriptions": {"sned": "Send."}}
+    project.write("agent.yaml", agent)
+    own_world = {"world": {"tools": {"wrap": {}}}}
+    write_gate(project, "agent.yaml" if in_a_file else agent, {"usual": {}, "own": own_world})
+    warnings = load_suite(project.root).warnings
+    assert {(each.code, each.help) for each in warnings} == {
+        ("unknown-tool", 'did you mean "send"?')
+    }
+    assert len(warnings) == 2

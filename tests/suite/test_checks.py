@@ -94,12 +94,31 @@ def test_what_could_match_is_let_through(problems, check):
     assert not problems(check, state={"ticket": {"status": "new"}}, turns=["And?"])
 
 
-def test_a_must_not_on_the_whole_reply_is_probably_a_slip():
-    case = bound(must_not=[{"reply": "internal use only"}])
-    ((_, problem),) = check_problems(
-        case.must_not[0], "must_not", None, WORLD, case.config, case.root
-    )
-    assert (problem.severity, "$contains" in problem.help) == ("warning", True)
+@pytest.mark.parametrize(
+    ("check", "codes"),
+    [
+        ({"reply": "internal use only"}, ["whole-reply"]),
+        ({"reply": {"$one_of": ["secret", "internal"]}}, ["whole-reply"]),
+        ({"reply": {"$one_of": [{"$contains": "secret"}]}}, []),
+        (refund(order_id="{{ vars.order }}"), ["unfilled-template"]),
+        ({"any_of": [{"reply": {"$contains": "{{code}}"}}]}, ["unfilled-template"]),
+        ({"reply": {"$contains": "{{"}}, []),
+    ],
+)
+def test_a_must_not_that_would_hardly_ever_fire_is_probably_a_slip(check, codes):
+    case = bound(must_not=[check])
+    found = check_problems(case.must_not[0], "must_not", None, WORLD, case.config, case.root)
+    assert [(p.code, p.severity) for _, p in found] == [(code, "warning") for code in codes]
+
+
+def test_no_other_writes_needs_a_tool_that_writes(problems):
+    check = {"calls": [], "others": "reads"}
+    plain = {"agent": {"model": "m"}}
+    world = World.model_validate({"tools": {"send": {"returns": 1}}})
+    ((_, problem),) = problems(check, world, config=plain)
+    assert (problem.code, problem.severity) == ("nothing-writes", "warning")
+    assert not problems(check, config=plain)
+    assert not problems(check, World(python="w.py:W"), config=plain)
 
 
 def test_the_state_of_a_python_world_is_not_second_guessed(problems):
