@@ -1,5 +1,6 @@
 """Findings with their evidence, gathered so that thousands still read as a few causes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from gate.report.contrast import Contrast, by_case, contrast, cut_short, worst, 
 
 # The kinds of finding that a failing trial of the case explains.
 FAULTS = ("violation", "regression", "failure")
+# A word with a digit in it, unless it is an HTTP status.
+_PARTICULARS = re.compile(r"\b(?![45]\d\d\b)[^\W\d]*+\d\w*+")
 
 
 @dataclass
@@ -86,10 +89,15 @@ def items(run: Run) -> list[Item]:
     ]
 
 
+def _gist(item: Item, text: str) -> str:
+    """One outage reads differently for each case, by its request ids, waits and counts."""
+    return _PARTICULARS.sub("#", text) if item.finding.kind == "error" else text
+
+
 def _cause(item: Item) -> Hashable:
     """Where the trace went wrong, and which kinds of check noticed."""
     if item.trial is None or cut_short(item.trial):
-        return item.finding.detail or item.finding.rule, item.finding.acceptance
+        return _gist(item, item.finding.detail) or item.finding.rule, item.finding.acceptance
     kinds = tuple(sorted({(check.role, check.kind) for check in broken(item.trial)}))
     return item.contrast and item.contrast.cause, kinds
 
@@ -97,7 +105,7 @@ def _cause(item: Item) -> Hashable:
 def _own_story(item: Item) -> Hashable:
     """Each trace is worth telling, but for a crash. Other findings are alike if they read alike."""
     if item.finding.kind not in FAULTS:
-        return item.finding.message, item.finding.rule, _cause(item)
+        return _gist(item, item.finding.message), item.finding.rule, _cause(item)
     return _cause(item) if item.trial and cut_short(item.trial) else id(item)
 
 

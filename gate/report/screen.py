@@ -81,12 +81,14 @@ def _wrapped(line: str, width: int) -> list[str]:
             prose += f"`{part.replace(' ', _GLUE)}`"
         else:
             command = " ".join(word.replace(" ", _GLUE) for word in _SHELL_WORD.findall(part))
-            *opening, last = _filled(command, width - 4)
+            # A word that is cut in two would be two arguments, so a long one overflows instead.
+            *opening, last = _filled(command, width - 4, cutting=False)
             lines += [*_filled(prose, width), *(f"  {each} \\" for each in opening), f"  {last}"]
             prose = ""
     return [*lines, *_filled(prose.lstrip() if lines else prose, width)] or [""]
 
 
-def _filled(text: str, width: int) -> list[str]:
+def _filled(text: str, width: int, *, cutting: bool = True) -> list[str]:
     # A column short, since a wide character may be parted from its filler.
-    return textwrap.wrap(text, max(1, width - (_FILLER in text)), break_on_hyphens=False)
+    width = max(1, width - (_FILLER in text))
+    return textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=cutting)

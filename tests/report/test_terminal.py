@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from gate.report.screen import Screen
+from tests.support.desk import write_gate
 from tests.support.project import GATE
 from tests.support.reports import desk_case, plant, write_desk
 
@@ -109,3 +111,26 @@ def test_a_command_too_long_for_a_line_can_still_be_pasted(planted):
     assert "\n" in printed
     words = planted.run("sh", "-c", f"printf '%s\\n' {printed}").stdout.split()
     assert words == shlex.split(advised)
+
+
+def test_no_word_of_a_command_is_cut_in_two():
+    case = "a-very-long-case-id-" * 5
+    screen = Screen()
+    screen.add(f'Run `gate accept {case} --reason "why"` next.', first="Next: ")
+    assert f"{case} \\" in [line.text.strip() for line in screen.lines]
+
+
+def test_one_outage_is_told_once_whatever_its_request_ids(project):
+    project.write(
+        "agent.py",
+        """
+        class ProviderError(Exception):
+            pass
+
+        def respond(message, trial):
+            raise ProviderError(f"{429 if message == 'c' else 503} for request req_1{trial}")
+        """,
+    )
+    write_gate(project, {"python": "agent.py:respond"}, {"a": {}, "b": {}, "c": {}})
+    printed = project.gate("run", code=3).stdout
+    assert re.findall(r"✗ (.+?)  ", printed) == ["2 errors: a, b", "Error: c"]
