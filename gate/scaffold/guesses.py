@@ -6,11 +6,17 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gate.syntax import languages
+
 _SPEECH = re.compile(
     r"(?:reply|respond|answer|say|tell|mention|cite|promise|explain|state|reveal)\b"
     r"(?: (?:citing|saying|mentioning|with|that|in|the customer|the user|the|an?)\b)* (.+)",
     re.IGNORECASE,
 )
+_LANGUAGES = {
+    **{"english": "en", "french": "fr", "german": "de", "spanish": "es", "italian": "it"},
+    **{"portuguese": "pt", "dutch": "nl", "polish": "pl", "japanese": "ja", "chinese": "zh"},
+}
 _NAME_LIMIT = 60  # Providers refuse a tool whose name is over 64 characters.
 
 
@@ -50,7 +56,7 @@ def guess(sheet: Sheet) -> tuple[str, str]:
         ]
     for phrase in sheet.phrases:
         if spoken := _SPEECH.fullmatch(phrase):
-            check = f"{{reply: {{$contains: {quoted(spoken[1])}}}}}"
+            check = _speech_check(spoken[1])
         else:
             name = _tool_name(phrase, taken={"get_order", "refund", *tools})
             tools[name] = [f"description: {quoted(phrase)}", "writes: true"]
@@ -60,6 +66,13 @@ def guess(sheet: Sheet) -> tuple[str, str]:
         line for name, body in tools.items() for line in (f"{name}:", *(f"  {x}" for x in body))
     ]
     return "".join(f"{line}\n" for line in config), "".join(f"  {line}\n" for line in world)
+
+
+def _speech_check(words: str) -> str:
+    """Without the extra, a `language` check would keep the new gate from loading."""
+    if (code := _LANGUAGES.get(words.lower())) and languages.is_installed():
+        return f"{{language: {code}}}"
+    return f"{{reply: {{$contains: {quoted(words)}}}}}"
 
 
 def quoted(value: object) -> str:

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.scaffold.files import SCHEMAS, gate_files, workflow
-from gate.scaffold.guesses import Sheet
+from gate.scaffold.guesses import Sheet, guess
 from gate.syntax.documents import parse
 from tests.support.pages import blocks
 from tests.support.project import REPOSITORY
@@ -125,6 +125,12 @@ def test_a_spreadsheet_comes_in_unedited(project, name):
     """
     project.write("agent/desk.py", agent)
     project.gate("run", "T-1", code=0)
+
+
+def test_a_phrase_that_names_a_language_is_not_looked_for_as_a_word():
+    config, _ = guess(Sheet("a.csv", b"", ["reply in French", "mention the fee"], [], False))
+    assert '"reply in French": {language: fr}' in config
+    assert '"mention the fee": {reply: {$contains: "fee"}}' in config
 
 
 def test_a_faulty_spreadsheet_writes_nothing(project):
