@@ -16,10 +16,8 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    if not text.replace("\n", "").isprintable() or scalar(text) != text:
-        style = '"'
-    else:
-        style = "|" if "\n" in text else None
+    needs_quotes = not text.replace("\n", "").isprintable() or scalar(text) != text
+    style = '"' if needs_quotes else "|" if "\n" in text else None
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
