@@ -79,7 +79,8 @@ class _Mask:
             keys = [text]
         for key in keys:
             self.keys.setdefault(key, len(self.keys) + 1)
-        phones = _PHONE.findall(text) or _CALLED_PHONE.findall(text)
+        phones = _PHONE.findall(text)
+        phones += [one for one in _CALLED_PHONE.findall(text) if not any(one in p for p in phones)]
         if not phones and _PHONE_FIELD.search(name) and 7 <= len(_digits(text)) <= 15:
             phones = [text]
         for phone in phones:

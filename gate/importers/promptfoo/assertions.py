@@ -78,8 +78,11 @@ def _check(assertion: Assertion, setting: Setting) -> Check:
     if value in (None, "", []):
         raise Untranslatable("its value is empty")
     if transforms:
-        is_literal = kind == "equals" and not isinstance(value, dict | list)
-        return about(transforms[0], value if is_literal else _MATCHERS[kind](value), setting.tools)
+        exact = {"$exact": value} if isinstance(value, dict | list) else value
+        matcher = exact if kind == "equals" else _MATCHERS[kind](value)
+        return about(transforms[0], matcher, setting.tools)
+    if kind == "equals" and isinstance(value, dict | list):
+        return {"python": f"{JSON_CHECKS}:is_json", "args": {"schema": {"const": value}}}
     return _about_output(kind, value, setting.tools)
 
 
@@ -132,16 +135,8 @@ def _words(value: Any) -> Check:
     return {"$regex": rf"^\s*(?:\S++\s*){{{low},{high}}}$"}
 
 
-def _equal(value: Any) -> Any:
-    if isinstance(value, list):
-        raise Untranslatable("a reply cannot be compared with a list")
-    if not isinstance(value, dict):
-        return as_text(value)
-    return {key: {"$exact": each} for key, each in value.items()} | {"$len": len(value)}
-
-
 _MATCHERS: dict[str, Callable[[Any], Any]] = {
-    "equals": _equal,
+    "equals": as_text,
     "contains": _exactly,
     "icontains": _loosely,
     "contains-all": lambda value: {"$all": [*map(_exactly, _items(value))]},
