@@ -257,6 +257,14 @@ class _Rewriter(NodeTransformer):
         args = map(self.visit, node.args)
         return _filtered(self.visit(method.node), "_method", nodes.Const(method.attr), *args)
 
+    def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
+        self.generic_visit(node)
+        operand, *chained = node.ops
+        if chained or operand.op not in ("in", "notin"):
+            return node
+        within = _filtered(node.expr, "_in", operand.expr)
+        return within if operand.op == "in" else nodes.Not(within)
+
     def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
         return _filtered(nodes.List([self.visit(part) for part in node.nodes]), "join")
 

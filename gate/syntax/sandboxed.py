@@ -68,15 +68,21 @@ def missing(message: str, fault: type[Exception], kind: type[Missing] = Missing)
     return kind(hint=message, exc=fault)
 
 
+def _key_in(holder: Any, key: Any) -> Any:
+    """The keys of a mapping are text, so there a whole number stands for its digits."""
+    if isinstance(key, float) and key.is_integer():
+        key = int(key)
+    return str(key) if isinstance(holder, dict) and type(key) is int else key
+
+
 def lookup(holder: Any, key: Any) -> Any:
-    """`holder[key]`, or something undefined. A whole number also finds its digits as a key."""
+    """`holder[key]`, or something undefined."""
     for each in (holder, key):
         if isinstance(each, Undefined):
             return each
-    if isinstance(key, float) and key.is_integer():
-        key = int(key)
-    if isinstance(holder, dict) and type(key) in (str, int) and str(key) in holder:
-        return holder[str(key)]
+    key = _key_in(holder, key)
+    if isinstance(holder, dict) and type(key) is str and key in holder:
+        return holder[key]
     sequence = isinstance(holder, list | tuple | str)
     if sequence and type(key) is int and -len(holder) <= key < len(holder):
         return holder[key]
@@ -136,6 +142,8 @@ def _method(holder: Any, name: str, *args: Any) -> Any:
     for each in (holder, *args[:1]):
         if isinstance(each, Missing):
             each._fail_with_undefined_error()
+    if name == "get" and args:
+        args = (_key_in(holder, args[0]), *args[1:])
     return getattr(METHODS[name], name)(holder, *args)
 
 
@@ -216,6 +224,7 @@ SANDBOX.tests = {name: _metered(test) for name, test in TESTS.items()}
 SANDBOX.filters = {
     **{name: _metered(each) for name, each in (FILTERS | {"_method": _method}).items()},
     "_argument": _argument,
+    "_in": lambda key, holder: _key_in(holder, key) in holder,
     "_chosen": _chosen,
     "_among_matches": _among_matches,
     "_or_no_match": lambda value: _or_bad_argument(value, None, _NO_MATCH),
