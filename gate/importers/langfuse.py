@@ -47,7 +47,7 @@ def _episode(trace: str, head: Row, rows: list[Row]) -> Episode:
     rows = sorted(rows, key=lambda row: str(first(row, "startTime", "start_time")))
     generations = [row for row in rows if _kind(row) == "GENERATION"]
     # One call that two libraries traced is a generation inside another.
-    wrappers = {_parent(row) for row in generations} - {""}
+    wrappers = {_parent(row) for row in generations if row.get("output")} - {""}
     inner = [row for row in generations if str(row.get("id")) not in wrappers]
     steps = [
         (read_chat(unpacked(row.get("input"))), read_chat(unpacked(row.get("output")), "assistant"))

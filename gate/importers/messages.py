@@ -10,7 +10,18 @@ from gate.syntax.trees import ABSENT
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system"}
 _ROLES |= {"function": "tool", **{role: role for role in ("user", "assistant", "system", "tool")}}
-_LISTS = ("messages", "contents", "new_message", "choices", "candidates", "message", "output")
+_LISTS = (
+    "request",
+    "body",
+    "messages",
+    "input",
+    "contents",
+    "new_message",
+    "choices",
+    "candidates",
+    "message",
+    "output",
+)
 _CALLS = ("tool_use", "tool_call", "tool-call", "function_call")
 _RESULTS = ("tool_result", "tool-result", "tool_call_response", "function_call_output")
 _TEXTS = (None, "text", "input_text", "output_text")
@@ -111,9 +122,11 @@ def _messages(value: Any) -> Iterator[dict[str, Any]]:
         elif "lc" in value and isinstance(value.get("id"), list) and value["id"]:
             kind = str(value["id"][-1]).removesuffix("Chunk").removesuffix("Message")
             yield mapping(value.get("kwargs")) | {"role": kind}
-        elif key := next((k for k in ("request", "body", "input", *_LISTS) if value.get(k)), None):
+        elif key := _holder(value):
             yield from _messages(value[key])
-            yield from _messages(value.get("response") if key != "output" else None)
+            answer = first(value, *(each for each in ("response", "output") if each != key))
+            is_text = isinstance(answer, str)
+            yield from _messages({"role": "assistant", "content": answer} if is_text else answer)
         elif "role" in mapping(value.get("content")):
             yield value["content"]
         elif "content" in value or "parts" in value:
@@ -122,6 +135,13 @@ def _messages(value: Any) -> Iterator[dict[str, Any]]:
             yield value["data"] | {"role": value["type"]}
         else:
             yield from _messages(first(value, "prompt", "query", "question", "user_input", "text"))
+
+
+def _holder(value: dict[str, Any]) -> str | None:
+    """The key under which the messages are: a usual one, or any that holds a list of them."""
+    lists = (key for key, one in value.items() if isinstance(one, list) and one)
+    found = (key for key in lists if "role" in mapping(value[key][0]))
+    return next((key for key in _LISTS if value.get(key)), None) or next(found, None)
 
 
 def _take_message(chat: Chat, message: dict[str, Any], role: str) -> None:

@@ -122,6 +122,13 @@ def test_a_failed_call_is_replayed_as_an_error_and_later_messages_are_turns():
     assert case["turns"] == ["Why?"]
 
 
+def test_a_log_may_keep_its_messages_under_any_key_and_its_answer_beside_them():
+    log = {"dialogue": openai("Hi", [("find", {}, {"a": 1})]), "response": "Found it."}
+    case = drafted(log)
+    assert (case["input"], case.get("turns")) == ("Hi", None)
+    assert case["notes"] == "Called find {}\nReplied: Found it."
+
+
 @pytest.mark.parametrize("text", ["", "[]", "{}", "3", '{"a": 1}', '{"spans": [3]}', "[{", "hello"])
 def test_what_is_no_trace_is_refused(text):
     with pytest.raises(InputError, match=r"^trace\.json"):

@@ -47,7 +47,9 @@ def read_providers(value: Any, source: Source) -> list[Provider]:
                 providers += read_providers(None if isinstance(data, str) else data, file)
         elif isinstance(entry, dict) and entry:
             name, body = (entry["id"], entry) if "id" in entry else next(iter(entry.items()))
-            providers.append(Provider(str(name), mapping(mapping(body).get("config")), source))
+            beside = {key: body[key] for key in ("transform", "prompts") if key in mapping(body)}
+            config = mapping(mapping(body).get("config")) | beside
+            providers.append(Provider(str(name), config, source))
         else:
             providers.append(Provider(str(entry), {}, source))
     return providers
