@@ -6,7 +6,7 @@ starting state, and comparing two versions skips all that they share.
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Final
 
 Step = str | int
@@ -15,13 +15,45 @@ ABSENT: Final[Any] = object()
 """Stands for a key that is not there, which `None` cannot."""
 
 
+_LARGE = 64
+
+
+class _Edited(dict[str, Any]):
+    """A copy of a large mapping that knows where it may differ, which spares a search."""
+
+    __slots__ = ("_origin", "_touched")
+    _origin: dict[str, Any]
+    _touched: dict[str, None]
+
+
+def _with(tree: dict[str, Any], items: dict[str, Any]) -> dict[str, Any]:
+    if len(tree) < _LARGE:
+        return tree | items
+    copy = _Edited(tree)
+    copy.update(items)
+    copy._origin, copy._touched = tree, dict.fromkeys(items)
+    if isinstance(tree, _Edited):
+        copy._origin, copy._touched = tree._origin, tree._touched | copy._touched
+    return copy
+
+
+def _suspects(before: dict[str, Any], after: dict[str, Any]) -> Iterable[str]:
+    """The keys under which two mappings may differ."""
+    if isinstance(after, _Edited):
+        if after._origin is before:
+            return after._touched
+        if isinstance(before, _Edited) and before._origin is after._origin:
+            return before._touched | after._touched
+    return before | after
+
+
 def merged(under: Any, over: Any) -> Any:
     """`over` laid on `under`: mappings merge at every depth, anything else is replaced."""
     if not (isinstance(under, dict) and isinstance(over, dict)):
         return over
     if not over:
         return under
-    return under | {key: merged(under.get(key), value) for key, value in over.items()}
+    return _with(under, {key: merged(under.get(key), value) for key, value in over.items()})
 
 
 def replaced(tree: Any, path: Sequence[Step], value: Any) -> Any:
@@ -37,7 +69,7 @@ def replaced(tree: Any, path: Sequence[Step], value: Any) -> Any:
         return [*tree[:step], *([] if item is ABSENT else [item]), *tree[step + 1 :]]
     if not isinstance(tree, dict):
         raise LookupError(f"{step!r} is not inside a mapping or a list that long")
-    copy = tree | {str(step): replaced(tree.get(str(step), {}), rest, value)}
+    copy = _with(tree, {str(step): replaced(tree.get(str(step), {}), rest, value)})
     if copy[str(step)] is ABSENT:
         del copy[str(step)]
     return copy
@@ -50,7 +82,7 @@ def differences(
     if before is after:
         return
     if isinstance(before, dict) and isinstance(after, dict):
-        for key in before | after:
+        for key in _suspects(before, after):
             old, new = before.get(key, ABSENT), after.get(key, ABSENT)
             if old is not new:
                 yield from differences(old, new, (*path, key))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.records.trace import Trace, final_state, state_changes
-from gate.syntax.trees import merged, replaced
+from gate.syntax.trees import ABSENT, merged, replaced
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers(0, 2) | st.sampled_from("xy"),
@@ -29,3 +29,14 @@ def test_edits_share_what_they_do_not_touch():
     assert edited == {"orders": {"A": {"paid": True}}, "labels": ["A"], "user": "Ada"}
     assert edited["orders"] is state["orders"]
     assert state["labels"] == []
+
+
+@given(st.lists(st.tuples(st.integers(0, 110), st.none() | values), max_size=8), st.integers(0, 8))
+def test_a_large_mapping_differs_exactly_where_a_plain_copy_does(edits, first):
+    versions = [{"orders": {str(number): number for number in range(100)}}]
+    for number, value in edits:
+        path = ["orders", str(number)]
+        versions.append(replaced(versions[-1], path, ABSENT if value is None else value))
+    pair = [versions[min(first, len(edits))], versions[-1]]
+    quick, plain = state_changes(*pair), state_changes(*json.loads(json.dumps(pair)))
+    assert sorted(map(repr, quick)) == sorted(map(repr, plain))
