@@ -1,12 +1,11 @@
 """`gate baseline`: measure what has changed, and move no bar without cause."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gate.app.bench import Bench, load, open_bench, unopened
-from gate.app.check import with_ways_out
+from gate.app.check import accept_command, with_ways_out
 from gate.app.history import History
 from gate.app.options import Progress, RunOptions
 from gate.app.outcomes import conclude
@@ -169,11 +168,9 @@ def _bar(contest: Contest) -> str:
 def _with_help(bench: Bench, findings: list[Finding]) -> list[Finding]:
     """Errors get no way out here: waiving them would store nothing."""
     helped = with_ways_out(bench, [f for f in findings if f.kind != "error"], needs_approval=False)
-    name = bench.checkout.name(bench.suite.path)
-    accept = ["gate", "accept", *([] if name == "gate.yaml" else ["--config", name])]
     for place, found in enumerate(helped):
         if found.case and found.kind in ("drift", "broken-on-base"):
-            advice = f'To lower its bar, run `{shlex.join([*accept, found.id])} --reason "why"`.'
+            advice = f"To lower its bar, run {accept_command(bench, found.id)}."
             helped[place] = found.model_copy(update={"help": advice})
     return [*helped, *(found for found in findings if found.kind == "error")]
 

@@ -184,6 +184,8 @@ class Bench:
         """A result, with all that the bench knows of the run filled in."""
         notes = [*fields.pop("notes", ())]
         notes += dict.fromkeys(n for lane in self._lanes.values() for n in lane.scorer.notes())
+        if warnings := self.suite.warnings:
+            notes.append(f"Warnings about the suite: {len(warnings)}. `gate validate` lists them.")
         # Only the scenarios' lane may be quoted: an error in the other can hold held-out text.
         if (shown := self._lanes.get("scenarios")) and (obstacle := shown.obstacle("base")):
             notes.append(f"The base's agent could not be run: {obstacle}")

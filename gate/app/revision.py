@@ -11,8 +11,7 @@ from gate.records.baseline import Baseline, Entry
 from gate.records.evidence import Observation
 from gate.records.policy import Growth
 from gate.records.result import Finding
-from gate.trust.acceptances import backing, bindings, in_force
-from gate.trust.binding import bar_of
+from gate.trust.acceptances import accepts_growth, backing, in_force
 from gate.verdict.bars import materially_lower
 
 _NONE_YET = Baseline(date="", agent="", cases={})
@@ -30,11 +29,7 @@ class Revision:
         self._old = self.old or _NONE_YET
         self._acceptances = in_force(books.acceptances)
         self._new_agent = self._old.agent != bench.sides["change"].fingerprint
-        self._grown = any(
-            binding.kind == "growth" and binding.bar == bar_of(self._old, None)
-            for acceptance in self._acceptances
-            for binding in bindings(acceptance)
-        )
+        self._grown = accepts_growth(books.acceptances, self._old)
         policy = bench.suite.config.policy
         self.policy = policy.model_copy(update={"growth": Growth()}) if self._grown else policy
         self.due: list[Contest] = []
@@ -76,16 +71,8 @@ class Revision:
         return stored.fingerprint != self._bench.fingerprints.case(contest.case)
 
     def _is_backed(self, contest: Contest) -> bool:
-        """Accepting a growth in cost is no reason to lower a pass rate."""
         name = contest.stored_as or contest.case.id
-        return any(
-            backing([acceptance], self._old, name, contest.case.id)
-            and any(
-                binding.kind == "slip" or binding.name in (name, contest.case.id)
-                for binding in bindings(acceptance)
-            )
-            for acceptance in self._acceptances
-        )
+        return bool(backing(self._acceptances, self._old, name, contest.case.id))
 
     def compare_with_base(self, commit: str | None) -> None:
         """The side "base" now plays the agent that was last measured, at `commit`.
@@ -187,11 +174,7 @@ class Revision:
         return entry.model_copy(update={"ever_failed": failed and entry.passes == entry.trials})
 
     def _with_corrections(self, entries: dict[str, Entry]) -> dict[str, Entry]:
-        suite = self._bench.suite
-        if (suite.root / "calibrations").is_dir():
-            from gate.app.calibrate import correction_minutes
-
-            for name, minutes in correction_minutes(suite).items():
-                if name in entries:
-                    entries[name] = entries[name].model_copy(update={"correction_minutes": minutes})
+        for name, minutes in self._bench.corrections.items():
+            if name in entries:
+                entries[name] = entries[name].model_copy(update={"correction_minutes": minutes})
         return entries

@@ -69,3 +69,8 @@ def test_an_errored_trial_is_replaced_twice_and_is_then_an_error(shop):
     shop.teach("parcel", outage=True)
     assert "provider failed" in shop.gate("run", "parcel", "jacket", code=3).stdout
     assert [t["outcome"] for t in shop.trials() if t["case"] == "parcel"] == ["error"] * 3
+
+
+def test_a_run_does_not_hide_the_suites_warnings(shop):
+    shop.write("scenarios/cut.yaml", "id: cut\ninput: boots #123\nexpect: [{decision: decline}]")
+    assert "Warnings about the suite: 1" in shop.gate("run", "cut", code=0).stdout

@@ -25,7 +25,7 @@ from gate.syntax.matchers import matcher_problems, matches
 from gate.syntax.paths import path_problem, select
 from gate.syntax.templates import BadArgument, Scope, TemplateFault, compile_value
 from gate.syntax.text import decode
-from tests.fuzz import seeds
+from tests.fuzz import imports, seeds
 
 
 class Target(NamedTuple):
@@ -141,6 +141,7 @@ _XML = ["<f>1</f>", ' t="e"', ' t="d"', ' s="1"', ' r="XFD1048576"', "<v>1e308</
 _OPERATORS = "$contains $regex $one_of $all $not $gt $len $every $exists $exact {{ }} ** [?@ ..*"
 
 TARGETS = {
+    "imports": Target(imports.imported, imports.SEEDS, imports.WORDS),
     "yaml": Target(yaml_file, [seeds.CASES, seeds.CONFIG, seeds.ANCHORS], _YAML),
     "json": Target(json_file, seeds.JSON, _JSON),
     "csv": Target(csv_file, seeds.CSV, [*COLUMNS, "sep=;\n", '""', "vars.", "\ufeff", "“", "”"]),
