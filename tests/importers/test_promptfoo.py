@@ -128,6 +128,7 @@ def test_mapped_variables_replace_only_the_scripts_that_they_cover():
     assert "draft" not in case
     assert case["expect"] == [{"call": "find"}, {"call": "pay"}]
     assert case["must_not"] == [{"reply": {"$one_of": [{"$contains": "{{x}}"}]}}]
+    assert one({"vars": {"tool": ["find", "pay"]}}, "tool=call")["expect"] == case["expect"]
     assert one(test | {"vars": {"tool": ""}}, "tool=call")["draft"]
     case = one({"vars": {"a": '{"n": 1}'}}, 'a={call: find, args: "{{ a }}"}')
     assert case["expect"] == [{"call": "find", "args": {"n": 1}}]
@@ -166,6 +167,18 @@ def test_references_cannot_leave_the_project(project, path):
 def test_circles_are_refused(config):
     with pytest.raises(InputError, match="circle"):
         converted({"c.yaml": config})
+
+
+@pytest.mark.parametrize("text", ["", "question,__expected\n"])
+def test_a_table_without_rows_is_refused(text):
+    with pytest.raises(InputError, match="no test to import"):
+        converted({"t.csv": text})
+
+
+def test_a_variable_that_the_prompt_misses_is_listed():
+    config = {"prompts": ["On {{ topic }}"], "tests": "t.csv"}
+    suite = converted({"c.yaml": config, "t.csv": "Topic,__Expected\ntea,yes"})
+    assert suite.remarks == {"the prompt's topic is not set, and is left empty": ["tea"]}
 
 
 CELLS = st.text("aB é,;\"'.*([\\$", min_size=1, max_size=8).map(str.strip).filter(bool)

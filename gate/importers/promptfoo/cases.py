@@ -62,7 +62,13 @@ def translate_test(test: Test, prompt: Prompt, tools: list[str], maps: list[Mapp
         result.lost.append(("assertScoringFunction is code, which is never run", ""))
     if not (result.checks or result.lost):
         result.lost.append(("no assertions", ""))
-    result.changed += [text for key, text in _CHANGED.items() if key in test.data | options]
+    printed = re.findall(r"{{\s*([^\W\d]\w*)\s*}}", as_text(prompt.template))
+    if "{%" not in as_text(prompt.template):
+        unset = [name for name in printed if name not in variables]
+        result.changed += [f"the prompt's {name} is not set, and is left empty" for name in unset]
+    # Among the options, a provider is the judge.
+    keys = test.data.keys() | (options.keys() - {"provider"})
+    result.changed += [text for key, text in _CHANGED.items() if key in keys]
     return result
 
 

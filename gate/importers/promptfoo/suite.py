@@ -47,7 +47,7 @@ def convert(source: Source, maps: list[Mapped], prompt: str | None = None) -> Co
         data = in_file(source)
         is_config = isinstance(data, dict) and not _MARKS.isdisjoint(data)
         config = data if is_config else {"tests": data}
-        tests = read_tests(config, source, lost)
+        tests = read_tests(config, source, [each.variable for each in maps], lost)
         if not tests:
             raise source.refusal("there is no test to import", "\n".join(lost) or "add `tests`")
         _require_variables(maps, tests)

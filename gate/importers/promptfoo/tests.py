@@ -31,8 +31,13 @@ class Test:
     source: Source
 
 
-def read_tests(config: dict[str, Any], source: Source, lost: list[str]) -> list[Test]:
-    """Every test that promptfoo would run. Those that cannot be read are named in `lost`."""
+def read_tests(
+    config: dict[str, Any], source: Source, whole: list[str], lost: list[str]
+) -> list[Test]:
+    """Every test that promptfoo would run. Those that cannot be read are named in `lost`.
+
+    The variables in `whole` hold what is expected, so a list in one stays a list.
+    """
     default = mapping(source.loaded(config.get("defaultTest")))
     default = _whole(default, source)
     written = list(_gathered(config.get("tests"), source, lost))
@@ -42,13 +47,13 @@ def read_tests(config: dict[str, Any], source: Source, lost: list[str]) -> list[
             for shared in _gathered(scenario.get("config") or [{}], source, lost):
                 written += [Test(_over(shared.data, one.data), one.source) for one in inner]
                 _require_few(len(written), source)
-    if not (written or lost or config.get("tests")) and default:
+    if not (written or lost or config.get("tests")) and default["assert"]:
         written = [Test({}, source)]
     tests: list[Test] = []
     for test in written:
         is_alone = mapping(test.data.get("options")).get("disableDefaultAsserts")
         data = _over(default | {"assert": []} if is_alone else default, test.data)
-        choices = _choices(data, test.source)
+        choices = _choices(data, test.source, whole)
         _require_few(len(tests) + math.prod(map(len, choices.values())), source)
         for values in itertools.product(*choices.values()):
             variables = dict(zip(choices, values, strict=True))
@@ -69,14 +74,14 @@ def _over(under: dict[str, Any], test: dict[str, Any]) -> dict[str, Any]:
     return under | {"description": None} | test | both | {"assert": checks}
 
 
-def _choices(test: dict[str, Any], source: Source) -> dict[str, list[Any]]:
+def _choices(test: dict[str, Any], source: Source, whole: list[str]) -> dict[str, list[Any]]:
     """A list of texts stands for one test with each, and so does a glob."""
     choices = {}
     for name, value in test["vars"].items():
         is_list = isinstance(value, list) and value and isinstance(value[0], str)
         if is_reference(value) and "*" in value:
             choices[name] = [f"file://{each.name}" for each in source.find(value)]
-        elif is_list and not test["options"].get("disableVarExpansion"):
+        elif is_list and name not in whole and not test["options"].get("disableVarExpansion"):
             choices[name] = value
         else:
             choices[name] = [value]
@@ -144,7 +149,7 @@ def _from_row(cells: list[tuple[str, Any]]) -> dict[str, Any]:
             test["vars"] |= {name: cell} if name else {}
         elif not text:
             continue
-        elif name.startswith("__expected"):
+        elif name.lower().startswith("__expected"):
             test["assert"].append(_assertion(text))
         elif name in ("__prefix", "__suffix"):
             # Cells are trimmed, and these are joined to the prompt as they are.
