@@ -1,6 +1,6 @@
 """Put SmolLM2-1.7B through the gate: a baseline, then a sabotaged prompt.
 
-Needs micromamba, and about 9 GB under .cache/real-model, where a second run finds everything.
+Needs micromamba, and about 12 GB under .cache/real-model, where a second run finds everything.
 The model runs on one thread, on a server that only this machine can reach.
 """
 
