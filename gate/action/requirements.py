@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -12,11 +13,16 @@ from gate.process.environment import clean_environment
 from gate.process.reaper import scratch_folder
 
 _LAST_LINES = 4
+_LONGEST = 450
+_NETWORK_FAULT = re.compile(r"connection broken|Max retries exceeded|timed out|HTTP error 5\d\d")
 
 
 @contextlib.contextmanager
 def installed(requirements: Path | None) -> Iterator[None]:
-    """Within this block, `GATE_PYTHON` names an interpreter that has the packages."""
+    """Within this block, `GATE_PYTHON` names an interpreter that has the packages.
+
+    Raises `InputError`, or `Unmeasured` where the file is plainly not at fault.
+    """
     if requirements is None:
         yield
         return
@@ -28,14 +34,32 @@ def installed(requirements: Path | None) -> Iterator[None]:
         python = folder / "bin/python"
         print(f"Installing {requirements} for the agent.")
         parent = os.environ.get("GATE_PYTHON") or sys.executable
-        _run(requirements, parent, "venv", "--without-pip", str(folder))
+        if said := _complaint(parent, "venv", "--without-pip", str(folder)):
+            raise Unmeasured(f"could not make an environment for the agent: {_end_of(said)}")
         install = ("--python", str(python), "install", "--quiet", "-r", str(requirements))
-        _run(requirements, sys.executable, "pip", *install)
+        if said := _complaint(sys.executable, "pip", *install):
+            raise _failure(requirements, said)
         os.environ["GATE_PYTHON"] = str(python)
         yield
 
 
-def _run(requirements: Path, python: str, module: str, *arguments: str) -> None:
+def _failure(requirements: Path, said: str) -> Exception:
+    # An address that the file itself gives may be mistyped rather than down.
+    if _NETWORK_FAULT.search(said) and b"://" not in requirements.read_bytes():
+        return Unmeasured(f"the network failed while installing {requirements}: {_end_of(said)}")
+    message = f"pip cannot install it: {_end_of(said)}"
+    advice = "correct the file; if it is right and a package index was down, re-run this job"
+    return InputError(Problem("bad-requirements", message, advice, Location(str(requirements))))
+
+
+def _end_of(said: str) -> str:
+    text = " ".join(said.splitlines()[-_LAST_LINES:])
+    # pip may list every version that it knows ahead of its conclusion.
+    return text if len(text) <= _LONGEST else f"...{text[-_LONGEST:]}"
+
+
+def _complaint(python: str, module: str, *arguments: str) -> str | None:
+    """What the module printed, if it failed."""
     # Installing runs the packages' own code, so it gets pip's settings and no secret of ours.
     settings = [
         name
@@ -55,6 +79,6 @@ def _run(requirements: Path, python: str, module: str, *arguments: str) -> None:
         )
     except OSError as error:
         raise Unmeasured(f"could not start {python}: {error.strerror}") from error
-    if done.returncode:
-        said = " ".join(done.stdout.decode(errors="replace").splitlines()[-_LAST_LINES:])
-        raise Unmeasured(f"could not install {requirements}: {said}")
+    if not done.returncode:
+        return None
+    return done.stdout.decode(errors="replace").strip() or f"exit code {done.returncode}"
