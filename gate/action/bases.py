@@ -51,7 +51,11 @@ def _base_of_pull(settings: Settings, pull: PullRequest) -> str:
     if parents[1:] == [pull.head.sha]:
         return parents[0]
     require_event_commit(settings)
-    # A review starts a run even while conflicts keep the trial merge at an earlier commit.
-    if settings.event_name != "pull_request":
-        raise Unmeasured("GitHub has not merged the newest commit for trial. Resolve any conflict.")
-    return parents[0] if len(parents) == 2 else pull.base.sha
+    # The trial merge can lag behind a push, and conflicts hold it back. Its verdict, and the
+    # newest commit's approval, would then go to code that was not measured.
+    if len(parents) > 1 or settings.event_name != "pull_request":
+        raise Unmeasured(
+            "GitHub has not merged the newest commit for trial. Resolve any conflict, "
+            "or else close and reopen the pull request."
+        )
+    return pull.base.sha  # It is closed, and was squashed or rebased.

@@ -64,9 +64,10 @@ def test_a_checkout_without_the_change_is_refused(hub, runner, enter):
         base_of(enter(job))
 
 
-def test_a_review_does_not_pass_an_outdated_trial_merge(hub, runner, enter):
+@pytest.mark.parametrize("event", ["pull_request", "pull_request_review"])
+def test_an_outdated_trial_merge_is_not_passed(hub, runner, enter, event):
     pull = propose(hub, HARMLESS)
-    job = runner.pull_request(pull, "pull_request_review").check_out()
+    job = runner.pull_request(pull, event).check_out()
     job.payload["pull_request"]["head"]["sha"] = hub.push({"README.md": "Clash.\n"}, pull.branch)
     with pytest.raises(Unmeasured, match="conflict"):
         base_of(enter(job))
