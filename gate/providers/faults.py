@@ -23,10 +23,12 @@ Remedy = Literal[
 _SPENT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|enforced_spend_limit_reached|billing_error"
     r"|billing_hard_limit|credit balance is too low|quotaId\W+\w*PerDay"
+    r"|reached your specified (workspace )?API usage limits"
 )
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key|authentication_error")
 _TOO_LONG = re.compile(
     r"context_length_exceeded|maximum context length|prompt is too long|exceed_context_size"
+    r"|exceed context limit|input token count.{0,20} exceeds the maximum"
 )
 # OpenRouter answers 403 when it will not pass on one particular input.
 _MODERATED = re.compile(r"flagged|moderation")
@@ -73,7 +75,9 @@ def answer_in(status: int, headers: dict[str, str], content: bytes) -> dict[str,
         # The rest of the body may be the model's own words.
         status, text = _inner_status(error), json.dumps(error)
     remedy, advice = _remedy(status, text)
-    if remedy != "stop" and (should := headers.get("x-should-retry")) in {"true", "false"}:
+    should = headers.get("x-should-retry")
+    # The header may come with any 400, and must not hide what the error means.
+    if remedy not in {"stop", "too-long"} and should in {"true", "false"}:
         remedy = "give-up" if should == "false" else "slow-down" if status == 429 else "retry"
     wait = _asked_wait(headers, text) if remedy in {"retry", "slow-down"} else None
     if wait is not None and wait > _LONGEST_WAIT:

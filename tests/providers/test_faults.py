@@ -38,11 +38,15 @@ def gemini_quota(period):
         (429, error(details={"error_code": "enforced_spend_limit_reached"}), "stop"),
         (400, error(type="billing_error"), "stop"),
         (400, error("Your credit balance is too low."), "stop"),
+        (400, error("You have reached your specified API usage limits."), "stop"),
+        (400, error("You have reached your specified workspace API usage limits."), "stop"),
         (429, gemini_quota("Day"), "stop"),
         (429, gemini_quota("Minute"), "slow-down"),
         (400, [error("API key not valid.")], "stop"),
         (403, error("Your input was flagged."), "give-up"),
         (400, error(code="context_length_exceeded"), "too-long"),
+        (400, error("input length and `max_tokens` exceed context limit"), "too-long"),
+        (400, [error("The input token count (1200000) exceeds the maximum number")], "too-long"),
         (200, error(code=429), "slow-down"),
         (200, error(code=401), "stop"),
         (200, error(code="400"), "give-up"),
@@ -65,6 +69,10 @@ def test_the_models_own_words_are_never_read_as_a_fault():
 def test_the_should_retry_header_overrides_the_status():
     assert fault(500, x_should_retry="false").remedy == "give-up"
     assert fault(400, x_should_retry="true").remedy == "retry"
+
+
+def test_the_should_retry_header_does_not_hide_a_full_context_window():
+    assert fault(400, error("prompt is too long"), x_should_retry="false").remedy == "too-long"
 
 
 def test_a_model_that_takes_tools_only_on_responses_says_so():
