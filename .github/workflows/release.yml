@@ -32,7 +32,9 @@ jobs:
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
           docker tag gate "$name"
           docker push "$name"
-          echo "pinned=$(docker inspect --format '{{index .RepoDigests 0}}' "$name")" >> "$GITHUB_OUTPUT"
+          # Docker may list the digest under the local name first.
+          listed=$(docker inspect --format '{{index .RepoDigests 0}}' "$name")
+          echo "pinned=${name%:*}@${listed#*@}" >> "$GITHUB_OUTPUT"
       - name: Move the major tag, once anyone can pull the image
         env:
           GH_TOKEN: ${{ github.token }}
