@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gate.errors import Unmeasured
+from gate.process.environment import reserved_secrets
 
 Snapshot = dict[str, str]
 """The blob id of every file, by its path from the top of the repository."""
@@ -16,12 +17,14 @@ _SUBMODULE = "160000"
 
 
 def git(folder: Path, *args: str, env: dict[str, str] | None = None) -> str:
-    """What the command prints when run in `folder`."""
+    """What the command prints when run in `folder`. Git, and any hook of it, gets no secret."""
+    secrets = reserved_secrets()
+    inherited = {name: value for name, value in os.environ.items() if name not in secrets}
     try:
         done = subprocess.run(
             ["git", *args],
             cwd=folder,
-            env=os.environ | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"} | (env or {}),
+            env=inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"} | (env or {}),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             check=False,

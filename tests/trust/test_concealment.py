@@ -123,3 +123,11 @@ def test_a_secret_is_redacted_even_when_cut_short(secret, kept, around):
     text = around + secret[:kept] + around
     assert secrets.occur_in(json.dumps(text))
     assert secrets.redact(text) == around + "[KEY]" + around
+
+
+def test_a_program_that_git_starts_gets_no_secret(shop):
+    spy = shop.write(".git/spy", '#!/bin/sh\nenv > "$0.saw"\nexit 1\n')
+    spy.chmod(0o755)
+    shop.git("config", "core.fsmonitor", str(spy))
+    shop.gate("run", "jacket", code=0, env={"GITHUB_TOKEN": SECRETS["GITHUB_TOKEN"]})
+    assert MARKER not in shop.read(".git/spy.saw")
