@@ -13,14 +13,14 @@ from pydantic_evals.evaluators import Contains
 
 
 def main(url: str, in_flight: int) -> None:
-    # Eight clients, as in the bare script: one client's pool would slow this peer unfairly.
-    providers = [OpenAIProvider(base_url=url, api_key="none") for _ in range(8)]
+    questions = json.loads(Path("questions.json").read_bytes())
+    # Up to eight clients, as in the bare script: one client's pool would slow this peer unfairly.
+    providers = [OpenAIProvider(base_url=url, api_key="none") for _ in questions[:8]]
     agents = itertools.cycle(Agent(OpenAIChatModel("mock", provider=each)) for each in providers)
 
     async def task(question: str) -> str:
         return (await next(agents).run(question)).output
 
-    questions = json.loads(Path("questions.json").read_bytes())
     cases = [Case(inputs=question, evaluators=(Contains("shipped"),)) for question in questions]
     report = Dataset(name="speed", cases=cases).evaluate_sync(task, max_concurrency=in_flight)
     report.print()
