@@ -208,7 +208,7 @@ class Bench:
             findings=findings,
             cases=cases,
             config=self.checkout.name(self.suite.path),
-            started=self._started.isoformat(timespec="seconds"),
+            started=self._started.isoformat(timespec="milliseconds"),
             seconds=round(time.monotonic() - self._began, 2),
             commit=self.checkout.commit,
             agent=self.sides["change"].fingerprint,
@@ -222,10 +222,8 @@ class Bench:
         """Write the reports. Nothing can be run afterwards."""
         self.close()
         self._finish()
-        order = {case.id: place for place, case in enumerate(result.cases)}
-        trials = sorted(self.trials, key=lambda trial: (order.get(trial.case, 0), trial.number))
         return publish(
-            Run(self._keeper.redacted(result), trials),
+            Run.in_order(self._keeper.redacted(result), self.trials),
             self.options.out,
             config=None if self.stopped == INTERRUPTED else self.suite.config,
             baseline=self.baseline,

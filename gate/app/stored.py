@@ -16,7 +16,7 @@ _Stored = TypeVar("_Stored", bound=Record)
 
 def read_run(out: Path) -> Run:
     """The result in `out`, with its trials if they were kept. Raises `InputError`."""
-    return Run(read_result(out), read_trials(out / "traces.jsonl"))
+    return Run.in_order(read_result(out), read_trials(out / "traces.jsonl"))
 
 
 def read_case(out: Path, case_id: str) -> tuple[CaseResult, list[Trial]]:

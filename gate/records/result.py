@@ -151,3 +151,11 @@ class Run:
 
     result: Result
     trials: list[Trial]
+
+    @classmethod
+    def in_order(cls, result: Result, trials: Iterable[Trial]) -> "Run":
+        """With the trials case by case, and not as they happened to finish."""
+        order = {case.id: place for place, case in enumerate(result.cases)}
+        return cls(
+            result, sorted(trials, key=lambda trial: (order.get(trial.case, 0), trial.number))
+        )
