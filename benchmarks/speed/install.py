@@ -26,7 +26,7 @@ def install(*, peers: bool) -> None:
     _environment(GATE, REPOSITORY)
     if not peers:
         return
-    _environment(EVALS, "pydantic-evals", "pydantic-ai-slim[openai]")
+    _environment(EVALS, "pydantic-evals", "httpx")
     if not NODE.exists():
         output("micromamba", "create", "-qy", "-p", NODE, "-c", "conda-forge", "nodejs")
     if not (PROMPTFOO / "node_modules/.bin/promptfoo").exists():

@@ -1,25 +1,25 @@
-"""The same work for pydantic-evals, with a Pydantic AI agent as its task."""
+"""The same work for pydantic-evals, with the leanest task: a plain httpx request."""
 
 import itertools
 import json
 import sys
 from pathlib import Path
 
-from pydantic_ai import Agent
-from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.providers.openai import OpenAIProvider
+import httpx
 from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import Contains
 
 
 def main(url: str, in_flight: int) -> None:
     questions = json.loads(Path("questions.json").read_bytes())
-    # Up to eight clients, as in the bare script: one client's pool would slow this peer unfairly.
-    providers = [OpenAIProvider(base_url=url, api_key="none") for _ in questions[:8]]
-    agents = itertools.cycle(Agent(OpenAIChatModel("mock", provider=each)) for each in providers)
+    # Eight clients, as in the bare script: one client's pool would slow this peer unfairly.
+    context = httpx.create_ssl_context()
+    clients = itertools.cycle([httpx.AsyncClient(base_url=url, verify=context) for _ in range(8)])
 
     async def task(question: str) -> str:
-        return (await next(agents).run(question)).output
+        body = {"model": "mock", "messages": [{"role": "user", "content": question}]}
+        answer = (await next(clients).post("/chat/completions", json=body)).json()
+        return answer["choices"][0]["message"]["content"]
 
     cases = [Case(inputs=question, evaluators=(Contains("shipped"),)) for question in questions]
     report = Dataset(name="speed", cases=cases).evaluate_sync(task, max_concurrency=in_flight)
