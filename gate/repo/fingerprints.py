@@ -22,8 +22,7 @@ _SCENE = frozenset({*Staging.model_fields, "params"})
 
 def meaning(value: Any) -> str:
     """A hash of records and JSON data. A check means the same whatever it `says`."""
-    text = json.dumps(value, default=_fields, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
+    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:12]
 
 
 def _fields(record: Record) -> dict[str, Any]:
@@ -34,6 +33,11 @@ def _fields(record: Record) -> dict[str, Any]:
         for name, value in record.__dict__.items()
         if name in defaults and name not in skipped and value != defaults[name]
     }
+
+
+_CANONICAL = json.JSONEncoder(
+    default=_fields, sort_keys=True, separators=(",", ":"), check_circular=False
+)
 
 
 @functools.cache

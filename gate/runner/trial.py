@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from gate.errors import AgentFailure, Unmeasured
@@ -17,7 +18,7 @@ from gate.syntax.trees import digest
 from gate.world.worlds import Worlds
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Job:
     """A trial to be run."""
 
@@ -33,7 +34,7 @@ class Job:
     def agent(self) -> str:
         return self.by or self.side
 
-    @property
+    @cached_property
     def seed(self) -> int:
         """The same on every side, so that base and change meet the same variation."""
         return int(digest([self.case.id, self.number], 7), 16)

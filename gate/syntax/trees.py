@@ -16,6 +16,7 @@ ABSENT: Final[Any] = object()
 
 
 _LARGE = 64
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 
 
 class _Edited(dict[str, Any]):
@@ -97,5 +98,4 @@ def differences(
 
 def digest(value: Any, length: int = 12) -> str:
     """A short hash of JSON data that does not depend on the order of keys."""
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()[:length]
+    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:length]
