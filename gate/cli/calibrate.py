@@ -34,7 +34,7 @@ Then run: gate calibrate --import {file}"""
     "--import", "filled", type=_FILE, help="Read the labels in a sheet that is filled in."
 )
 def command(config: Path, out: Path, run: bool, export: Path | None, filled: Path | None) -> None:
-    """Label the last run's trials, and measure the judge against the labels.
+    """Label the last run's trials, and measure the judge on them.
 
     Exits 0 when every criterion has passed, 1 when one has not, and 3 when the judge failed.
     """

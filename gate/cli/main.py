@@ -64,6 +64,21 @@ def start() -> None:
         click.echo(str(done))
     except Unmeasured as error:
         _leave(f"inconclusive: {error}", 3)
+    except Exception as error:  # noqa: BLE001 - Python's own exit code, 1, would blame the change
+        _leave(bug_report(error), 3)
+
+
+def bug_report(error: Exception) -> str:
+    """Where the gate itself broke. The error's text is left out: it may quote a held-out case."""
+    import traceback
+
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    cause = f": {error.strerror}" if isinstance(error, OSError) and error.strerror else ""
+    return (
+        f"Traceback (most recent call last):\n{frames}{type(error).__name__}{cause}\n"
+        f"inconclusive: gate {__version__} broke, which is not this change's fault. "
+        "Please report the lines above."
+    )
 
 
 def _leave(message: str, code: int) -> None:

@@ -18,9 +18,9 @@ from gate.suite.load import load_config
 @config_option
 @out_option
 def command(export: bool, config: Path, out: Path) -> None:
-    """Write the reports of a stored run again, without running anything.
+    """Write the reports of a stored run again.
 
-    Exits 0 whatever the run's verdict was.
+    Nothing is run. Exits 0 whatever the run's verdict was.
     """
     run = read_run(out)
     settings = load_config(config).export if export else None

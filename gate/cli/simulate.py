@@ -14,9 +14,9 @@ _ROW = "{:<30}{:>9}{:>7}{:>9}{:>10}"
 @click.option("--no-base", is_flag=True, help="As when the base's agent cannot be run.")
 @options.config_option
 def command(runs: int | None, no_base: bool, config: Path) -> None:
-    """Estimate from your baseline what the gate catches, and what a check costs.
+    """Estimate what the gate catches, and what a check costs.
 
-    No agent or model is called.
+    It works from your baseline. No agent or model is called.
     """
     from gate.app.simulate import simulate
 

@@ -11,7 +11,9 @@ from gate.cli.options import config_option
 @config_option
 @click.option("--reveal", is_flag=True, help="Quote held-out cases in problems. For local use.")
 def command(config: Path, reveal: bool) -> None:
-    """Report every problem in the config and cases, with no model call."""
+    """Report every problem in the config and cases.
+
+    No model is called."""
     from gate.app.validate import validate
     from gate.process.environment import HOLDOUT_KEY
     from gate.syntax.inert import for_terminal
