@@ -1,5 +1,6 @@
 """The `gate` command."""
 
+import contextlib
 import gc
 import os
 import sys
@@ -20,8 +21,15 @@ def main() -> None:
 
     try:
         start()
-    finally:
-        gc.freeze()  # Spares the interpreter a walk over every object as it exits.
+    except SystemExit as leaving:
+        if not isinstance(leaving.code, int):
+            raise
+        # All that we opened is closed by now. The interpreter would go on to free every object,
+        # with abandoned trials' threads still running.
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(OSError):
+                stream.flush()
+        os._exit(leaving.code)
 
 
 if __name__ == "__main__":

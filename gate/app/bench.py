@@ -114,11 +114,13 @@ class Bench:
                 done[place] = self._count(self._keeper.adopt(stored))
             else:
                 left.append((place, key, stored if job.case.set == "scenarios" else None))
-                self._lane(job)
+
+        lanes = {jobs[place].case.set: self._lane(jobs[place]) for place, _, _ in left}
 
         def attempt(item: tuple[int, str, Trial | None]) -> list[Trial]:
             place, key, stored = item
-            return self._lane(jobs[place]).run(jobs[place], key, stored.trace if stored else None)
+            job = jobs[place]
+            return lanes[job.case.set].run(job, key, stored.trace if stored else None)
 
         for index, attempts in self._crew.work(left, attempt, self._admit, self._meter.deadline):
             place, _, stored = left[index]

@@ -8,9 +8,9 @@ from pathlib import Path
 from gate.app.bench import load, open_bench, unopened
 from gate.app.lane import Contender
 from gate.app.options import Progress, RunOptions
-from gate.app.outcomes import with_cause
 from gate.app.run import outcome
 from gate.app.selection import Selection, select
+from gate.app.tally import with_cause
 from gate.errors import InputError, Problem, Unmeasured
 from gate.process.environment import granted
 from gate.records.agent import AgentConfig

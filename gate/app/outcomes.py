@@ -6,56 +6,18 @@ from typing import get_args
 
 from gate.app.bench import Bench
 from gate.app.settle import Contest
-from gate.records.case import BoundCase
+from gate.app.tally import case_result, telling_trials, with_cause
 from gate.records.evidence import Decision
 from gate.records.result import CaseResult, Finding, Status
-from gate.records.trial import Outcome, Trial
+from gate.records.trial import Trial
 from gate.trust.binding import Binding, bar_of, faults_of, mark_of
 from gate.trust.ledger import Ledger
 
 _ORDER: tuple[Status, ...] = get_args(Status)
-_SHOWN_OUTCOME: dict[str, Outcome] = {"violation": "violation", "error": "error"}
 _UNTIL_FIXED = (
     "A violation that was already there blocks every change until it is fixed, or accepted with "
     "`--across-cases --until YYYY-MM-DD`."
 )
-
-
-def case_result(case: BoundCase, status: Status, trials: Sequence[Trial]) -> CaseResult:
-    outcomes = Counter(trial.outcome for trial in trials)
-    return CaseResult(
-        id=case.id,
-        set=case.set,
-        status=status,
-        passes=outcomes["pass"],
-        trials=len(trials) - outcomes["error"],
-        errors=outcomes["error"],
-        violations=outcomes["violation"],
-        type=case.case.type,
-        tags=case.case.tags,
-        location=case.location if case.set == "scenarios" else None,
-    )
-
-
-def with_cause(finding: Finding, trials: Sequence[Trial]) -> Finding:
-    """`finding`, with the rule broken and what happened in its most typical trial."""
-    telling = _telling(finding.kind, trials)
-    if not telling:
-        return finding
-    usual = Counter(frozenset(faults_of(trial)) for trial in telling).most_common(1)[0][0]
-    trial = next(trial for trial in telling if faults_of(trial) == usual)
-    check = next((check for check in trial.checks if check.outcome == trial.outcome), None)
-    cut_short = trial.trace.ending != "finished" and trial.outcome != "violation"
-    if cut_short or check is None or not check.rule:
-        return finding.model_copy(update={"detail": trial.cause})
-    rule = f"{'must not' if check.role == 'must_not' else 'expected'}: {check.rule}"
-    return finding.model_copy(update={"rule": rule, "detail": check.detail})
-
-
-def _telling(kind: str, trials: Sequence[Trial]) -> list[Trial]:
-    wanted = _SHOWN_OUTCOME.get(kind, "fail")
-    telling = [trial for trial in trials if trial.outcome == wanted]
-    return telling or [t for t in trials if t.outcome == "violation" and wanted == "fail"]
 
 
 def changes_own(contest: Contest) -> list[Trial]:
@@ -108,7 +70,9 @@ def _of_case(
     bench: Bench, contest: Contest, found: Finding, decision: Decision, ledger: Ledger
 ) -> Finding:
     trials = changes_own(contest)
-    seen = Counter(fault for trial in _telling(found.kind, trials) for fault in faults_of(trial))
+    seen = Counter(
+        fault for trial in telling_trials(found.kind, trials) for fault in faults_of(trial)
+    )
     unbound = binding_for(bench, contest, found.kind)
     binding = Binding(*unbound.target, frozenset(seen))
     known = {"case": contest.case.id, "earlier": contest.earlier, "id": str(binding)}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from gate.app.bench import load, open_bench, unopened
 from gate.app.options import Progress, RunOptions
-from gate.app.outcomes import case_result, with_cause
 from gate.app.selection import Selection, select
+from gate.app.tally import case_result, with_cause
 from gate.errors import Unmeasured
 from gate.records.case import BoundCase
 from gate.records.result import CaseResult, Finding, FindingKind, Run, Status

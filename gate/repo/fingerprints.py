@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from gate.calibration.trust import gating
 from gate.records.base import Record
 from gate.records.case import BoundCase, Case
 from gate.records.checks import BaseCheck, Check, PythonCheck, walk
@@ -89,8 +88,11 @@ class Fingerprints:
     def _checks(self, checks: list[Check], case: BoundCase) -> list[Any]:
         code = [self._source(reference, case.root) for reference in code_references(checks)]
         judge = case.config.judge if is_judged(checks) else None
-        trust = gating(checks, case.config, case.root) if judge else None
-        return [code, judge and [judge.model, judge.params], trust]
+        if judge is None:
+            return [code, None, None]
+        from gate.calibration.trust import gating
+
+        return [code, [judge.model, judge.params], gating(checks, case.config, case.root)]
 
     def world(self, case: BoundCase) -> str:
         world = case.world
