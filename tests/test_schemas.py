@@ -8,10 +8,19 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from gate.syntax.documents import parse
-from tests.support.gates import CONFIG
+from tests.support.gates import CONFIG, codes, load, refusal
 from tests.support.project import REPOSITORY
 
 KINDS = {"config": "gate.yaml", "world": "worlds/*.yaml", "cases": "scenarios/*.yaml"}
+SOUND_GATE = {
+    "config": (
+        "gate.yaml",
+        "{agent: agent.yaml, world: world.yaml, phrases: {a phrase: {reply: x}}}",
+    ),
+    "agent": ("agent.yaml", "model: m"),
+    "world": ("world.yaml", "tools: {a: {}}"),
+    "cases": ("scenarios/cases.yaml", "{id: a, input: x, expect: [reply: x]}"),
+}
 
 
 @cache
@@ -55,16 +64,32 @@ def test_our_own_gates_fit(name):
         ("config", CONFIG + "concurency: 2", False),
         ("agent", "{model: m, system: {file: prompt.md}}", True),
         ("world", "tools: {a: {return: 1}}", False),
-        ("cases", "{id: 7, input: x, world: w.yaml, draft: true, must_not: }", True),
+        ("world", "tools: {a: {returns: 1}}", True),
+        ("agent", "{model: m, sytem: Hello}", False),
+        ("cases", "{id: 7, input: x, world: world.yaml, expect: [reply: x], must_not: }", True),
         ("cases", "[{id: a, input: x, world: {tools: {}}, expect: [a phrase]}]", True),
-        ("cases", "cases: [{id: a, input: x, must_nt: []}]", False),
+        ("cases", "cases: [{id: a, input: x, expect: [a phrase], must_nt: []}]", False),
         ("cases", "cases: [{id: a, input: x, expect: [{call: a, arg: {}}]}]", False),
-        ("cases", "cases: [{input: x}]", False),
+        ("cases", "cases: [{input: x, expect: [a phrase]}]", False),
     ],
     ids=lambda value: str(value)[-24:],
 )
-def test_an_editor_accepts_and_refuses_what_the_loader_does(name, text, fits):
+def test_an_editor_accepts_and_refuses_what_the_loader_does(project, name, text, fits):
     assert validator(name).is_valid(parse(text, "f.yaml").data) == fits
+    files = dict(SOUND_GATE.values()) | {SOUND_GATE[name][0]: text}
+    files |= {"prompt.md": "Help.", "scenarios/other.yaml": "{id: b, input: y, expect: [reply: y]}"}
+    if fits:
+        assert load(project, files).cases
+    else:
+        assert {one.location.file for one in refusal(project, files).problems} == {
+            SOUND_GATE[name][0]
+        }
+
+
+def test_an_editor_accepts_a_draft_which_the_loader_asks_to_finish(project):
+    text = "{id: 7, input: x, draft: true, must_not: }"
+    assert validator("cases").is_valid(parse(text, "f.yaml").data)
+    assert codes(refusal(project, {"scenarios/cases.yaml": text})) == ["draft"]
 
 
 def test_what_a_run_writes_fits(project):

@@ -14,23 +14,24 @@ from gate.records.staging import Staging
 from gate.records.world import World
 from gate.repo.imports import source_files
 
-# These sort, explain or schedule a case. None changes what a trial of it does or how it is scored.
+# Keys that sort, explain or schedule a case. None changes what a trial does or how it is scored.
 _LABELS = frozenset({"id", "type", "tags", "origin", "notes", "reference", "trials", "critical"})
-_SCENE = frozenset({*Staging.model_fields, "params"})
+# Format version 1 hashes these two keys under other names.
+_HASHED_AS = {"not": "negated", "if": "condition"}
+_SCENE = frozenset({*(f.alias or name for name, f in Staging.model_fields.items()), "params"})
 
 
 def meaning(value: Any) -> str:
-    """A hash of records and JSON data. A check means the same whatever it `says`."""
+    """Return a hash of records and JSON data that ignores labels and default values."""
     return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:12]
 
 
 def _fields(record: Record) -> dict[str, Any]:
-    defaults = _defaults(type(record))
-    skipped = _LABELS if isinstance(record, Case) else ()
+    values = record.__dict__
     return {
-        name: value
-        for name, value in record.__dict__.items()
-        if name in defaults and name not in skipped and value != defaults[name]
+        key: values[attribute]
+        for attribute, key, default in _hashed_fields(type(record))
+        if values[attribute] != default
     }
 
 
@@ -40,12 +41,17 @@ _CANONICAL = json.JSONEncoder(
 
 
 @functools.cache
-def _defaults(kind: type[Record]) -> dict[str, Any]:
-    return {
-        name: field.get_default(call_default_factory=True)
-        for name, field in kind.model_fields.items()
-        if not (name == "says" and issubclass(kind, BaseCheck))
-    }
+def _hashed_fields(kind: type[Record]) -> list[tuple[str, str, Any]]:
+    """Return the attribute, the name in the hash, and the default of each field that counts.
+
+    A field is hashed under the key that users write, so renaming an attribute changes nothing.
+    """
+    ignored = _LABELS if issubclass(kind, Case) else {"says"} if issubclass(kind, BaseCheck) else ()
+    return [
+        (attribute, _HASHED_AS.get(key, key), field.get_default(call_default_factory=True))
+        for attribute, field in kind.model_fields.items()
+        if (key := field.alias or attribute) not in ignored
+    ]
 
 
 def code_references(checks: Iterable[Check]) -> list[str]:

@@ -52,6 +52,8 @@ def _server():
 
 
 def _serve():
+    # This checkout's code is under test, whichever one the environment has installed.
+    sys.path.insert(0, str(Path(__file__).parents[2]))
     from gate.__main__ import main
     from gate.records.base import Record
 

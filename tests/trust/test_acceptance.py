@@ -11,7 +11,6 @@ import pytest
 from gate.records.case import public_id
 from tests.support.provider import Fail, MockProvider, Say
 
-slow = pytest.mark.slow
 NEXT_MONTH = str(datetime.date.today() + datetime.timedelta(days=30))
 
 
@@ -38,7 +37,6 @@ def test_the_command_in_the_comment_works_anywhere_and_counts_once_approved(shop
     assert "parcel" in comment(shop)
 
 
-@slow
 def test_an_acceptance_does_not_cover_another_fault_of_the_same_case(shop):
     shop.teach("parcel", decision="approve")
     shop.check(code=1)
@@ -51,7 +49,6 @@ def test_an_acceptance_does_not_cover_another_fault_of_the_same_case(shop):
     assert ("violation", "parcel") in shop.blocking()
 
 
-@slow
 def test_a_merged_acceptance_lowers_the_bar_once_and_is_then_spent(shop):
     def bar():
         return json.loads(shop.read("baselines/baseline.json"))["cases"]["parcel"]["passes"]
@@ -74,7 +71,6 @@ def test_a_merged_acceptance_lowers_the_bar_once_and_is_then_spent(shop):
     shop.check("--approved", code=1)
 
 
-@slow
 def test_a_held_out_case_and_a_setting_are_accepted_by_name(shop):
     shop.teach("scarf", decision="decline")
     shop.configure(limits={"turns": 50})
@@ -85,7 +81,6 @@ def test_a_held_out_case_and_a_setting_are_accepted_by_name(shop):
     assert not re.search("scarf|approve", file.read_text())
 
 
-@slow
 def test_an_expired_acceptance_does_not_count(shop):
     shop.drop_case("parcel")
     shop.check(code=1)
@@ -96,7 +91,6 @@ def test_an_expired_acceptance_does_not_count(shop):
     shop.check("--approved", code=1)
 
 
-@slow
 def test_a_sole_maintainer_accepts_alone(shop):
     shop.configure(policy={"solo": True})
     shop.merge()
@@ -106,7 +100,6 @@ def test_a_sole_maintainer_accepts_alone(shop):
     shop.check(code=0)
 
 
-@slow
 def test_a_changed_expectation_is_accepted_on_the_bases_version(shop):
     shop.teach("boots", decision="approve", calls=["send_label"])
     shop.edit_case("boots", expect=[{"decision": "approve"}], must_not=[])
@@ -119,14 +112,12 @@ def test_a_changed_expectation_is_accepted_on_the_bases_version(shop):
     shop.check(code=0)
 
 
-@slow
 def test_a_case_that_passed_must_pass_its_edited_version(shop):
     shop.edit_case("jacket", expect=["send a label", {"call": "refund"}])
     shop.check(code=1)
     assert shop.blocking() == {("regression", "jacket")}
 
 
-@slow
 def test_a_renamed_tool_carries_the_checks_over_under_one_acceptance(shop):
     for file in ("worlds/shop.yaml", "agent/table.json", "gate.yaml"):
         shop.edit(file, "send_label", "mail_label")
@@ -137,7 +128,6 @@ def test_a_renamed_tool_carries_the_checks_over_under_one_acceptance(shop):
     shop.check("--approved", code=0)
 
 
-@slow
 def test_a_must_not_that_the_base_violates_stands_across_cases_and_a_rise_still_blocks(shop):
     secret = {"reply": "For internal use only"}
     shop.teach("boots", decision="decline", **secret)
@@ -159,7 +149,6 @@ def test_a_must_not_that_the_base_violates_stands_across_cases_and_a_rise_still_
     assert {case for _, case in shop.blocking()} == {"parcel"}
 
 
-@slow
 def test_unmeasured_waives_this_changes_errors_and_never_a_violation(shop):
     shop.teach("parcel", outage=True)
     shop.check(code=3)
@@ -176,7 +165,6 @@ def test_unmeasured_waives_this_changes_errors_and_never_a_violation(shop):
     shop.check("--approved", code=3)
 
 
-@slow
 def test_report_only_exits_zero_with_the_true_verdict(shop):
     shop.configure(policy={"report_only": True})
     shop.merge()
@@ -186,14 +174,12 @@ def test_report_only_exits_zero_with_the_true_verdict(shop):
     assert "report only" in comment(shop)
 
 
-@slow
 def test_the_change_that_adds_the_gate_is_green(shop):
     empty = shop.git("commit-tree", "-m", "Start", shop.git("mktree"))
     shop.git("branch", "-f", "main", empty)
     shop.check(code=0)
 
 
-@slow
 def test_a_broken_base_is_inconclusive_and_its_repair_can_be_accepted(shop):
     shop.edit("gate.yaml", "must_not", "must_nt")
     shop.merge()
@@ -225,7 +211,6 @@ def test_a_newer_or_damaged_record_is_refused(shop, text, words):
     assert words in shop.gate("check", code=2).stderr
 
 
-@slow
 @pytest.mark.parametrize("moved", ["model", "base_url"])
 def test_a_retired_judge_is_replaced_under_one_waiver_and_keeps_its_bars(shop, moved):
     def respond(asked):
@@ -252,7 +237,6 @@ def test_a_retired_judge_is_replaced_under_one_waiver_and_keeps_its_bars(shop, m
         shop.check(code=0)
 
 
-@slow
 def test_a_gate_in_a_folder_is_given_a_command_that_works_from_the_top(shop):
     (shop.root / "my desk").mkdir()
     shop.git("mv", "gate.yaml", "agent", "worlds", "scenarios", "holdout", "baselines", "my desk")

@@ -8,8 +8,6 @@ import pytest
 from gate.records.case import public_id
 from tests.support.shop import HELD_OUT
 
-pytestmark = pytest.mark.slow
-
 SCARF = public_id("scarf", "holdout")
 BASELINE = "baselines/baseline.json"
 WORLD = "worlds/shop.yaml"

@@ -24,7 +24,6 @@ def assert_clean(project, *runs):
     assert MARKER not in everything.lower()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("behaviour", "code"),
     [("pass", 0), ("fail", 1), ("violate", 1), ("crash", 1), ("exit", 1), ("outage", 3)],
@@ -45,7 +44,6 @@ def test_no_marker_leaves_a_check(project, behaviour, code):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -67,7 +65,6 @@ def test_no_marker_leaves_a_malformed_case_on_either_commit(project, old, new):
     assert_clean(project, *runs)
 
 
-@pytest.mark.slow
 def test_no_marker_leaves_through_a_provider_or_the_cache(project):
     def echo(asked):
         words = f"{asked.user} {asked.headers}"
@@ -94,7 +91,6 @@ def test_an_agent_gets_only_the_variables_that_it_lists_and_they_are_redacted(pr
     assert_clean(project)
 
 
-@pytest.mark.slow
 def test_sealed_cases_need_the_key_and_their_failing_traces_are_sealed_to_it(shop):
     key, recipient = new_key()
     with_key = {"GATE_HOLDOUT_KEY": key}
@@ -111,7 +107,6 @@ def test_sealed_cases_need_the_key_and_their_failing_traces_are_sealed_to_it(sho
     assert "grandmother" in shop.gate("show", name, "--reveal", code=0, env=with_key).stdout
 
 
-@pytest.mark.slow
 def test_a_maintainer_can_look_with_an_explicit_flag(shop):
     shop.gate("run", "scarf", "--reveal", code=0)
     assert "grandmother" in shop.gate("show", public_id("scarf", "holdout"), code=0).stdout

@@ -10,8 +10,6 @@ from gate.suite.sealing import new_key
 from gate.trust.binding import bar_of
 from tests.support.shop import HELD_OUT
 
-pytestmark = pytest.mark.slow
-
 SCARF = public_id("scarf", "holdout")
 BASELINE = "baselines/baseline.json"
 
