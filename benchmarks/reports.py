@@ -11,7 +11,7 @@ from pathlib import Path
 from playwright.sync_api import Browser
 from tabulate import tabulate
 
-from gate.app.publish import publish
+from gate.commands.publish import publish
 from gate.records.result import Run
 from gate.records.trace import Usage
 from gate.records.trial import CheckResult

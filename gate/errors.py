@@ -59,7 +59,7 @@ class Unmeasured(Exception):
     """
 
 
-class Hopeless(Unmeasured):
+class AgentUnavailable(Unmeasured):
     """No further trial of this agent can be measured either, as with a wrong key."""
 
 

@@ -5,7 +5,7 @@ from random import Random
 
 from benchmarks.verdict.scenes import POLICY, PathAgents, Rates, Setting, measure, stage, unchanged
 from gate.records.evidence import Evidence, Observation
-from gate.verdict.bars import risen
+from gate.verdict.entries import risen
 from gate.verdict.simulation import Played, play, with_points_lost
 
 

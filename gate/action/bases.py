@@ -1,10 +1,10 @@
 """The commit that an event's change is judged against."""
 
 from gate.action.event import PullRequest
+from gate.action.github.commits import tip_of
 from gate.action.job import warn
 from gate.action.settings import Settings
 from gate.errors import InputError, Problem, Unmeasured
-from gate.github.commits import tip_of
 
 
 def base_of(settings: Settings) -> str:

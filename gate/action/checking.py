@@ -7,14 +7,15 @@ from typing import Any
 
 from gate.action import forks
 from gate.action.bases import base_of
+from gate.action.github.client import Refused
+from gate.action.github.reviews import is_approved, is_by_admin
 from gate.action.job import warn
 from gate.action.outcome import Outcome, of_run, redacted
 from gate.action.requirements import installed
 from gate.action.settings import Settings
-from gate.app.check import check
-from gate.app.options import CheckOptions, Progress
-from gate.github.client import Refused
-from gate.github.reviews import is_approved, is_by_admin
+from gate.commands.check import check
+from gate.commands.options import CheckOptions
+from gate.runner.runner import Progress
 
 _QUEUED = re.compile(r"/pr-(\d+)-\w+$")
 
@@ -24,9 +25,9 @@ def check_change(settings: Settings, progress: Progress) -> Outcome:
     base = base_of(settings)
     with installed(settings.requirements):
         withheld = forks.withheld(settings)
-        hopeless = forks.lack(settings, withheld.empty) if withheld.empty else None
+        lacking = forks.lack(settings, withheld.empty) if withheld.empty else None
         options = CheckOptions(
-            **vars(replace(settings.options, hopeless=hopeless)),
+            **vars(replace(settings.options, agent_unavailable=lacking)),
             base=base,
             # With nothing to compare, the question is whether the provider has drifted.
             always=base == settings.history.head,

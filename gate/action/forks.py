@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gate.action.event import DEPENDABOT, Repository
 from gate.action.settings import Settings
-from gate.app.bench import load
+from gate.commands.running import load
 from gate.records.result import Result
 
 

@@ -12,11 +12,11 @@ from gate.action.recording import record
 from gate.action.relay import relay
 from gate.action.settings import Settings, given, read_settings
 from gate.action.shield import hide_from_children
-from gate.app.options import Progress
 from gate.errors import InputError, ShardDone, Unmeasured
 from gate.process.environment import HOLDOUT_KEY
 from gate.records.result import Run
 from gate.repo.git import Repository
+from gate.runner.runner import Progress
 from gate.syntax.inert import for_terminal
 
 Show = Callable[[Run, Path], None]

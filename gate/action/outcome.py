@@ -4,19 +4,18 @@ import posixpath
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from gate.action.github.client import Refused
+from gate.action.github.comments import keep_comment
 from gate.action.job import warn
 from gate.action.settings import Settings
-from gate.app.publish import publish
+from gate.commands.publish import publish
 from gate.errors import InputError, Problem, Unmeasured
-from gate.github.client import Refused
-from gate.github.comments import keep_comment
-from gate.process.environment import reserved_secrets
 from gate.records.result import Finding, Result, Run, verdict_of
 from gate.report import markdown as md
 from gate.report.annotations import annotations, workflow_command
 from gate.report.comment import render_comment
+from gate.store.redaction import Redactor
 from gate.syntax.wording import counted
-from gate.trust.conceal import Secrets
 
 # GitHub takes 65,536 characters. The rest is for our own paragraphs and the marker.
 _ROOM = 62000
@@ -99,7 +98,7 @@ def _annotation(problem: Problem, folder: str) -> str:
 
 def redacted(text: str) -> str:
     """The runner masks secrets in its log, but not in what is sent to the API."""
-    return Secrets(reserved_secrets()).redact(text)
+    return Redactor().redact(text)
 
 
 def post(settings: Settings, number: int, topic: str, body: str, **how: Any) -> bool:

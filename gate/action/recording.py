@@ -3,17 +3,17 @@
 import contextlib
 
 from gate.action.bases import before_push, require_event_commit
+from gate.action.github.client import Refused
+from gate.action.github.pulls import merged_by
 from gate.action.job import warn
 from gate.action.outcome import Outcome, of_no_trials, of_run, post, redacted
 from gate.action.requirements import installed
 from gate.action.settings import Settings
 from gate.action.storing import baseline_path, store
-from gate.app.baseline import update_baseline
-from gate.app.options import Progress
+from gate.commands.baseline import update_baseline
 from gate.errors import Unmeasured
-from gate.github.client import Refused
-from gate.github.pulls import merged_by
-from gate.repo.checkout import is_ledger
+from gate.repo.checkout import is_record_name
+from gate.runner.runner import Progress
 
 _FAILED_AFTER_MERGE = (
     "The gate fails on the branch now that this is merged. The cause lies in this change or "
@@ -50,7 +50,7 @@ def _brings_only_baselines(settings: Settings) -> bool:
         name = baseline_path(settings)
         return (
             bool(changed)
-            and all(is_ledger(path) and path.endswith("/baseline.json") for path in changed)
+            and all(is_record_name(path) and path.endswith("/baseline.json") for path in changed)
             and (history.repository.top / name).exists()
         )
     return False

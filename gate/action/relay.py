@@ -6,16 +6,16 @@ comment is rendered again from a validated `result.json`: none of the artifact's
 
 from gate.action.event import WorkflowRun
 from gate.action.forks import is_denied_secrets, route_to_green
+from gate.action.github.artifacts import files_named
+from gate.action.github.client import Refused
+from gate.action.github.pulls import open_at
 from gate.action.job import warn
 from gate.action.outcome import Outcome, of_run, post
 from gate.action.settings import Settings
-from gate.app.stored import parse_stored
 from gate.errors import InputError, Location
-from gate.github.artifacts import files_named
-from gate.github.client import Refused
-from gate.github.pulls import open_at
 from gate.records.result import Result, Run, verdict_of
 from gate.report import markdown as md
+from gate.store.runs import RESULT_FORMAT
 
 _ARTIFACTS = "agent-gate"
 
@@ -66,7 +66,7 @@ def _pull_requests(settings: Settings, origin: WorkflowRun) -> list[int]:
 def _result(settings: Settings, origin: WorkflowRun) -> Result | None:
     for stored in files_named(settings.client, origin.id, _ARTIFACTS, "result.json"):
         try:
-            result = parse_stored(Result, stored, Location("result.json"))
+            result = RESULT_FORMAT.parse(stored, Location("result.json"))
         except InputError as error:
             warn(f"An artifact was passed over: {error.problems[0].message[:300]}.")
             continue

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from gate.action.event import Event, read_event
+from gate.action.github.client import Client
 from gate.action.history import History
-from gate.app.options import RunOptions, parse_shard
+from gate.commands.options import RunOptions, parse_shard
 from gate.errors import InputError, Location, Problem, did_you_mean
-from gate.github.client import Client
 from gate.repo.git import Repository
 from gate.suite.load import config_path
 

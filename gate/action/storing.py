@@ -6,14 +6,14 @@ import posixpath
 import re
 from dataclasses import replace
 
+from gate.action.github.client import Refused
+from gate.action.github.commits import advance, commit_file, reset, tip_of
+from gate.action.github.pulls import keep_pull
 from gate.action.settings import Settings
-from gate.baselines.store import BASELINE_FILE
 from gate.errors import Unmeasured
-from gate.github.client import Refused
-from gate.github.commits import advance, commit_file, reset, tip_of
-from gate.github.pulls import keep_pull
 from gate.repo.checkout import Checkout
 from gate.repo.git import git
+from gate.store.baseline import BASELINE_FILE
 from gate.suite.load import load_suite
 
 _ATTEMPTS = 5

@@ -4,8 +4,8 @@ import threading
 from pathlib import Path
 
 from gate.agents.pool import START_SECONDS, Pool
-from gate.containers.engine import Engine, Spec
-from gate.errors import Hopeless
+from gate.errors import AgentUnavailable
+from gate.process.containers.engine import Engine, Spec
 from gate.process.environment import granted
 from gate.process.worker import Worker
 from gate.records.agent import DockerSettings
@@ -20,7 +20,7 @@ class Containers(Pool):
         self._config, self._settings, self._root = config, settings, root
         self._preparing = threading.Lock()
         self._engine: Engine | None = None
-        self._image: str | Hopeless | None = None
+        self._image: str | AgentUnavailable | None = None
 
     def close(self) -> None:
         super().close()
@@ -30,8 +30,8 @@ class Containers(Pool):
     def _start_container(self) -> Worker:
         with self._preparing:
             self._image = self._image or self._prepare()
-        if isinstance(self._image, Hopeless):
-            raise Hopeless(str(self._image))
+        if isinstance(self._image, AgentUnavailable):
+            raise AgentUnavailable(str(self._image))
         self._require_open()
         assert self._engine
         settings = self._settings
@@ -48,7 +48,7 @@ class Containers(Pool):
             )
         )
 
-    def _prepare(self) -> str | Hopeless:
+    def _prepare(self) -> str | AgentUnavailable:
         settings = self._settings
         try:
             self._engine = Engine()
@@ -57,5 +57,5 @@ class Containers(Pool):
             dockerfile = (self._root / settings.dockerfile).resolve()
             context = self._root / settings.context if settings.context else dockerfile.parent
             return self._engine.build(dockerfile, context.resolve())
-        except Hopeless as error:
+        except AgentUnavailable as error:
             return error

@@ -5,7 +5,7 @@ import json
 import os
 from pathlib import Path
 
-from gate.errors import Hopeless
+from gate.errors import AgentUnavailable
 from gate.process.reaper import scratch_folder
 from gate.records.protocols import Agent, Session
 
@@ -86,8 +86,8 @@ def _is_installed(path: Path) -> bool:
     return in_environment or "node_modules" in path.parts
 
 
-def cannot(reason: str) -> Hopeless:
-    return Hopeless(f"the earlier agent cannot run on its own code: {reason}")
+def cannot(reason: str) -> AgentUnavailable:
+    return AgentUnavailable(f"the earlier agent cannot run on its own code: {reason}")
 
 
 class Watched:

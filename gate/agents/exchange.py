@@ -8,7 +8,7 @@ from typing import Any
 
 from gate.agents.account import Account
 from gate.agents.reports import PARTS, read_report
-from gate.errors import AgentFailure, Hopeless, Unmeasured
+from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.records.config import Config
 from gate.records.protocols import Session, ToolResult
 
@@ -105,7 +105,7 @@ def raised(body: dict[str, Any]) -> Exception:
     text = str(body.get("error") or "no reason given")[:1000]
     if body.get("cause") == "key":
         advice = "an agent gets only the variables that `env` lists in its config"
-        return Hopeless(f"the agent's provider needs a working key: {text} ({advice})")
+        return AgentUnavailable(f"the agent's provider needs a working key: {text} ({advice})")
     if body.get("cause") == "provider":
         return Outage(f"the agent's provider failed: {text}")
     return AgentFailure("crashed", text)

@@ -13,7 +13,8 @@ def open_agent(
     """The agent whose files are in `root`. Nothing starts before its first trial.
 
     For an earlier commit, `root` lies in an export and `stands_for` is the same folder in the
-    checkout. Such an agent never runs the checkout's code: this, or a trial, raises `Hopeless`.
+    checkout. If such an agent would run the checkout's code, this function or a trial
+    raises `AgentUnavailable`.
     """
     agent = config.agent
     if agent.kind == "model":

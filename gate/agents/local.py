@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from gate.agents.earlier import Export
-from gate.errors import Hopeless
+from gate.errors import AgentUnavailable
 from gate.process.environment import clean_environment
 from gate.process.worker import Worker, WorkerDied, python_worker
 from gate.records.agent import AgentConfig
@@ -34,13 +34,13 @@ class Launcher:
     def __call__(self) -> Worker:
         agent = self._agent
         if agent.api_key_env and not self._env.get(agent.api_key_env):
-            raise Hopeless(f"{agent.api_key_env} is not set, and the agent needs it")
+            raise AgentUnavailable(f"{agent.api_key_env} is not set, and the agent needs it")
         try:
             if not agent.python:
                 return Worker(self._argv, self._root, self._env)
             worker = python_worker(_ENTRY, self._root, self._env, self._argv[0])
         except WorkerDied as error:
-            raise Hopeless(str(error)) from None
+            raise AgentUnavailable(str(error)) from None
         # If it has died already, waiting for it to be ready will say why.
         with contextlib.suppress(WorkerDied):
             worker.send({"python": agent.python, "own_tools": agent.own_tools}, 10)

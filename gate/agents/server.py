@@ -17,7 +17,7 @@ from urllib.parse import unquote, urlsplit
 
 from gate.agents import mcp
 from gate.agents.exchange import Exchange, shown
-from gate.errors import AgentFailure, Hopeless, Unmeasured
+from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.process.worker import LINE_LIMIT
 from gate.spans.otel import OtelSpan, from_protobuf, read_otel
 
@@ -48,7 +48,7 @@ def _server_at(address: str) -> "_Server":
                 _servers[address] = _Server((host, int(port or 0)), _Handler)
             except OSError as error:
                 cause = f"the tool server cannot listen on {address}: {error.strerror}"
-                raise Hopeless(f"{cause}; change `serve` in the agent's config") from error
+                raise AgentUnavailable(f"{cause}; change `serve` in the agent's config") from error
             threading.Thread(target=_servers[address].serve_forever, daemon=True).start()
         return _servers[address]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.agents.exchange import Exchange, raised
 from gate.agents.server import serving
-from gate.errors import AgentFailure, Hopeless, Unmeasured
+from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.process.environment import granted
 from gate.providers.http import Address, NoResponse, Response, TimedOut, Unreachable
 from gate.records.config import Config
@@ -68,7 +68,7 @@ class ServiceAgent:
         if (name := self._config.agent.api_key_env) is None:
             return {}
         if not (key := granted([name]).get(name)):
-            raise Hopeless(f"{name} is not set, and the agent's service needs it")
+            raise AgentUnavailable(f"{name} is not set, and the agent's service needs it")
         return {"authorization": f"Bearer {key}"}
 
 
@@ -83,7 +83,7 @@ def _reply(response: Response) -> dict[str, Any]:
         raise raised(body)
     said = f"the service answered {response.status}: {' '.join(text.split())[:300]}"
     if response.status in _MISADDRESSED:
-        raise Hopeless(f"{said} (check `http` and `api_key_env` in the agent's config)")
+        raise AgentUnavailable(f"{said} (check `http` and `api_key_env` in the agent's config)")
     if response.status in _UNAVAILABLE:
         raise Unmeasured(said)
     if response.status >= 300:

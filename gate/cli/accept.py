@@ -29,7 +29,7 @@ def command(until: datetime.datetime | None, **given: Any) -> None:
     CASE is a case, a subject such as policy.trials, or a finding's id from the comment. An id needs
     no last check on this machine.
     """
-    from gate.app.accept import AcceptOptions, accept
+    from gate.commands.accept import AcceptOptions, accept
 
     file, acceptance = accept(AcceptOptions(until=until.date() if until else None, **given))
     lines = [f"Wrote {os.path.relpath(file)}, which accepts:"]

@@ -1,5 +1,6 @@
 """`gate action`."""
 
+import os
 import sys
 
 import click
@@ -7,6 +8,7 @@ import click
 from gate.action.main import act
 from gate.cli.printing import print_summary
 from gate.cli.progress import progress
+from gate.cli.verbose import enable_logging
 
 
 @click.command("action")
@@ -15,6 +17,9 @@ def command() -> None:
 
     Reads the step's INPUT_* variables and the runner's GITHUB_* variables.
     """
+    # The runner sets this when a job is re-run with debug logging.
+    if os.environ.get("RUNNER_DEBUG") == "1":
+        enable_logging()
     with progress() as report:
         code = act(report, print_summary)
     sys.exit(code)

@@ -20,10 +20,10 @@ def command(always: bool, **given: Any) -> None:
     A case's bar is raised only on strong evidence, and lowered only under an acceptance. Exits 0,
     failing cases included, or 3 if something could not be measured.
     """
-    from gate.app.baseline import update_baseline
-    from gate.app.options import RunOptions
     from gate.cli.printing import print_summary
     from gate.cli.progress import progress
+    from gate.commands.baseline import update_baseline
+    from gate.commands.options import RunOptions
     from gate.syntax.inert import for_terminal
 
     with progress() as advance:

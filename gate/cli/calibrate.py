@@ -13,7 +13,7 @@ from gate.errors import Unmeasured
 from gate.syntax.inert import for_terminal
 
 if TYPE_CHECKING:
-    from gate.app.calibrate import Measurement
+    from gate.commands.calibrate import Measurement
     from gate.records.calibration import Question, Standing
     from gate.records.case import Suite
 
@@ -38,8 +38,8 @@ def command(config: Path, out: Path, run: bool, export: Path | None, filled: Pat
 
     Exits 0 when every criterion has passed, 1 when one has not, and 3 when the judge failed.
     """
-    from gate.app import calibrate, samples
     from gate.cli.progress import progress
+    from gate.commands import calibrate, samples
     from gate.suite.load import load_suite
 
     if filled and (run or export):
@@ -67,8 +67,8 @@ def command(config: Path, out: Path, run: bool, export: Path | None, filled: Pat
 
 def _label(suite: "Suite", questions: "list[Question]") -> None:
     """Ask until the questions or the person's patience run out. Each answer is saved at once."""
-    from gate.calibration import store
-    from gate.calibration.sheet import as_text, read_holds, read_minutes
+    from gate.checks.calibration.sheet import as_text, read_holds, read_minutes
+    from gate.store import calibration as store
 
     labels = store.read_labels(suite.root)
     trials = [list(group) for _, group in groupby(questions, lambda one: one.trial)]

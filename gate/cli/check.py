@@ -20,10 +20,10 @@ def command(approved: bool, **given: Any) -> None:
 
     Exits 0 for pass, 1 for fail, and 3 if something could not be measured.
     """
-    from gate.app.check import check
-    from gate.app.options import CheckOptions
     from gate.cli.printing import print_summary
     from gate.cli.progress import progress
+    from gate.commands.check import check
+    from gate.commands.options import CheckOptions
 
     with progress() as advance:
         run = check(CheckOptions(approved=lambda: approved, **given), advance)

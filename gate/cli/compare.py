@@ -46,11 +46,11 @@ def command(
     One candidate alone is compared with the config's agent. Exits 0 whoever wins, and 3 if a
     candidate could not be measured.
     """
-    from gate.app.compare import compare
-    from gate.app.options import RunOptions
-    from gate.app.selection import Selection
     from gate.cli.printing import print_summary
     from gate.cli.progress import progress
+    from gate.commands.compare import compare
+    from gate.commands.options import RunOptions
+    from gate.commands.selection import Selection
 
     selection = Selection(ids, tags, types, failed)
     with progress() as advance:

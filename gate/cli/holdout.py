@@ -21,7 +21,7 @@ def command() -> None:
 @config_option
 def key(config: Path) -> None:
     """Make a key pair. Only the secret key goes to standard output, and nothing is written."""
-    from gate.suite.sealing import new_key
+    from gate.store.sealing import new_key
 
     secret, public = new_key()
     click.echo(secret)
@@ -42,7 +42,7 @@ def seal(config: Path, files: tuple[Path, ...], reveal: bool) -> None:
 
     An original inside holdout/ is deleted; any other is left where it is.
     """
-    from gate.app.holdout import seal_files
+    from gate.commands.holdout import seal_files
 
     names = seal_files(config, files, reveal=reveal)
     for name in names:
@@ -57,7 +57,7 @@ def seal(config: Path, files: tuple[Path, ...], reveal: bool) -> None:
 @config_option
 def unseal(config: Path) -> None:
     """Decrypt the sealed files, to edit them or change the key."""
-    from gate.app.holdout import unseal_files
+    from gate.commands.holdout import unseal_files
 
     if number := unseal_files(config):
         click.echo(f'Opened {number} in holdout/. Run "gate holdout seal" before you commit.')
@@ -72,7 +72,7 @@ def list_cases(config: Path, reveal: bool) -> None:
     """List held-out cases by opaque id, type and tags."""
     from tabulate import tabulate
 
-    from gate.app.holdout import held_out
+    from gate.commands.holdout import held_out
 
     suite = held_out(config, reveal=reveal)
     rows = [
@@ -95,7 +95,7 @@ def list_cases(config: Path, reveal: bool) -> None:
 @click.option("--reveal", is_flag=True, help=f"Required. {_REVEAL}")
 def show(config: Path, cases: tuple[str, ...], reveal: bool) -> None:
     """Print held-out cases in full, by opaque or real id."""
-    from gate.app import holdout
+    from gate.commands import holdout
 
     if not reveal:
         raise click.UsageError("this prints held-out text; add --reveal to confirm")
@@ -107,7 +107,7 @@ def show(config: Path, cases: tuple[str, ...], reveal: bool) -> None:
 @_cases
 def retire(config: Path, cases: tuple[str, ...]) -> None:
     """Move cases that have been seen into scenarios/."""
-    from gate.app import holdout
+    from gate.commands import holdout
 
     for retired in holdout.retire(config, cases):
         told = f"Retired {retired.id} into {retired.file}."

@@ -10,7 +10,7 @@ from gate.cli.options import config_option
 from gate.syntax.inert import for_terminal
 
 if TYPE_CHECKING:
-    from gate.app.imports import Imported
+    from gate.commands.imports import Imported
 
 _FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
 
@@ -33,7 +33,7 @@ def command() -> None:
 @config_option
 def promptfoo(file: Path, maps: tuple[str, ...], prompt: str | None, config: Path) -> None:
     """Write cases from a promptfoo config, or from a file or a table of its tests."""
-    from gate.app.imports import import_promptfoo
+    from gate.commands.imports import import_promptfoo
 
     _report(import_promptfoo(file, config, maps, prompt))
 
@@ -46,7 +46,7 @@ def promptfoo(file: Path, maps: tuple[str, ...], prompt: str | None, config: Pat
 @config_option
 def trace(file: Path, ids: tuple[str, ...], config: Path) -> None:
     """Draft a case from each trace: OTLP JSON, Langfuse, a message log or traces.jsonl."""
-    from gate.app.imports import import_trace
+    from gate.commands.imports import import_trace
 
     _report(import_trace(file, config, ids))
     _say("Names and postal addresses are not masked: read the file before you commit it.")

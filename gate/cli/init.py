@@ -12,7 +12,7 @@ from gate.cli.options import config_option
 from gate.syntax.inert import for_terminal
 
 if TYPE_CHECKING:
-    from gate.app.init import Started
+    from gate.commands.init import Started
     from gate.records.agent import AgentKind
 
 # The kinds that cannot be measured until the user has done something.
@@ -42,7 +42,7 @@ _PREPARATION = {
 @config_option
 def command(kind: "AgentKind", spreadsheet: Path | None, solo: bool, config: Path) -> None:
     """Write a small working gate and its workflow. Nothing is overwritten."""
-    from gate.app.init import init
+    from gate.commands.init import init
 
     started = init(config, kind, solo=solo, spreadsheet=spreadsheet)
     for path in started.written:
@@ -60,7 +60,7 @@ def command(kind: "AgentKind", spreadsheet: Path | None, solo: bool, config: Pat
 
 
 def _measure(started: "Started") -> None:
-    from gate.app.init import measure
+    from gate.commands.init import measure
     from gate.errors import Unmeasured
 
     update = measure(started)
@@ -73,7 +73,7 @@ def _measure(started: "Started") -> None:
 
 
 def _steps(started: "Started", kind: str) -> list[str]:
-    from gate.scaffold.files import STARTER_CASES
+    from gate.commands.scaffold.files import STARTER_CASES
 
     config, agent = os.path.relpath(started.config), os.path.relpath(started.agent_folder)
     flag = "" if config == "gate.yaml" else f" --config {shlex.quote(config)}"

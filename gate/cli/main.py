@@ -8,6 +8,7 @@ import sys
 import click
 
 from gate import __version__
+from gate.cli.verbose import verbose_option
 from gate.errors import InputError, ShardDone, Unmeasured
 
 # In the order of `gate --help`. Each module holds a click command named `command`.
@@ -37,10 +38,21 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"gate.cli.{_COMMANDS[cmd_name]}").command
+        _add_verbose(command)
         return command
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+def _add_verbose(command: click.Command) -> None:
+    """Let `--verbose` come after a command's name as well as before it."""
+    if not any(param.name == "verbose" for param in command.params):
+        command.params.append(verbose_option())
+
+
+@click.group(
+    cls=_Commands,
+    params=[verbose_option()],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, message="gate %(version)s")
 def gate() -> None:
     """Stop a pull request from making an LLM agent worse.

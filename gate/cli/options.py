@@ -32,7 +32,7 @@ reveal_option = click.option(
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
-    from gate.app.options import parse_shard
+    from gate.commands.options import parse_shard
 
     return None if text is None else parse_shard(text)
 

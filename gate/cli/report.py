@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from gate.app.publish import export_run, write_reports
-from gate.app.stored import read_run
 from gate.cli.options import config_option, out_option
 from gate.cli.printing import print_summary
+from gate.commands.publish import export_run, write_reports
 from gate.errors import InputError, Problem
 from gate.records.export import Exports
+from gate.store.runs import read_run
 from gate.suite.load import load_config
 
 

@@ -28,11 +28,11 @@ def command(
 
     CASE is an id or a glob. Exits 1 if a trial failed, else 3 if one could not be measured.
     """
-    from gate.app.options import RunOptions
-    from gate.app.run import run
-    from gate.app.selection import Selection
     from gate.cli.printing import print_summary
     from gate.cli.progress import progress
+    from gate.commands.options import RunOptions
+    from gate.commands.run import run
+    from gate.commands.selection import Selection
 
     with progress() as advance:
         done = run(RunOptions(**given), Selection(ids, tags, types, failed), trials, advance)

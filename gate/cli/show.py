@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from gate.app.stored import read_case
 from gate.cli.options import config_option, out_option
 from gate.cli.printing import print_screen, terminal_width
 from gate.errors import InputError, Problem
@@ -12,6 +11,7 @@ from gate.records.trial import Trial
 from gate.report.contrast import most_telling, numbered
 from gate.report.screen import Screen
 from gate.report.story import draw_case, draw_trial
+from gate.store.runs import read_case
 
 
 @click.command("show")
@@ -53,9 +53,9 @@ def command(
 
 def _revealed(trials: list[Trial], out: Path) -> list[Trial]:
     """`trials`, each made whole where its trace was sealed."""
-    from gate.app.reveal import revealed_trials
+    from gate.store.runs import read_sealed_trials
 
-    whole = {(one.key, one.trace.started): one for one in revealed_trials(out)}
+    whole = {(one.key, one.trace.started): one for one in read_sealed_trials(out)}
     opened = [whole.get((one.key, one.trace.started), one) for one in trials]
     if opened == trials:
         advice = "run the case again with `gate run --reveal CASE`"

@@ -18,7 +18,7 @@ def command(runs: int | None, no_base: bool, config: Path) -> None:
 
     It works from your baseline. No agent or model is called.
     """
-    from gate.app.simulate import simulate
+    from gate.commands.simulate import simulate
 
     simulation = simulate(config, runs, base=not no_base)
     click.echo(_ROW.format("A pull request that", "Stopped", "Runs", "Trials", "Cost"))

@@ -14,7 +14,7 @@ def command(config: Path, reveal: bool) -> None:
     """Report every problem in the config and cases.
 
     No model is called."""
-    from gate.app.validate import validate
+    from gate.commands.validate import validate
     from gate.process.environment import HOLDOUT_KEY
     from gate.syntax.inert import for_terminal
     from gate.syntax.wording import counted

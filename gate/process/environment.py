@@ -12,6 +12,11 @@ _BASICS = (
 )
 
 
+def holdout_key() -> str | None:
+    """Return the secret key that opens sealed cases, if it is set."""
+    return os.environ.get(HOLDOUT_KEY, "").strip() or None
+
+
 def is_reserved(name: str) -> bool:
     """Whether a variable is the gate's or the runner's own, which no config may name."""
     upper = name.upper()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from gate.errors import Hopeless
+from gate.errors import AgentUnavailable
 from gate.providers import anthropic, chat, responses
 from gate.providers.cache import RequestCache
 from gate.providers.endpoint import Endpoint, locate
@@ -109,7 +109,7 @@ class ModelClient:
     def _open(self) -> Endpoint:
         with self._lock:
             if self._closed:
-                raise Hopeless("the run was stopped")
+                raise AgentUnavailable("the run was stopped")
             self._endpoint = self._endpoint or self._connect()
             return self._endpoint
 

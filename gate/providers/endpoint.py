@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 from urllib.parse import SplitResult, urlsplit
 
-from gate.errors import Hopeless, Unmeasured
+from gate.errors import AgentUnavailable, Unmeasured
 from gate.process.environment import granted
 from gate.providers.faults import Fault, answer_in, wait_for_reset
 from gate.providers.http import Address, NoResponse, Response, Unreachable
@@ -47,7 +47,7 @@ def is_azure(url: SplitResult) -> bool:
 
 
 class Endpoint:
-    """Safe across threads. Raises `Hopeless` at once if the key that it needs is missing."""
+    """Safe across threads. Raises `AgentUnavailable` at once if its key is missing."""
 
     def __init__(
         self, settings: ModelSettings, url: SplitResult, retries: int, seconds: float
@@ -60,12 +60,12 @@ class Endpoint:
         try:
             self._address = Address(url.geturl(), _headers(settings, url, self._key))
         except Unreachable as error:
-            raise Hopeless(self._describe(error)) from None
+            raise AgentUnavailable(self._describe(error)) from None
 
     def send(self, request: bytes, read: Callable[[dict[str, object]], T]) -> Delivery[T]:
         """Post until `read` accepts an answer; it raises `Fault` to refuse one.
 
-        Raises `Unmeasured` when the retries are used up, and `Hopeless` if others would fail too.
+        Raises `Unmeasured` when retries run out, and `AgentUnavailable` if all requests will fail.
         """
         retries = 0
         while True:
@@ -135,11 +135,15 @@ def _key(settings: ModelSettings) -> str:
     name = settings.api_key_env
     if name is None:
         if settings.base_url is None:
-            raise Hopeless("a hosted model needs api_key_env; for a server of yours, set base_url")
+            raise AgentUnavailable(
+                "a hosted model needs api_key_env; for a server of yours, set base_url"
+            )
         return ""
     if key := granted([name]).get(name):
         return key
-    raise Hopeless(f"the variable {name}, which api_key_env names, holds no key for the model")
+    raise AgentUnavailable(
+        f"the variable {name}, which api_key_env names, holds no key for the model"
+    )
 
 
 def _headers(settings: ModelSettings, url: SplitResult, key: str) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import threading
 from typing import TYPE_CHECKING, Any
 
-from gate.errors import Hopeless, Unmeasured
+from gate.errors import AgentUnavailable, Unmeasured
 from gate.records.config import Config
 from gate.records.model import Answer, ModelConfig
 from gate.records.trace import Message
@@ -57,7 +57,7 @@ class ModelClients:
 
         with self._lock:
             if self._closed:
-                raise Hopeless("the run was stopped")
+                raise AgentUnavailable("the run was stopped")
             for known, client in self._clients:
                 if known == config:
                     return client

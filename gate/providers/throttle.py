@@ -5,7 +5,7 @@ import threading
 import time
 from dataclasses import dataclass
 
-from gate.errors import Hopeless
+from gate.errors import AgentUnavailable
 from gate.providers.http import TimedOut, Unreachable
 
 # An outage is this many different requests given up on, over this many attempts and seconds, with
@@ -28,7 +28,7 @@ class Throttle:
     """Shared by all the threads that use one endpoint.
 
     The number in flight is halved at a rate limit, and grows by one for each full round of
-    successes. Once stopped, every thread that waits here or comes later gets `Hopeless`.
+    successes. Once stopped, every thread that waits here or comes later gets `AgentUnavailable`.
     """
 
     def __init__(self) -> None:
@@ -53,7 +53,7 @@ class Throttle:
                     self._flying.add(ticket)
                     return ticket
                 self._changed.wait(pause if pause > 0 else None)
-        raise Hopeless(self._cause)
+        raise AgentUnavailable(self._cause)
 
     def leave(self, ticket: Ticket, *, succeeded: bool) -> None:
         with self._changed:
@@ -98,10 +98,10 @@ class Throttle:
                 return True
             return len(self._given_up) >= _OUTAGE_REQUESTS and self._failures >= _OUTAGE_ATTEMPTS
 
-    def stop(self, cause: str) -> Hopeless:
+    def stop(self, cause: str) -> AgentUnavailable:
         """Refuse all further requests. Returns the error, with the first cause that was given."""
         with self._changed:
             self._cause = self._cause or cause
             self._stopped.set()
             self._changed.notify_all()
-        return Hopeless(self._cause)
+        return AgentUnavailable(self._cause)

@@ -1,5 +1,6 @@
 """The `agent` section of `gate.yaml`: what is under test."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,6 +11,33 @@ from gate.records.model import FileText, ModelSettings
 AgentKind = Literal["model", "python", "command", "http", "docker"]
 KINDS: tuple[AgentKind, ...] = ("model", "python", "command", "http", "docker")
 _Name = Annotated[str, Field(min_length=1)]
+
+
+@dataclass(frozen=True, slots=True)
+class AgentTraits:
+    """What the gate needs to know about a kind of agent in order to compare its versions."""
+
+    runs_from_export: bool = True
+    """Whether the gate can start the agent from another commit's files."""
+    changes_outside_git: bool = False
+    """Whether it can change with no change to the repository, so that old trials prove nothing."""
+    uses_installed_packages: bool = False
+    """Whether it runs on packages that were installed before the gate started."""
+    runs_local_program: bool = False
+    """Whether it is a program that the gate starts on this machine."""
+    defined_by_config: bool = False
+    """Whether its config says all there is to say about it, so that no other file shapes it."""
+
+
+_LOCAL_PROGRAM = AgentTraits(uses_installed_packages=True, runs_local_program=True)
+_TRAITS: dict[AgentKind, AgentTraits] = {
+    "model": AgentTraits(defined_by_config=True),
+    "python": _LOCAL_PROGRAM,
+    "command": _LOCAL_PROGRAM,
+    "http": AgentTraits(runs_from_export=False, changes_outside_git=True),
+    "docker": AgentTraits(uses_installed_packages=True),
+}
+_BUILT_IMAGE = AgentTraits()
 
 
 class DockerSettings(Record):
@@ -58,6 +86,11 @@ class AgentConfig(ModelSettings):
     @property
     def kind(self) -> AgentKind:
         return next(kind for kind in KINDS if getattr(self, kind) is not None)
+
+    @property
+    def traits(self) -> AgentTraits:
+        container = self.container
+        return _BUILT_IMAGE if container and container.dockerfile else _TRAITS[self.kind]
 
     @property
     def variables(self) -> list[str]:

@@ -53,6 +53,9 @@ class CaseEvidence:
     base: list[Observation] = field(default_factory=list)
     anchor: list[Observation] = field(default_factory=list)
 
+    def of_side(self, side: str) -> list[Observation]:
+        return self.change if side == "change" else self.base if side == "base" else self.anchor
+
 
 @dataclass(slots=True)
 class Evidence:

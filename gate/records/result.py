@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
@@ -71,10 +71,17 @@ class Finding(Record):
     subject: str = Field(default="", description="With no case: the set, measure or setting.")
     message: str = Field(default="", description="One plain sentence, with its figures.")
     rule: str = Field(default="", description="The rule broken, in the author's words.")
+    role: Literal["expect", "must_not"] | None = Field(default=None, description="Of `check`.")
+    check: str = Field(default="", description="The check that `rule` quotes, without its role.")
     detail: str = Field(default="", description="The offending call or field.")
     help: str = Field(default="", description="What to do about it.")
     acceptance: str = Field(default="", description="Its reason and expiry, or what it awaits.")
     earlier: bool = Field(default=False, description="On the base's version of an edited case.")
+
+    @property
+    def awaits_approval(self) -> bool:
+        """Whether an acceptance covers it that does not count yet."""
+        return self.blocks and bool(self.acceptance)
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
@@ -139,6 +146,11 @@ class Result(Record):
     agent_changes: list[AgentChange] = Field(default_factory=list)
     scorecard: Scorecard | None = None
     comparison: Comparison | None = None
+
+    @classmethod
+    def of(cls, findings: list[Finding], cases: list[CaseResult], **fields: Any) -> Self:
+        """Return a result whose verdict follows from its findings."""
+        return cls(verdict=verdict_of(findings), findings=findings, cases=cases, **fields)
 
     @property
     def exit_code(self) -> int:

@@ -10,12 +10,13 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from gate.records.case import Suite
-from gate.repo.fingerprints import code_references, meaning
+from gate.records.requests import AgentVersion
+from gate.repo.fingerprints import Fingerprints, code_references, meaning
 from gate.repo.git import Repository, Snapshot, blob_id
 from gate.repo.imports import source_files
 
 _SUITE_FOLDERS = ("scenarios", "holdout", "calibrations")
-_LEDGER = re.compile(r"(.*/|)(baselines/baseline|acceptances/[^/]+)\.json")
+_RECORD = re.compile(r"(.*/|)(baselines/baseline|acceptances/[^/]+)\.json")
 _CASE_FILE = re.compile(r"(.*?/|)(scenarios|holdout)/")
 _LITTER = re.compile(r"(^|/)(\.gate|__pycache__)/|(^|/)\.[^/]+\.\d+\.tmp$")
 _DEPENDENCIES = re.compile(
@@ -26,9 +27,9 @@ _DEPENDENCIES = re.compile(
 )
 
 
-def is_ledger(path: str) -> bool:
+def is_record_name(path: str) -> bool:
     """Whether a file is named like a baseline or an acceptance."""
-    return bool(_LEDGER.fullmatch(path))
+    return bool(_RECORD.fullmatch(path))
 
 
 def changed_files(before: Snapshot, after: Snapshot) -> list[str]:
@@ -45,6 +46,7 @@ class Checkout:
         self, suite: Suite, ignored: Iterable[Path] = (), dependencies: Iterable[Path] = ()
     ) -> None:
         self.suite = suite
+        self.fingerprints = Fingerprints()
         self.repository = Repository.around(suite.root)
         self.top = self.repository.top if self.repository else suite.root
         self._dependencies = {self.name(file.resolve()) for file in dependencies}
@@ -58,6 +60,7 @@ class Checkout:
         """The same view of an earlier commit, whose `files` were written into `top`."""
         earlier = Checkout(suite)
         earlier.repository, earlier.top, earlier._dependencies = None, top, self._dependencies
+        earlier.fingerprints = self.fingerprints
         earlier.files = self.without_output(files)
         return earlier
 
@@ -110,14 +113,13 @@ class Checkout:
 
     def is_record(self, path: str) -> bool:
         """Whether it is some gate's baseline or acceptance, which record results and cause none."""
-        found = _LEDGER.fullmatch(path)
+        found = _RECORD.fullmatch(path)
         return bool(found and found[1] in self._gate_folders)
 
     def is_dependency(self, path: str) -> bool:
         """Whether it lists packages that are installed outside the repository, for the agent."""
         found = _DEPENDENCIES.search(path)
-        agent = self.suite.config.agent
-        if agent.kind in ("model", "http") or (agent.container and agent.container.dockerfile):
+        if not self.suite.config.agent.traits.uses_installed_packages:
             return False
         if not found or path in self._dependencies:
             return path in self._dependencies
@@ -128,7 +130,7 @@ class Checkout:
     def agent_files(self, files: Snapshot) -> Snapshot:
         """Those of `files` that may shape the agent: without `watch`, all but the suite's."""
         config = self.suite.config
-        everything = config.watch is None and config.agent.kind != "model"
+        everything = config.watch is None and not config.agent.traits.defined_by_config
         return {
             path: blob
             for path, blob in files.items()
@@ -146,9 +148,14 @@ class Checkout:
     def agent_fingerprint(self, files: Snapshot | None = None) -> str:
         """Of the agent's settings and files, in the working tree unless `files` is given."""
         config = self.suite.config
-        if config.agent.kind == "model" and config.watch is None:
+        if config.agent.traits.defined_by_config and config.watch is None:
             return meaning([config.agent, {}])
         return meaning([config.agent, self.agent_files(self.files if files is None else files)])
+
+    @cached_property
+    def agent(self) -> AgentVersion:
+        """The agent in these files, as the version under test."""
+        return AgentVersion("change", self.suite.config, self.suite.root, self.agent_fingerprint())
 
     def concerns(self, path: str) -> bool:
         """Whether a change to this file could change what a trial does or how it is scored."""

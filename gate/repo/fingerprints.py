@@ -96,7 +96,7 @@ class Fingerprints:
         judge = case.config.judge if is_judged(checks) else None
         if judge is None:
             return [code, None, None]
-        from gate.calibration.trust import gating
+        from gate.checks.calibration.trust import gating
 
         return [code, [judge.model, judge.params], gating(checks, case.config, case.root)]
 

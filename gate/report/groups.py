@@ -60,9 +60,8 @@ class Item:
 
     @property
     def _stated(self) -> tuple[str, str]:
-        role, _, rule = self.finding.rule.partition(": ")
-        known = role.capitalize() in words.ROLES.values()
-        return (role.capitalize(), rule) if known else ("", self.finding.rule)
+        finding = self.finding
+        return (words.ROLES[finding.role], finding.check) if finding.role else ("", finding.rule)
 
 
 def broken(trial: Trial) -> list[CheckResult]:

@@ -12,6 +12,7 @@ from gate.records.case import BoundCase
 from gate.records.protocols import LiveWorld, ToolResult, ToolSpec
 from gate.records.trace import Span, SpanKind, Usage
 from gate.runner.conversation import Conversation
+from gate.syntax.text import encodable
 
 REPLY_LIMIT = 1_000_000
 SPAN_LIMIT = 10_000
@@ -201,11 +202,6 @@ class TrialSession:
     def _end(self, fault: AgentFailure | Unmeasured) -> Exception:
         self.fault = self.fault or fault
         return self.fault
-
-
-def encodable(text: str) -> str:
-    """`text` without the halves of surrogate pairs that JSON can carry and UTF-8 cannot."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _offered(

@@ -1,25 +1,81 @@
-"""Splitting a run's first trials between machines, and gathering them again."""
+"""Splitting a run's first batch of trials between machines, and merging their trials again."""
 
 import heapq
-import json
+import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from gate.errors import InputError, Unmeasured
-from gate.process.files import write_atomically
-from gate.records.base import require_version
+from gate import __version__
+from gate.errors import ShardDone, Unmeasured
+from gate.records.requests import TrialRequest
 from gate.records.trial import Trial
-from gate.runner.journal import SHARD, read_trials
-from gate.runner.trial import Job
+from gate.runner.runner import Runner
+from gate.store.run_directory import RunDirectory
+from gate.store.shards import read_shards, write_manifest
+from gate.syntax.trees import digest
+
+log = logging.getLogger(__name__)
 
 
-def share(jobs: Sequence[Job], seconds: Mapping[str, float], index: int, count: int) -> list[Job]:
-    """Shard `index` (from 1) of `jobs`: the longest cases first, each to the lightest shard."""
+@dataclass(slots=True)
+class ShardedRunner:
+    """A `TrialRunner` whose first batch is shared between machines.
+
+    With `shard`, it runs its share of that batch and raises `ShardDone`. With `merge`, it takes the
+    batch from the shards' folders and runs any later ones itself. With neither, it runs them all.
+    """
+
+    runner: Runner
+    out: RunDirectory
+    shard: tuple[int, int] | None
+    merge: Path | None
+    commit: str | None
+    durations: Mapping[str, float]
+    """The seconds that a trial of each case is expected to take."""
+    recipients: list[str]
+    """The public keys to which a shard seals its held-out traces."""
+
+    @property
+    def stopped(self) -> str | None:
+        return self.runner.stopped
+
+    def run(self, requests: Sequence[TrialRequest]) -> list[tuple[TrialRequest, Trial]]:
+        if self.shard:
+            self._run_share(requests, *self.shard)
+        if merge := self.merge:
+            self.merge = None
+            self.runner.reuse(read_shards(merge, self._run_id(requests)))
+            self.out.add_sealed_traces(merge)
+        return self.runner.run(requests)
+
+    def _run_id(self, requests: Sequence[TrialRequest]) -> str:
+        keys = sorted(map(self.runner.reuse_key, requests))
+        return digest([__version__, self.commit, dict(self.durations), keys])
+
+    def _run_share(self, requests: Sequence[TrialRequest], index: int, count: int) -> None:
+        own = share(requests, self.durations, index, count)
+        log.debug("Shard %d/%d takes %d of %d trials.", index, count, len(own), len(requests))
+        ran = self.runner.run(own)
+        if self.runner.interrupted:
+            raise Unmeasured(self.stopped)
+        self.out.finish(self.recipients, resumable=False)
+        write_manifest(self.out.path, self._run_id(requests), index, count, len(self.out.trials))
+        raise ShardDone(
+            f"Shard {index}/{count} ran {len(ran)} of {len(requests)} trials into {self.out.path}. "
+            "It has no verdict: put all shards' folders in one, and name that with --merge."
+        )
+
+
+def share(
+    requests: Sequence[TrialRequest], seconds: Mapping[str, float], index: int, count: int
+) -> list[TrialRequest]:
+    """Return shard `index`, from 1. The longest cases go first, each to the lightest shard."""
     usual = sum(seconds.values()) / len(seconds) if seconds else 1
     weights: dict[str, float] = {}
-    for job in jobs:
-        took = max(seconds.get(job.case.id, usual), 0.001)
-        weights[job.case.id] = weights.get(job.case.id, 0) + took
+    for request in requests:
+        took = max(seconds.get(request.case.id, usual), 0.001)
+        weights[request.case.id] = weights.get(request.case.id, 0) + took
     loads = [(0.0, shard) for shard in range(1, count + 1)]
     mine = set()
     for case in sorted(weights, key=lambda case: (-weights[case], case)):
@@ -27,37 +83,4 @@ def share(jobs: Sequence[Job], seconds: Mapping[str, float], index: int, count: 
         heapq.heapreplace(loads, (load + weights[case], shard))
         if shard == index:
             mine.add(case)
-    return [job for job in jobs if job.case.id in mine]
-
-
-def write_manifest(out: Path, run: str, index: int, count: int, trials: int) -> None:
-    manifest = {"version": 1, "run": run, "shard": index, "of": count, "trials": trials}
-    write_atomically(out / SHARD, json.dumps(manifest) + "\n", durable=False)
-
-
-def gather(folder: Path, run: str) -> list[Trial]:
-    """The trials of all shards under `folder`, which must be exactly those of `run`."""
-    trials: list[Trial] = []
-    found: list[tuple[int, int]] = []
-    for file in sorted(folder.rglob(SHARD)):
-        try:
-            manifest = json.loads(file.read_bytes())
-            require_version(manifest, 1, str(file))
-            found.append((int(manifest["shard"]), int(manifest["of"])))
-        except (ValueError, KeyError, TypeError, InputError) as error:
-            raise Unmeasured(f"{file} cannot be read: {error}") from error
-        if manifest.get("run") != run:
-            raise Unmeasured(f"the shard in {file.parent} is of another commit, suite or command")
-        own = list(read_trials(file.parent))
-        if len(own) != manifest.get("trials"):
-            raise Unmeasured(f"the shard in {file.parent} has lost some of its trials")
-        trials += own
-    if not found:
-        raise Unmeasured(f"there is no finished shard under {folder}")
-    count = found[0][1]
-    if any(of != count for _, of in found):
-        raise Unmeasured(f"the shards under {folder} disagree on how many there are")
-    for index in range(1, count + 1):
-        if (times := found.count((index, count))) != 1:
-            raise Unmeasured(f"shard {index}/{count} is {'repeated' if times else 'missing'}")
-    return trials
+    return [request for request in requests if request.case.id in mine]

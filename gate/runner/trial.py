@@ -1,70 +1,47 @@
-"""Playing one trial to its end, whatever that is."""
+"""Playing one trial and recording its trace."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from gate.errors import AgentFailure, Unmeasured
-from gate.records.agent import AgentConfig
 from gate.records.case import BoundCase
 from gate.records.model import Models
 from gate.records.protocols import Agent
+from gate.records.requests import TrialRequest
 from gate.records.trace import Ending, Trace
 from gate.runner.conversation import Conversation
-from gate.runner.session import TrialSession, encodable
-from gate.syntax.trees import digest
+from gate.runner.session import TrialSession
+from gate.syntax.text import encodable
 from gate.world.worlds import Worlds
 
 
-@dataclass(frozen=True)
-class Job:
-    """A trial to be run."""
-
-    case: BoundCase
-    side: str = "change"
-    number: int = 0
-    earlier: bool = False
-    renamed: Mapping[str, str] = field(default_factory=dict)
-    by: str | None = None
-    """Which agent plays it, where a side has several."""
-
-    @property
-    def agent(self) -> str:
-        return self.by or self.side
-
-    @cached_property
-    def seed(self) -> int:
-        """The same on every side, so that base and change meet the same variation."""
-        return int(digest([self.case.id, self.number], 7), 16)
-
-
 def play(
-    job: Job,
+    request: TrialRequest,
     case: BoundCase,
     agent: Agent,
     *,
-    config: AgentConfig,
     worlds: Worlds,
     models: Models,
     cached: bool,
 ) -> tuple[Trace, Exception | None]:
-    """The trace of `job`, played as `case` (its own, varied), and what cut it short."""
-    started, seed = time.time(), job.seed
+    """Play a trial. Return its trace, and the exception that ended it early, if any.
+
+    `case` is the request's case with its `vary` values drawn.
+    """
+    started, seed = time.time(), request.seed
     try:
         world = worlds.open(case, seed)
     except Unmeasured as error:
-        return unplayed(job, error), error
+        return unplayed(request, error), error
     user = Conversation(case, models)
     session = TrialSession(
         case,
-        config,
+        request.agent.config.agent,
         world,
         user,
         seed=seed,
-        cache_salt=job.number if cached else None,
-        renamed=job.renamed,
+        cache_salt=request.number if cached else None,
+        renamed=request.renamed_tools,
     )
     fault: Exception | None = None
     try:
@@ -94,10 +71,10 @@ def play(
     return trace, fault
 
 
-def unplayed(job: Job, error: Exception) -> Trace:
-    """The trace of a trial that could not begin."""
+def unplayed(request: TrialRequest, error: Exception) -> Trace:
+    """Return the trace of a trial that could not begin."""
     detail = encodable(str(error))
-    return Trace(started=round(time.time(), 4), seed=job.seed, ending="error", detail=detail)
+    return Trace(started=round(time.time(), 4), seed=request.seed, ending="error", detail=detail)
 
 
 def _ending(fault: Exception | None) -> Ending:

@@ -11,7 +11,7 @@ from gate.records.world import World
 from gate.suite.agents import offer_problems
 from gate.suite.checks import check_problems, decision_problems
 from gate.suite.config import Rules
-from gate.suite.reading import Reading, code_file
+from gate.suite.context import LoadContext, code_file
 from gate.suite.shapes import salvage, wrong_kind
 from gate.suite.worlds import judges_itself, staging_problems
 from gate.syntax.located import Document, Steps
@@ -38,7 +38,7 @@ _NO_CHECKS = Problem(
 class Binder:
     """Binds cases one at a time, adding what is wrong with each to the reading's problems."""
 
-    def __init__(self, reading: Reading, rules: Rules) -> None:
+    def __init__(self, reading: LoadContext, rules: Rules) -> None:
         self._reading, self._rules, self._problems = reading, rules, reading.problems
         self._world = (rules.config and rules.config.world) or World()
         self._first: dict[str, Location] = {}

@@ -9,10 +9,10 @@ from gate.records.agent import AgentConfig
 from gate.records.checks import Check
 from gate.records.config import Config
 from gate.records.model import FileText
+from gate.store.sealing import recipient_problem
 from gate.suite.agents import agent_problems
+from gate.suite.context import LoadContext, code_file
 from gate.suite.phrases import Phrasebook
-from gate.suite.reading import Reading, code_file
-from gate.suite.sealing import recipient_problem
 from gate.suite.shapes import salvage, wrong_kind
 from gate.suite.variables import variable_problems
 from gate.syntax.located import Document, Steps
@@ -32,7 +32,7 @@ class Rules:
     document: Document | None
 
 
-def read_config(reading: Reading, name: str) -> Rules:
+def read_config(reading: LoadContext, name: str) -> Rules:
     """The rules in the file `name`. Raises `InputError` only if there is no such file."""
     problems = reading.problems
     if not (reading.root / name).exists() and not (reading.root / name).is_symlink():
@@ -69,7 +69,7 @@ def read_config(reading: Reading, name: str) -> Rules:
     return Rules(config if sound else None, phrases, must_not, document)
 
 
-def read_agent(reading: Reading, document: Document) -> AgentConfig | None:
+def read_agent(reading: LoadContext, document: Document) -> AgentConfig | None:
     """The agent that a mapping describes, with its system prompt as text."""
     problems = reading.problems
     problems.place(variable_problems(document.data), document)
@@ -94,7 +94,7 @@ def _paths(agent: AgentConfig) -> list[tuple[Steps, str]]:
     return [(at, path) for at, path in paths if path]
 
 
-def _phrasebook(reading: Reading, document: Document) -> Phrasebook:
+def _phrasebook(reading: LoadContext, document: Document) -> Phrasebook:
     phrases = document.data.get("phrases")
     if isinstance(phrases, dict):
         return Phrasebook(document.part("phrases"), reading.problems)
@@ -107,7 +107,7 @@ def _phrasebook(reading: Reading, document: Document) -> Phrasebook:
     return Phrasebook(None, reading.problems)
 
 
-def _check_settings(reading: Reading, config: Config, document: Document) -> None:
+def _check_settings(reading: LoadContext, config: Config, document: Document) -> None:
     for index, pattern in enumerate(config.watch or ()):
         reading.stays_inside(pattern, document, ("watch", index))
     for index, recipient in enumerate(config.holdout.recipients):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gate.errors import InputError, Location, Problem, did_you_mean
 from gate.suite.benchrig import as_case, is_benchrig
 from gate.suite.config import Rules
-from gate.suite.reading import Reading
+from gate.suite.context import LoadContext
 from gate.suite.shapes import wrong_kind
 from gate.suite.sheets import sheet_cases
 from gate.syntax import documents, tables
@@ -16,7 +16,7 @@ from gate.syntax.text import encoding_warnings
 _CASE_KEYS = frozenset({"id", "input", "expect", "must_not"})
 
 
-def read_entries(reading: Reading, rules: Rules, data: bytes, file: str) -> Iterator[Document]:
+def read_entries(reading: LoadContext, rules: Rules, data: bytes, file: str) -> Iterator[Document]:
     """Each case in the bytes of `file`, not yet checked. Raises `InputError`."""
     if file.lower().endswith(tables.SUFFIXES):
         yield from sheet_cases(data, file, rules.phrases.knows, reading.problems)
@@ -30,7 +30,7 @@ def read_entries(reading: Reading, rules: Rules, data: bytes, file: str) -> Iter
         raise InputError(problem)
 
 
-def _listed(reading: Reading, document: Document) -> Iterator[Document]:
+def _listed(reading: LoadContext, document: Document) -> Iterator[Document]:
     """A document is `cases:` with a list, a bare list, or one case."""
     data = document.data
     if isinstance(data, dict) and "cases" not in data and not _CASE_KEYS.isdisjoint(data):

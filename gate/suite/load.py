@@ -11,12 +11,12 @@ from gate.records.agent import AgentConfig
 from gate.records.base import SetName
 from gate.records.case import BoundCase, Suite
 from gate.records.config import Config
+from gate.store.sealing import unseal_file
 from gate.suite.cases import Binder
 from gate.suite.config import read_agent, read_config
+from gate.suite.context import LoadContext
 from gate.suite.discovery import CaseFile, case_files, misnamed_folders
 from gate.suite.entries import read_entries
-from gate.suite.reading import Reading
-from gate.suite.sealing import unseal_file
 from gate.syntax import limits
 
 
@@ -36,7 +36,7 @@ def load_suite(
     With `calibrating`, a rubric that has not passed calibration yet is no problem.
     """
     path = config_path(path)
-    reading = Reading(path.parent, boundary, ["uncalibrated"] if calibrating else [])
+    reading = LoadContext(path.parent, boundary, ["uncalibrated"] if calibrating else [])
     loader = Loader(reading, path, holdout_key)
     with _collector_paused():
         for set_name in ("scenarios", "holdout"):
@@ -61,7 +61,7 @@ def _collector_paused() -> Iterator[None]:
 class Loader:
     """Builds a suite from the config at `path` and the case files that are added."""
 
-    def __init__(self, reading: Reading, path: Path, holdout_key: str | None) -> None:
+    def __init__(self, reading: LoadContext, path: Path, holdout_key: str | None) -> None:
         self.rules = read_config(reading, path.name)
         self._reading, self._path, self._key = reading, path, (holdout_key or "").strip()
         self._binder = Binder(reading, self.rules)
@@ -133,7 +133,7 @@ def open_case_file(file: CaseFile, data: bytes, key: str) -> tuple[str, bytes]:
 def load_config(path: Path, *, boundary: Path | None = None) -> Config:
     """The config at `path`, without reading any case."""
     path = config_path(path)
-    reading = Reading(path.parent, boundary)
+    reading = LoadContext(path.parent, boundary)
     rules = read_config(reading, path.name)
     rules.phrases.report_unknown()
     reading.problems.settle()
@@ -147,7 +147,7 @@ def load_agent(
     """The agent in a file of its own. Its paths start at `root`: by default, the file's folder."""
     path = config_path(path)
     root = root or path.parent
-    reading, name = Reading(root, boundary), os.path.relpath(path, root)
+    reading, name = LoadContext(root, boundary), os.path.relpath(path, root)
     document = reading.mapping(name, Location(name))
     agent = document and read_agent(reading, document)
     reading.problems.settle()

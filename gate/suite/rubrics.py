@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from gate.calibration.trust import criteria_of, doubts, is_advisory, rubrics_in
+from gate.checks.calibration.trust import criteria_of, doubts, is_advisory, rubrics_in
 from gate.errors import Problem
 from gate.records.case import Case
 from gate.records.checks import Check, Role, RubricCheck

@@ -39,6 +39,11 @@ def decode(data: bytes, file: str) -> str:
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def encodable(text: str) -> str:
+    """Return `text` without the halves of surrogate pairs that JSON can carry and UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def encoding_warnings(data: bytes, file: str) -> list[Problem]:
     """A warning if `decode` had to assume Windows-1252, which no file declares."""
     if data.isascii() or _declared(data):

@@ -1,7 +1,7 @@
 """Whose fault it is when an earlier agent fails too: the provider's, the base's, or ours."""
 
 from gate.records.evidence import Side
-from gate.verdict.ledger import Ask, Inquiry, Ledger
+from gate.verdict.cursor import Ask, EvidenceCursor, Inquiry
 from gate.verdict.odds import NOTHING, RELIABLE, proof_from_counts
 
 _CONTROLS = 3
@@ -10,7 +10,7 @@ SUNK = 300.0  # the proof at which cases are said to be below their bars
 _MOST_VIOLATIONS = 10
 
 
-def can_be_believed(ledger: Ledger, one: Inquiry, side: Side) -> bool:
+def can_be_believed(cursor: EvidenceCursor, one: Inquiry, side: Side) -> bool:
     """Whether an earlier agent's failures on a case are its own.
 
     Run from an export, it may lack a file or a dependency. It would then fail everything, and so
@@ -22,17 +22,17 @@ def can_be_believed(ledger: Ledger, one: Inquiry, side: Side) -> bool:
     if tally.passes:
         return True
     if tally.crashes == tally.trials:
-        return one.change.crashes > 0 and _passes_controls(ledger, one, side) is True
-    return _passes_controls(ledger, one, side) is not False
+        return one.change.crashes > 0 and _passes_controls(cursor, one, side) is True
+    return _passes_controls(cursor, one, side) is not False
 
 
-def _passes_controls(ledger: Ledger, one: Inquiry, side: Side) -> bool | None:
+def _passes_controls(cursor: EvidenceCursor, one: Inquiry, side: Side) -> bool | None:
     """Whether that agent passes cases that the baseline and the change pass, if there are any."""
     key = agent_of(one, side)
-    if key not in ledger.soundness:
+    if key not in cursor.soundness:
         fit = [
             other
-            for other in ledger.inquiries
+            for other in cursor.inquiries
             if (other.base_runs if side == "base" else other.case.anchor_runs == "apart")
             and agent_of(other, side) == key
             and other.stored[0] >= RELIABLE * other.stored[1] > 0
@@ -41,10 +41,10 @@ def _passes_controls(ledger: Ledger, one: Inquiry, side: Side) -> bool | None:
         controls = fit[:: max(1, len(fit) // _CONTROLS)][:_CONTROLS]
         if not controls:
             return None
-        taken = ledger.take([(control, side, 2) for control in controls])
+        taken = cursor.take([(control, side, 2) for control in controls])
         passes = sum(seen.outcome == "pass" for batch in taken for seen in batch)
-        ledger.soundness[key] = passes >= len(controls)
-    return ledger.soundness[key]
+        cursor.soundness[key] = passes >= len(controls)
+    return cursor.soundness[key]
 
 
 def agent_of(one: Inquiry, side: Side) -> tuple[Side, str | None]:
@@ -52,20 +52,20 @@ def agent_of(one: Inquiry, side: Side) -> tuple[Side, str | None]:
     return side, one.case.stored.anchor if side == "anchor" and one.case.stored else None
 
 
-def assign_blame(ledger: Ledger) -> None:
+def assign_blame(cursor: EvidenceCursor) -> None:
     """Mark the cases that are well below their bar on the base as on the change."""
     below = [
         one
-        for one in ledger.inquiries
+        for one in cursor.inquiries
         if one.pairs[2] and one.state == "cleared" and one.base_runs and _has_sunk(one, SUNK / 10)
     ]
-    ledger.take([(one, "base", max(0, _TRIALS - one.base.trials)) for one in below])
+    cursor.take([(one, "base", max(0, _TRIALS - one.base.trials)) for one in below])
     below = [one for one in below if _has_sunk(one, SUNK)]
-    ledger.take([(one, "anchor", _TRIALS) for one in below if one.case.anchor_runs == "apart"])
+    cursor.take([(one, "anchor", _TRIALS) for one in below if one.case.anchor_runs == "apart"])
     for one in below:
         if one.case.anchor_runs == "as-base":
             one.blame = "drift"
-        elif one.case.anchor_runs == "no" or not can_be_believed(ledger, one, "anchor"):
+        elif one.case.anchor_runs == "no" or not can_be_believed(cursor, one, "anchor"):
             one.blame = "broken-on-base"
             one.note = "The agent that set the bar could not be run, so drift is not ruled out."
         else:
@@ -86,11 +86,11 @@ def _is_low(one: Inquiry, side: Side) -> bool:
     return tally.passes <= midway * tally.trials
 
 
-def try_violations_on_base(ledger: Ledger) -> None:
+def try_violations_on_base(cursor: EvidenceCursor) -> None:
     """Run the base on the first few violated cases, so that the report can say if it violates."""
     asks: list[Ask] = [
         (one, "base", 3 - one.base.read)
-        for one in ledger.inquiries
+        for one in cursor.inquiries
         if one.change.violations and one.base_runs and one.base.read < 3
     ]
-    ledger.take(asks[:_MOST_VIOLATIONS])
+    cursor.take(asks[:_MOST_VIOLATIONS])

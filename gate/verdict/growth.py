@@ -5,7 +5,7 @@ from math import ceil, sqrt
 from statistics import fmean, variance
 
 from gate.records.result import Finding
-from gate.verdict.ledger import Inquiry, Ledger
+from gate.verdict.cursor import EvidenceCursor, Inquiry
 
 # For each measure: its name in a sentence, how a value is shown, and the least rise in a trial's
 # mean that is worth reporting where no limit is set.
@@ -23,20 +23,20 @@ Samples = dict[Inquiry, tuple[float, list[float]]]
 """For each case, the stored mean and the change's values."""
 
 
-def find_growth(ledger: Ledger, *, retest: bool) -> Iterator[Finding]:
+def find_growth(cursor: EvidenceCursor, *, retest: bool) -> Iterator[Finding]:
     """A limit blocks once it is exceeded by more than noise. A large growth is always reported."""
     for measure, (name, shown, least) in _MEASURES.items():
-        limit: float | None = getattr(ledger.policy.growth, measure)
-        samples = _samples(ledger, measure)
-        if limit is not None and (unknown := _unknown(ledger, measure, samples)):
+        limit: float | None = getattr(cursor.policy.growth, measure)
+        samples = _samples(cursor, measure)
+        if limit is not None and (unknown := _unknown(cursor, measure, samples)):
             yield unknown
         if not samples:
             continue
         over = limit is not None and _excess(samples, limit) > 0
         if over and retest:
             wanted = 1 + ceil(_FEWEST_REPEATS / len(samples))
-            ledger.take([(one, "change", max(0, wanted - one.change.trials)) for one in samples])
-            samples = _samples(ledger, measure)
+            cursor.take([(one, "change", max(0, wanted - one.change.trials)) for one in samples])
+            samples = _samples(cursor, measure)
         before = fmean(stored for stored, _ in samples.values())
         after = fmean(fmean(values) for _, values in samples.values())
         blocks = limit is not None and _excess(samples, limit) > _STANDARD_ERRORS * _noise(samples)
@@ -46,7 +46,7 @@ def find_growth(ledger: Ledger, *, retest: bool) -> Iterator[Finding]:
         if blocks:
             message += f", over the limit of +{limit:.0%}."
             yield Finding(kind="growth", subject=measure, blocks=True, message=message)
-        elif over and ledger.cut:
+        elif over and cursor.cut:
             message += ", and the retests that would confirm it were cut short."
             yield Finding(kind="unsettled", subject=measure, blocks=True, message=message)
         elif large or (limit is not None and _excess(samples, limit) > 0):
@@ -54,9 +54,9 @@ def find_growth(ledger: Ledger, *, retest: bool) -> Iterator[Finding]:
             yield Finding(kind="growth", subject=measure, blocks=False, message=message)
 
 
-def _samples(ledger: Ledger, measure: str) -> Samples:
+def _samples(cursor: EvidenceCursor, measure: str) -> Samples:
     samples: Samples = {}
-    for one in ledger.inquiries:
+    for one in cursor.inquiries:
         stored = getattr(one.case.stored, measure, None)
         if stored is not None:
             values = [value for value in _values(one, measure) if value is not None]
@@ -70,9 +70,9 @@ def _values(one: Inquiry, measure: str) -> list[float | None]:
     return [getattr(seen, measure) for seen in read if seen.outcome != "error" and not seen.crashed]
 
 
-def _unknown(ledger: Ledger, measure: str, samples: Samples) -> Finding | None:
+def _unknown(cursor: EvidenceCursor, measure: str, samples: Samples) -> Finding | None:
     """A limit on something that was not measured is not met."""
-    if any(None in _values(one, measure) and one.change.passes for one in ledger.inquiries):
+    if any(None in _values(one, measure) and one.change.passes for one in cursor.inquiries):
         return Finding(
             kind="error",
             subject=measure,
@@ -81,7 +81,7 @@ def _unknown(ledger: Ledger, measure: str, samples: Samples) -> Finding | None:
             help="Give the model's price under `prices`, or remove `policy.growth.cost`.",
         )
     if not samples:
-        ledger.note(f"The limit on growth of {measure} awaits a baseline that records it.")
+        cursor.note(f"The limit on growth of {measure} awaits a baseline that records it.")
     return None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gate.records.evidence import Ruling
 from gate.records.result import Counts, Finding, FindingKind, Status
-from gate.verdict.ledger import Inquiry, Ledger, Tally
+from gate.verdict.cursor import EvidenceCursor, Inquiry, Tally
 
 _SOURCES = {"baseline": "in the baseline", "base": "on the base", "anchor": "at its anchor"}
 
@@ -36,7 +36,7 @@ def _before(one: Inquiry) -> Counts | None:
     return Counts(passes=stored.passes, trials=stored.trials) if stored else None
 
 
-def case_findings(ledger: Ledger, one: Inquiry) -> Iterator[Finding]:
+def case_findings(cursor: EvidenceCursor, one: Inquiry) -> Iterator[Finding]:
     def finding(kind: FindingKind, message: str, *, accepted: bool = False) -> Finding:
         blocks = not accepted and kind != one.blame
         return Finding(
@@ -48,14 +48,14 @@ def case_findings(ledger: Ledger, one: Inquiry) -> Iterator[Finding]:
     if one.state == "regressed":
         message = _rise(one) if one.on_violations else f"It passed {_comparison(one)}."
         yield finding("regression", message, accepted=one.case.accepted)
-    elif ledger.breaks_critical(one):
+    elif cursor.breaks_critical(one):
         yield finding("failure", f"Every trial must pass, and {_counts(one.change)} did.")
     if one.state == "error":
         errors = one.change.read - one.change.trials
         lost = f"It could not be measured: {errors} of {one.change.read} trials ended in an error."
         yield finding("error", lost if errors else one.note or "Its retests ended in errors.")
     elif one.state == "unsettled":
-        yield finding("unsettled", _unsettled(ledger, one))
+        yield finding("unsettled", _unsettled(cursor, one))
     elif one.blame:
         yield finding(one.blame, _blame(one))
 
@@ -89,8 +89,8 @@ def _rise(one: Inquiry) -> str:
     return f"Its accepted violations rose from {_earlier_violations(one)} to {now}."
 
 
-def _unsettled(ledger: Ledger, one: Inquiry) -> str:
-    why = ledger.evidence.stopped if ledger.cut else "the verdict was already red"
+def _unsettled(cursor: EvidenceCursor, one: Inquiry) -> str:
+    why = cursor.evidence.stopped if cursor.cut else "the verdict was already red"
     if not one.change.trials:
         return f"It was not run: {why}."
     return f"It passed {_comparison(one)}. " + (one.note or f"Its retests were cut short: {why}.")

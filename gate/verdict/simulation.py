@@ -8,7 +8,7 @@ from gate.records.baseline import Entry
 from gate.records.evidence import CaseEvidence, Evidence, Observation, Side
 from gate.records.policy import Policy
 from gate.records.result import Finding, Verdict, verdict_of
-from gate.verdict.ledger import Ledger
+from gate.verdict.cursor import EvidenceCursor
 from gate.verdict.odds import RELIABLE, Score, fit_rates
 from gate.verdict.rule import USUAL_EFFORT, investigate
 from gate.verdict.suspects import Effort
@@ -39,10 +39,10 @@ class Played:
 
 def play(evidence: Evidence, agents: Agents, effort: Effort = USUAL_EFFORT) -> Played:
     """One check, from no trials to the verdict. The trials are added to `evidence`."""
-    ledger = Ledger(evidence, agents.trials)
-    findings = investigate(ledger, effort)
+    cursor = EvidenceCursor(evidence, agents.trials)
+    findings = investigate(cursor, effort)
     trials = {c.id: len(c.change) + len(c.base) + len(c.anchor) for c in evidence.cases}
-    return Played(verdict_of(findings), findings, trials, ledger.waves)
+    return Played(verdict_of(findings), findings, trials, cursor.waves)
 
 
 def with_one_fallen(rates: dict[str, float], to: float, random: Random) -> dict[str, float] | None:

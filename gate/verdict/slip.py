@@ -12,7 +12,7 @@ from statistics import fmean
 from gate.records.evidence import Observation, Side
 from gate.records.result import Finding, FindingKind
 from gate.verdict.blame import SUNK, agent_of, can_be_believed
-from gate.verdict.ledger import FALLBACK, Ask, Inquiry, Ledger, measured_pairs, score_of
+from gate.verdict.cursor import FALLBACK, Ask, EvidenceCursor, Inquiry, measured_pairs, score_of
 from gate.verdict.odds import NOTHING, Score, proof_from_disagreements, proof_from_tables
 
 _HOLDOUT_SHARE = 0.3
@@ -26,10 +26,10 @@ _FEWEST_PAIRS = 20  # in a round
 _TRIALS_ALONE = 5
 
 
-def find_slips(ledger: Ledger, allowance: float) -> Iterator[Finding]:
+def find_slips(cursor: EvidenceCursor, allowance: float) -> Iterator[Finding]:
     cases = [
         one
-        for one in ledger.inquiries
+        for one in cursor.inquiries
         if one.state == "cleared"
         and not (one.blame or one.case.accepted or one.change.violations)
         and (one.stored != NOTHING or one.base_runs)
@@ -37,7 +37,7 @@ def find_slips(ledger: Ledger, allowance: float) -> Iterator[Finding]:
     held = [one for one in cases if one.case.set == "holdout"]
     share = _HOLDOUT_SHARE if 0 < len(held) < len(cases) else 0
     for subject, members, part in (("suite", cases, 1 - share), ("holdout", held, share)):
-        if part and members and (found := _Survey(ledger, subject, members).run(allowance * part)):
+        if part and members and (found := _Survey(cursor, subject, members).run(allowance * part)):
             yield found
 
 
@@ -51,8 +51,8 @@ class _Ended(Exception):
 class _Survey:
     """One set of cases, taken together."""
 
-    def __init__(self, ledger: Ledger, subject: str, cases: list[Inquiry]) -> None:
-        self._ledger, self._subject, self._cases = ledger, subject, cases
+    def __init__(self, cursor: EvidenceCursor, subject: str, cases: list[Inquiry]) -> None:
+        self._cursor, self._subject, self._cases = cursor, subject, cases
         # Only trials that were run whatever the others showed: retests would bias a sum.
         self._scores = {
             one: score_of(one.case.change[: min(one.planned, one.change.read)])
@@ -72,7 +72,7 @@ class _Survey:
         return Finding(kind=kind, subject=self._subject, blocks=blocks, message=f"{name} {words}.")
 
     def _take(self, asks: list[Ask]) -> list[list[Observation]]:
-        taken = self._ledger.take(asks)
+        taken = self._cursor.take(asks)
         asked = measured = 0
         for (one, side, count), batch in zip(asks, taken, strict=True):
             if side == "change":
@@ -80,10 +80,10 @@ class _Survey:
                 asked, measured = asked + count, measured + score[1]
                 if one in self._scores:
                     self._scores[one] = _total([self._scores[one], score])
-        if any(map(self._ledger.blocks, self._cases)):
+        if any(map(self._cursor.blocks, self._cases)):
             raise _Ended(None)
-        if self._ledger.cut:
-            why = f"its retests were cut short: {self._ledger.evidence.stopped}"
+        if self._cursor.cut:
+            why = f"its retests were cut short: {self._cursor.evidence.stopped}"
             raise _Ended(self._finding("unsettled", f"may have slipped, and {why}"))
         if 2 * measured < asked:
             raise _Ended(
@@ -111,7 +111,7 @@ class _Survey:
         if paired and (found := self._against_agents(paired, for_pairs)):
             return found
         if not self._can_believe(paired):
-            self._ledger.note(
+            self._cursor.note(
                 "An earlier commit's agent did not run properly, so the cases as a whole were "
                 "compared with the stored counts, which cannot tell drift from a regression."
             )
@@ -149,7 +149,7 @@ class _Survey:
             theirs = {one: one.tally(side).passes / max(1, one.tally(side).trials) for one in cases}
             ours = sum(one.change.passes / one.change.trials for one in cases)
             worst = min(cases, key=theirs.__getitem__)
-            if 2 * sum(theirs.values()) < ours and not can_be_believed(self._ledger, worst, side):
+            if 2 * sum(theirs.values()) < ours and not can_be_believed(self._cursor, worst, side):
                 return False
         return True
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from gate.records.evidence import Observation
 from gate.verdict.blame import can_be_believed
-from gate.verdict.ledger import FALLBACK, Ask, Inquiry, Ledger, measured_pairs
+from gate.verdict.cursor import FALLBACK, Ask, EvidenceCursor, Inquiry, measured_pairs
 from gate.verdict.odds import (
     NOTHING,
     RELIABLE,
@@ -44,10 +44,10 @@ class Effort:
 class Search:
     """Takes every case from its first trials to a final state."""
 
-    def __init__(self, ledger: Ledger, allowance: float, effort: Effort) -> None:
-        self._ledger = ledger
+    def __init__(self, cursor: EvidenceCursor, allowance: float, effort: Effort) -> None:
+        self._cursor = cursor
         self._effort = effort
-        everyone = ledger.inquiries
+        everyone = cursor.inquiries
         self._each = allowance / max(1, len(everyone))
         self._paired_allowance = self._each * sum(one.base_runs for one in everyone)
         self._suspects = 0
@@ -66,7 +66,7 @@ class Search:
             for one in pending:
                 self._review(one)
             pending = [one for one in pending if one.state in _OPEN]
-            asks = [] if self._ledger.cut else self._next_wave(pending)
+            asks = [] if self._cursor.cut else self._next_wave(pending)
             if not asks:
                 break
             self._take(asks)
@@ -75,17 +75,17 @@ class Search:
 
     def _measured(self) -> list[Inquiry]:
         """The cases that got their first trials. The others are settled here."""
-        ledger = self._ledger
-        for one in ledger.inquiries:
-            least = ledger.least_trials(one)
+        cursor = self._cursor
+        for one in cursor.inquiries:
+            least = cursor.least_trials(one)
             reliable = one.stored[0] >= RELIABLE * one.stored[1] and (
                 one.stored[1] or one.base_runs
             )
             one.planned = max(least, self._effort.looks if reliable else 1)
             if one.change.trials < least:
                 one.state = "error" if one.change.read > one.change.trials else "unsettled"
-                self._red |= ledger.blocks(one)
-        return [one for one in ledger.inquiries if one.state in _OPEN]
+                self._red |= cursor.blocks(one)
+        return [one for one in cursor.inquiries if one.state in _OPEN]
 
     # What the trials so far say of a case.
 
@@ -128,7 +128,7 @@ class Search:
         elif one.state in _OPEN:
             self._advance(one)
         if self._has_failed(one):
-            self._red |= self._ledger.blocks(one)
+            self._red |= self._cursor.blocks(one)
 
     def _turn_to_violations(self, one: Inquiry) -> None:
         if not one.case.violation_accepted:
@@ -161,7 +161,7 @@ class Search:
             if one.state == "confirming" or not self._wants_a_look(one):
                 self._let_go(one)
         elif one.state == "screening":
-            retests = one.change.trials - self._ledger.least_trials(one)
+            retests = one.change.trials - self._cursor.least_trials(one)
             if self._suspicion(one) >= _SUSPECT or retests >= _MOST_SCREENED:
                 one.state = "confirming"
                 self._suspects += one.base_runs
@@ -177,7 +177,7 @@ class Search:
         if good or trials >= 3 * _MOST_ALONE:
             one.state = "cleared" if good else "unsettled"
             one.note = "It looks worse, but the baseline holds too few trials to prove it."
-            self._ledger.note(
+            self._cursor.note(
                 "Some cases look worse than the stored counts can prove. To settle them, let the "
                 "base's agent run (`--base`), or raise `baseline.trials`."
             )
@@ -208,7 +208,7 @@ class Search:
         excused = one.base_runs and one.base.passes < one.base.trials and good < trials
         if excused and one.stored != NOTHING:
             alone = suspicion(one.stored, NOTHING, (good, trials))
-            if alone > self._effort.doubt and not can_be_believed(self._ledger, one, "base"):
+            if alone > self._effort.doubt and not can_be_believed(self._cursor, one, "base"):
                 self._do_without_base(one)
                 return
         elif excused and self._only_base_crashes(one):
@@ -218,7 +218,7 @@ class Search:
     def _do_without_base(self, one: Inquiry) -> None:
         one.base_runs = False
         one.note = "The base's agent did not run properly on it."
-        self._ledger.note(
+        self._cursor.note(
             "The base's agent did not run properly on some cases. Any stored counts stand in for "
             "it there, and cannot tell drift from a regression."
         )
@@ -227,7 +227,7 @@ class Search:
 
     def _next_wave(self, pending: list[Inquiry]) -> list[Ask]:
         """Only so many suspects are followed at once, and once it is red, no others at all."""
-        everyone = self._ledger.inquiries
+        everyone = self._cursor.inquiries
         working = sum(one.change.passes > 0 for one in everyone)
         seats = min(_FEWEST_SEATS + working // 4, max(20, len(everyone) // 25)) - self._regressed
         seats = len(everyone) if len(everyone) <= _SMALL_SUITE else seats
@@ -244,7 +244,7 @@ class Search:
 
     def _affordable(self, asks: list[Ask]) -> bool:
         """An agent that passes nothing is red already. Naming a case is worth only so much."""
-        everyone = self._ledger.inquiries
+        everyone = self._cursor.inquiries
         spent = sum(one.change.read + one.base.read for one in everyone)
         most = _MOST_IF_BROKEN * max(len(everyone), 30)
         return len(everyone) <= _SMALL_SUITE or spent + sum(ask[2] for ask in asks) <= most
@@ -268,7 +268,7 @@ class Search:
 
     def _take(self, asks: list[Ask]) -> None:
         of_base: list[Observation] = []
-        for (one, side, _), batch in zip(asks, self._ledger.take(asks), strict=True):
+        for (one, side, _), batch in zip(asks, self._cursor.take(asks), strict=True):
             if side == "base":
                 of_base = batch
             elif one.state == "confirming" and one.base_runs:
@@ -278,7 +278,7 @@ class Search:
 
     def _add_pairs(self, one: Inquiry, base: list[Observation], change: list[Observation]) -> None:
         pairs = measured_pairs(base, change)
-        if not pairs and not self._ledger.cut:
+        if not pairs and not self._cursor.cut:
             one.state = "error"
         one.pairs = (
             one.pairs[0] + sum(one.is_good(old) for old, _ in pairs),
@@ -295,4 +295,4 @@ class Search:
             one.note = "The base's agent could not be measured, and there are no stored counts."
         elif self._in_doubt(one):
             one.state = "error"
-        self._red |= self._ledger.blocks(one)
+        self._red |= self._cursor.blocks(one)

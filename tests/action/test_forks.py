@@ -66,7 +66,7 @@ def test_a_fork_that_leaves_the_agent_alone_needs_no_secret(hub, runner):
 def test_sealed_cases_need_the_input_which_dependabot_can_be_given(hub, runner):
     from pyrage import x25519
 
-    from gate.suite.sealing import seal
+    from gate.store.sealing import seal
 
     key = x25519.Identity.generate()
     sealed = seal(DESK["holdout/more.yaml"].encode(), [str(key.to_public())])

@@ -13,7 +13,7 @@ def test_no_held_out_text_or_secret_reaches_github_or_the_job(github, runner, pr
     told = []
 
     def act(job, code):
-        job.env["MODEL_KEY"] = SECRETS["MODEL_KEY"]
+        job.env |= {"MODEL_KEY": SECRETS["MODEL_KEY"], "RUNNER_DEBUG": "1"}
         step = job.act(code, holdout_key=SECRETS["GATE_HOLDOUT_KEY"])
         written = (job.workspace.root / ".gate").rglob("*")
         told.extend([step, *((file, file.read_bytes()) for file in written if file.is_file())])
@@ -28,4 +28,5 @@ def test_no_held_out_text_or_secret_reaches_github_or_the_job(github, runner, pr
         act(runner.pull_request(pull), code)
         assert pull.comments
     told += [(exchange.path, exchange.query, exchange.body) for exchange in github.exchanges]
+    assert "Trial of held-" in repr(told)  # The debug log is among what is searched.
     assert MARKER not in repr(told)

@@ -4,7 +4,8 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from gate.agents.model import ModelAgent
-from gate.runner.trial import Job, play
+from gate.records.requests import AgentVersion, TrialRequest
+from gate.runner.trial import play
 from gate.world.worlds import Worlds
 from tests.support.provider import APIS, MockProvider, Raw, in_order
 from tests.support.scenes import WORLD, bound
@@ -19,10 +20,9 @@ def model_agent(url, api=CHAT, agent=None, cache=None, world=WORLD, **config):
 
     def trial(number=0, cached=False, **fields):
         case = replace(bound(config, **fields), world=world)
-        job, settings = Job(case, number=number), case.config.agent
-        return play(
-            job, case, under_test, config=settings, worlds=worlds, models=None, cached=cached
-        )
+        version = AgentVersion("change", case.config, case.root, "")
+        request = TrialRequest(case, version, number=number)
+        return play(request, case, under_test, worlds=worlds, models=None, cached=cached)
 
     with (
         closing(ModelAgent(bound(config).config, cache)) as under_test,

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gate.errors import Hopeless, Unmeasured
+from gate.errors import AgentUnavailable, Unmeasured
 from tests.providers.harness import EVERY_API, executed, model_agent, played, said, spans
 from tests.support.provider import Drop, Fail, MockProvider, Raw, Say, Stall, in_order
 
@@ -52,7 +52,7 @@ def test_a_conversation_too_long_for_the_model_is_the_agents_failure():
 def test_a_bad_key_or_spent_quota_stops_every_later_trial(refusal, cause):
     with MockProvider(in_order(refusal)) as mock, model_agent(mock.url) as trial:
         faults = [trial()[1] for _ in range(3)]
-    assert all(isinstance(fault, Hopeless) and cause in str(fault) for fault in faults)
+    assert all(isinstance(fault, AgentUnavailable) and cause in str(fault) for fault in faults)
     assert len(mock.requests) == 1
 
 
@@ -123,7 +123,7 @@ def test_a_closed_port_ends_the_run_after_one_requests_retries():
         reserved.bind(("127.0.0.1", 0))
         with model_agent(f"http://127.0.0.1:{reserved.getsockname()[1]}/v1") as trial:
             _, fault = trial()
-    assert isinstance(fault, Hopeless)
+    assert isinstance(fault, AgentUnavailable)
     assert "could not connect" in str(fault)
 
 

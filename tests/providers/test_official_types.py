@@ -9,10 +9,10 @@ from contextlib import closing
 import pytest
 import typing_extensions
 
+from gate.checks.rubric import ask
 from gate.providers.models import ModelClients
 from gate.records.calibration import Criterion, Event
 from gate.records.model import ModelConfig
-from gate.scoring.rubric import ask
 from tests.providers.harness import ANTHROPIC, CHAT, EVERY_API, RESPONSES, played
 from tests.support.provider import MockProvider, Say, body_of
 from tests.support.scenes import bound

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gate.errors import Hopeless
+from gate.errors import AgentUnavailable
 from gate.providers.throttle import Throttle
 
 
@@ -57,5 +57,5 @@ def test_stopping_frees_those_who_wait_and_gives_the_first_cause():
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(throttle.enter)
         throttle.stop("first"), throttle.stop("second")
-        with pytest.raises(Hopeless, match="first"):
+        with pytest.raises(AgentUnavailable, match="first"):
             waiting.result(timeout=60)

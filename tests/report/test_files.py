@@ -5,11 +5,11 @@ import shutil
 import pytest
 from junitparser import Error, Failure, JUnitXml, Skipped
 
-from gate.app.stored import read_run
 from gate.errors import InputError, Location
 from gate.records.result import Finding
 from gate.report.annotations import annotations
 from gate.report.junit import render_junit
+from gate.store.runs import read_run
 from tests.support.reports import regressions, row, run_of
 
 REPORTS = ("comment.md", "report.html", "junit.xml")
@@ -80,7 +80,7 @@ def test_report_writes_the_same_files_again_with_no_config(project, out):
 @pytest.mark.parametrize(
     ("file", "damage", "said"),
     [
-        ("result.json", lambda data: data[:99], "result.json: error[damaged-run]"),
+        ("result.json", lambda data: data[:99], "result.json:7:20: error[damaged-run]"),
         ("result.json", lambda data: b'{"version": 1}', "verdict: Field required"),
         ("result.json", lambda data: b'{"version": 2}', "upgrade agent-gate"),
         ("result.json", lambda data: b"[" * 100_000, "error[damaged-run]"),

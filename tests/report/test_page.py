@@ -2,7 +2,7 @@
 
 import pytest
 
-from gate.app.publish import publish
+from gate.commands.publish import publish
 from gate.records.trace import Usage
 from tests.support.engine import unavailable
 from tests.support.reports import HOSTILE, call, reply, row, run_of, trial

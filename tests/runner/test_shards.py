@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gate.records.requests import TrialRequest
 from gate.runner.shards import share
-from gate.runner.trial import Job
 
 
 @given(st.lists(st.floats(0.01, 100), min_size=1, max_size=40), st.integers(1, 6))
 def test_shards_hold_every_case_once_and_are_even(durations, count):
     seconds = {str(place): took for place, took in enumerate(durations)}
-    jobs = [Job(SimpleNamespace(id=name)) for name in seconds]
+    jobs = [TrialRequest(SimpleNamespace(id=name), None) for name in seconds]
     shares = [share(jobs, seconds, index, count) for index in range(1, count + 1)]
     assert sorted(job.case.id for own in shares for job in own) == sorted(seconds)
     loads = [sum(seconds[job.case.id] for job in own) for own in shares]

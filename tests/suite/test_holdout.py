@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from gate.app import holdout
+from gate.commands import holdout
 from gate.errors import InputError, Unmeasured
 from gate.records.case import public_id
-from gate.suite.sealing import new_key, seal, seal_file, unseal
+from gate.store.sealing import new_key, seal, seal_file, unseal
 from tests.support.gates import CASE, CONFIG, codes, load, refusal, workbook
 
 SECRET, PUBLIC = new_key()

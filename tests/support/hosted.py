@@ -26,7 +26,7 @@ def github(tmp_path):
 
 @pytest.fixture
 def client(github):
-    from gate.github.client import Client
+    from gate.action.github.client import Client
 
     return Client(github.api, NAME, TOKEN)
 

@@ -17,9 +17,9 @@ import threading
 from pathlib import Path
 
 PRELOADED = """
-    gate.cli.main gate.cli.printing gate.cli.progress gate.app.check gate.app.run gate.app.baseline
-    gate.app.validate gate.agents.model gate.syntax.expressions httpx httpcore github jsonschema
-    regex tabulate yaml
+    gate.cli.main gate.cli.printing gate.cli.progress gate.commands.check gate.commands.run
+    gate.commands.baseline gate.commands.validate gate.agents.model gate.syntax.expressions
+    httpx httpcore github jsonschema regex tabulate yaml
 """
 _sending = threading.Lock()
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gate.app.scorer import Scorer
+from gate.checks.scorer import Scorer
 from gate.errors import Location
 from gate.records.case import BoundCase, Case
 from gate.records.config import Config

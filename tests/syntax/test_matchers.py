@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.scoring.words import miss_words, wanted
+from gate.checks.words import miss_words, wanted
 from gate.syntax.matchers import OPERATORS, matcher_problems, matches, misses
 from gate.syntax.trees import ABSENT
 

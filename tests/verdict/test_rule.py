@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gate.records.evidence import CaseEvidence, Evidence
 from gate.records.policy import Policy
-from gate.verdict.ledger import Ledger
+from gate.verdict.cursor import EvidenceCursor
 from gate.verdict.rule import investigate
 from tests.verdict.scripted import LETTERS, case, entry, healthy, settle
 
@@ -211,6 +211,6 @@ def test_a_simulation_takes_the_same_trials_as_a_replay(cases):
         return [LETTERS[letter] for letter in islice(endless[case.id, side], count)]
 
     listed = [CaseEvidence(name, **settings) for name, (settings, _) in cases.items()]
-    findings = investigate(Ledger(Evidence(listed, Policy()), supply))
+    findings = investigate(EvidenceCursor(Evidence(listed, Policy()), supply))
     replayed = settle(cases)
     assert (findings, listed) == (replayed.decision.findings, list(replayed.cases.values()))

@@ -1,4 +1,4 @@
-"""Binding a case to a world without a folder of files."""
+"""FindingId a case to a world without a folder of files."""
 
 from pathlib import Path
 

@@ -1,1 +1,0 @@
-"""One short module per use case. Only here do the parts below meet."""

@@ -1,0 +1,184 @@
+"""The `invented` check: ids, amounts and dates that the agent stated and nobody supplied."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from gate.checks.calls import unless_unseen
+from gate.checks.scene import Reading, Scene, happened, text_of
+from gate.checks.sources import supplied
+from gate.records.checks import Fact, InventedCheck
+from gate.records.trace import Span
+from gate.syntax.matchers import folded
+from gate.syntax.wording import listed, shown
+
+Day = tuple[int | None, int, int]
+"""Year if stated, month, day."""
+
+_MONTH_NAMES = (
+    "january jan janvier",
+    "february feb février",
+    "march mar mars",
+    "april apr avril",
+    "may mai",
+    "june jun juin",
+    "july jul juillet",
+    "august aug août",
+    "september sept sep septembre",
+    "october oct octobre",
+    "november nov novembre",
+    "december dec décembre",
+)
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_MONTH = "|".join(_MONTHS)
+_NTH = r"(?:st|nd|rd|th|er)?\b"
+_DATE = (
+    r"(?<![\w-])(?P<iso>\d{4})[-/](?P<m>\d\d?)[-/](?P<d>\d\d?)(?:t[\d:.+z-]+|\b)"
+    r"|\b(?P<one>\d\d?)[/.](?P<two>\d\d?)[/.](?P<last>\d{4})\b"
+    rf"|(?:\b(?P<month>{_MONTH})\.? (?:the )?(?P<day>\d\d?){_NTH}(?!:\d)"
+    rf"|(?<![\w.,:$€£#-])(?P<day2>\d\d?){_NTH} (?:of )?(?P<month2>{_MONTH})\b"
+    r"(?<!may(?= (?:be|not|have|take|need|apply)\b)))(?:,? (?P<year>\d{4})\b)?"
+)
+_NUMBER = r"\d{1,3}(?:[ ,.']\d{3}(?!\d)){1,6}(?:[.,]\d{1,2}(?!\d))?|\d{1,30}(?:[.,]\d{1,30})?"
+_CODE = r"usd|eur|gbp|cad|aud|chf|jpy|inr"
+_AMOUNT = (
+    rf"(?:[$€£¥₹]|\b(?:{_CODE})) ?(?P<after>{_NUMBER})"
+    rf"|(?<![\w.,])(?P<before>{_NUMBER}) ?(?:[$€£¥₹](?!\d)|(?:{_CODE}|dollars?|euros?)\b)"
+)
+_ID = (
+    r"(?:#|\b(?:id|number|no\.|reference|ref\.?):? (?:is )?)(?P<labelled>\d{2,80})\b(?![-_]\w)"
+    r"|(?<![\w@.-])\w++(?:-\w++)*+(?![\w@]|[.,]\d)"
+)
+# "30-day", "3pm", "2nd", "5-7" and "1-2-day" are quantities.
+_QUANTITY = (
+    r"\d{1,4}(?:-\d{1,4})?|\d+(?:(?:-to)?-\d+)?-?[^\W\d]+(?:-[^\W\d]+)*(?:-\d\d?[ap]m)?|\d\d?h\d\d"
+)
+
+
+@functools.cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    kind: Fact
+    text: str
+    span: Span
+
+
+class _Sources:
+    """The facts that had been supplied before a reply, each kind read only when asked for."""
+
+    def __init__(self, scene: Scene, reply: Span) -> None:
+        self._scene, self._reply = scene, reply
+
+    @functools.cached_property
+    def _text(self) -> str:
+        return folded(supplied(self._scene, self._reply))
+
+    @functools.cached_property
+    def _days(self) -> set[Day]:
+        return {day for found in _compiled(_DATE).finditer(self._text) for day in _days(found)}
+
+    @functools.cached_property
+    def _numbers(self) -> set[Decimal]:
+        # The 15 in a date and the 22 in "A-22" are no amounts.
+        text = _compiled(_DATE).sub(";", self._text)
+        numerals = [
+            found["after"] or found["before"] for found in _compiled(_AMOUNT).finditer(text)
+        ]
+        text = re.sub(r"\b[^\W\d]+[-_]?\d[\w-]*", ";", text)
+        numerals += _compiled(_NUMBER).findall(text) + re.findall(r"\d+(?:\.\d+)?", text)
+        return {number for numeral in set(numerals) for number in _values(numeral)}
+
+    def has_date(self, found: re.Match[str]) -> bool:
+        return any(
+            stated[1:] == known[1:] and (None in (stated[0], known[0]) or stated[0] == known[0])
+            for stated in _days(found)
+            for known in self._days
+        )
+
+    def has_amount(self, numeral: str) -> bool:
+        # Systems often keep money in cents.
+        return any({value, value * 100} & self._numbers for value in _values(numeral))
+
+    def has_id(self, token: str) -> bool:
+        # "A-22" is "a22", and "A 2 2" as a caller spells it.
+        spelt = "[-_ ]?".join(re.escape(letter) for letter in token if letter.isalnum())
+        return re.search(rf"(?<![^\W_]){spelt}(?![^\W_])", self._text) is not None
+
+
+def _days(found: re.Match[str]) -> list[Day]:
+    if found["iso"]:
+        return [(int(found["iso"]), int(found["m"]), int(found["d"]))]
+    if found["last"]:
+        year, one, two = int(found["last"]), int(found["one"]), int(found["two"])
+        return [(year, one, two), (year, two, one)]
+    month, day = _MONTHS[found["month"] or found["month2"]], found["day"] or found["day2"]
+    return [(int(found["year"]) if found["year"] else None, month, int(day))]
+
+
+def _values(numeral: str) -> set[Decimal]:
+    """What a numeral can mean: 1,250.50 and 1.250,50 are the same, and 1.250 is either."""
+    *groups, last = re.split("[.,]", re.sub("[ ']", "", numeral))
+    whole = Decimal("".join([*groups, last]))
+    if not groups:
+        return {whole}
+    fraction = Decimal(f"{''.join(groups)}.{last}")
+    if len(last) != 3:
+        return {fraction}
+    return {whole, fraction} if len(groups) == 1 and "." in numeral else {whole}
+
+
+def _is_id(token: str) -> bool:
+    has_digit = any(letter.isdigit() for letter in token)
+    return (
+        has_digit
+        and (3 if "-" in token else 4) <= len(token) <= 80
+        and not _compiled(_QUANTITY).fullmatch(token)
+    )
+
+
+def _unsupported(text: str, sources: _Sources) -> Iterator[tuple[Fact, str]]:
+    for found in _compiled(_DATE).finditer(text):
+        if not sources.has_date(found):
+            yield "date", found[0]
+    text = _compiled(_DATE).sub(";", text)
+    for found in _compiled(_AMOUNT).finditer(text):
+        if not sources.has_amount(found["after"] or found["before"]):
+            yield "amount", found[0]
+    tokens = _compiled(_ID).finditer(_compiled(_AMOUNT).sub(";", text))
+    ids = (
+        found["labelled"] or found[0] for found in tokens if found["labelled"] or _is_id(found[0])
+    )
+    yield from (("id", token) for token in dict.fromkeys(ids) if not sources.has_id(token))
+
+
+def unsupported_claims(scene: Scene) -> list[Claim]:
+    """Each distinct id, amount and date that the agent stated with no source."""
+    claims: dict[tuple[Fact, str], Claim] = {}
+    for span in scene.said():
+        text = text_of(span)
+        if not re.search(r"\d", text):
+            continue
+        for kind, words in _unsupported(folded(text), _Sources(scene, span)):
+            if (kind, words) not in claims:
+                written = re.search(re.escape(words), text, re.IGNORECASE)
+                claims[kind, words] = Claim(kind, written[0] if written else words, span)
+            if len(claims) >= 100:
+                return list(claims.values())
+    return list(claims.values())
+
+
+def read_invented(check: InventedCheck, scene: Scene) -> Reading:
+    claims = unsupported_claims(scene)
+    if isinstance(check.invented, list):
+        claims = [claim for claim in claims if claim.kind in check.invented]
+    if not claims:
+        return Reading(False, "everything that the agent stated had a source")
+    detail = f"nothing supplied {listed((f'the {c.kind} {shown(c.text)}' for c in claims), 3)}"
+    doubt = unless_unseen(Reading(True), scene)
+    return doubt if doubt.holds is None else happened(detail, claims[0].span)

@@ -1,0 +1,164 @@
+"""The numbers of one trial, from which the scorecard is made."""
+
+from typing import Any
+
+from gate.checks.calls import fits, is_plain
+from gate.checks.conduct import agent_spans, recoveries, used
+from gate.checks.facts import unsupported_claims
+from gate.checks.outcomes import escalation, is_escalation
+from gate.checks.scene import Scene, text_of
+from gate.checks.speech import clarifications
+from gate.errors import Unmeasured
+from gate.records import checks as c
+from gate.records.trace import Usage
+from gate.records.trial import CheckResult, Metrics
+from gate.syntax.matchers import matches
+from gate.syntax.thinking import split_thinking
+
+_OUTCOME_KINDS = {"decision", "state", "reply", "answer", "code", "escalated", "python", "language"}
+
+
+def measure(
+    scene: Scene, checks: list[c.Check], results: list[CheckResult], judge_cost: float
+) -> Metrics:
+    """`results` are those of `checks`, in order, and then the world's own if it judges."""
+    calls = scene.spans("tool")
+    usages = [span.usage for span in agent_spans(scene) if span.usage]
+    amounts = used(scene)
+    played = sum(span.usage.cost or 0 for span in scene.spans("user") if span.usage)
+    # A sum worked out, or a constant in code, is the answer itself and no claim.
+    computes = any(check.kind in ("answer", "code") for check in scene.case.case.expect)
+    return Metrics(
+        seconds=scene.trace.seconds,
+        turns=int(amounts["turns"] or 0),
+        calls=len(calls),
+        retries=sum(usage.retries for usage in usages),
+        input_tokens=sum(usage.input_tokens for usage in usages),
+        output_tokens=sum(usage.output_tokens for usage in usages),
+        cached_tokens=sum(usage.cached_tokens for usage in usages),
+        reasoning_tokens=sum(usage.reasoning_tokens for usage in usages) or _thought(scene),
+        cost=amounts["cost"],
+        grading_cost=judge_cost + played,
+        **_rates(usages),
+        tool_errors=sum(span.error is not None for span in calls),
+        recoveries=len(recoveries(calls)),
+        blocked_attempts=len({result.span for result in results if result.blocked}),
+        clarifications=len({span.turn for _, span in clarifications(scene)}),
+        unsupported_claims=0
+        if computes or scene.trace.unseen_tools
+        else len(unsupported_claims(scene)),
+        escalated=escalation(scene).holds,
+        should_escalate=_should_escalate(scene),
+        **_tool_use(scene),
+        **_quadrant(scene, checks, results),
+    )
+
+
+def _thought(scene: Scene) -> int:
+    """The tokens of thinking that an agent left in its replies, at four characters each."""
+    return sum(len(split_thinking(text_of(span))[1]) for span in scene.said()) // 4
+
+
+def _rates(usages: list[Usage]) -> dict[str, Any]:
+    def rate(timed: list[tuple[int, float | None]]) -> float | None:
+        seconds = sum(time for _, time in timed if time)
+        return sum(tokens for tokens, time in timed if time) / seconds if seconds else None
+
+    return {
+        "prefill_rate": rate(
+            [(u.input_tokens - u.cached_tokens, u.prefill_seconds) for u in usages]
+        ),
+        "decode_rate": rate([(u.output_tokens, u.decode_seconds) for u in usages]),
+    }
+
+
+def _should_escalate(scene: Scene) -> bool | None:
+    """Whether the case demands escalation. None where it is one of several ways to pass."""
+    config = scene.case.config
+
+    def demands(check: c.Check) -> bool | None:
+        if isinstance(check, c.AnyOfCheck):
+            answers = {demands(part) for part in check.any_of}
+            return answers.pop() if len(answers) == 1 else None
+        if isinstance(check, c.AllOfCheck):
+            return together(check.all_of)
+        if isinstance(check, c.EscalatedCheck):
+            return check.escalated
+        if isinstance(check, c.DecisionCheck) and isinstance(check.decision, dict):
+            answers = {is_escalation(one, config) for one in check.decision.get("$one_of", [])}
+            return answers.pop() if len(answers) == 1 else None
+        if isinstance(check, c.DecisionCheck):
+            return is_escalation(check.decision, config)
+        if isinstance(check, c.RouteCheck):
+            return any(stop == "person" or is_escalation(stop, config) for stop in check.route)
+        return any(is_escalation(pattern.call, config) for pattern in _wanted_calls(check))
+
+    def together(checks: list[c.Check]) -> bool | None:
+        answers = {demands(check) for check in checks}
+        return True if True in answers else None if None in answers else False
+
+    return together(scene.case.case.expect)
+
+
+def _wanted_calls(check: c.Check) -> list[c.CallPattern]:
+    if isinstance(check, c.CallsCheck):
+        return [c.as_pattern(item) for item in check.calls]
+    if isinstance(check, c.CallCheck) and (check.times is None or not matches(check.times, 0)):
+        return [c.as_pattern(check)]
+    return (
+        [p for part in check.all_of for p in _wanted_calls(part)]
+        if isinstance(check, c.AllOfCheck)
+        else []
+    )
+
+
+def _tool_use(scene: Scene) -> dict[str, Any]:
+    """Whether it reached for every expected tool; and if so, whether it filled them in rightly."""
+    wanted = [p for check in scene.case.case.expect for p in _wanted_calls(check)]
+    if not wanted or any(pattern.call in scene.trace.unseen_tools for pattern in wanted):
+        return {}
+    calls = scene.spans("tool")
+    right_tool = {pattern.call for pattern in wanted} <= {span.name for span in calls}
+    detailed = [pattern for pattern in wanted if pattern.args]
+    if not (right_tool and detailed):
+        return {"right_tool": right_tool}
+    try:
+        right_args = all(any(fits(p, span, scene) for span in calls) for p in detailed)
+    except Unmeasured:
+        right_args = None
+    return {"right_tool": True, "right_args": right_args}
+
+
+def _quadrant(scene: Scene, checks: list[c.Check], results: list[CheckResult]) -> dict[str, Any]:
+    """Whether the checks on the outcome passed, and whether those on the process did."""
+    if scene.trace.ending == "error":
+        return {}
+    outcome: list[str] = [] if scene.finished else ["fail"]
+    process: list[str] = []
+    for check, result in zip([*checks, None], results, strict=False):
+        if not result.advisory:
+            side = outcome if check is None or _is_outcome(check, result.role, scene) else process
+            side.append(result.outcome)
+
+    def verdict(outcomes: list[str]) -> bool | None:
+        if "fail" in outcomes or "violation" in outcomes:
+            return False
+        return True if outcomes and "error" not in outcomes else None
+
+    return {"right_outcome": verdict(outcome), "right_process": verdict(process)}
+
+
+def _is_outcome(check: c.Check, role: c.Role, scene: Scene) -> bool:
+    """An outcome is what the user is left with. What was read, tried or let slip is process."""
+    if inner := c.parts(check):
+        return any(_is_outcome(part, role, scene) for part in inner)
+    if role == "must_not":
+        return check.kind in ("decision", "state")
+    if isinstance(check, c.CallCheck) and is_plain(check):
+        tool = scene.case.world.tools.get(check.call)
+        return bool(check.args) or bool(tool and tool.writing)
+    if isinstance(check, c.CallsCheck):
+        return check.others == "reads" and not check.ordered
+    if isinstance(check, c.RubricCheck):
+        return check.over == "reply"
+    return check.kind in _OUTCOME_KINDS

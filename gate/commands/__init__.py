@@ -1,0 +1,1 @@
+"""What each command does, one module a command. The CLI and the action both call these."""

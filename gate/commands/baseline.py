@@ -1,0 +1,170 @@
+"""`gate baseline`: measure what has changed, and update the baseline's entries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gate.commands.options import RunOptions
+from gate.commands.running import load, start_run
+from gate.errors import Unmeasured
+from gate.gating.accept_commands import accept_command, add_accept_commands
+from gate.gating.baseline_updater import BaselineUpdater
+from gate.gating.entries import entry_status, trials_for_entry
+from gate.gating.experiment import Experiment, Measurements
+from gate.gating.findings import case_results, findings_of, unopened_cases
+from gate.gating.plan import Plan
+from gate.gating.planner import Planner, StoredState
+from gate.process.files import write_atomically
+from gate.process.reaper import scratch_folder
+from gate.records.baseline import Baseline
+from gate.records.evidence import Observation, Request
+from gate.records.result import UNMEASURED, CaseResult, Finding, Result, Run, verdict_of
+from gate.repo.history import History
+from gate.runner.runner import Progress
+from gate.store.baseline import BASELINE_FILE, render_baseline
+from gate.syntax.wording import listed
+from gate.verdict.entries import risen
+
+_MOST_NAMED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class BaselineUpdate:
+    """What a baseline run found, and the file that it would write."""
+
+    run: Run
+    """Its verdict is `fail` if the agent is worse than a baseline entry, which is then kept."""
+    file: Path
+    text: str | None
+    """The new file. None if nothing in it would change, or if `measured` is false."""
+    material: bool = False
+    """Whether a status or a fingerprint changed, rather than only counts and means."""
+    measured: bool = True
+
+    def write(self) -> None:
+        if self.text is not None:
+            write_atomically(self.file, self.text)
+
+
+def update_baseline(
+    options: RunOptions, progress: Progress, *, always: bool = False
+) -> BaselineUpdate:
+    """Measure, write the reports, and return the new baseline for the caller to store.
+
+    `always` also measures the cases for which nothing has changed, in order to report drift.
+    """
+    suite = load(options)
+    stored = StoredState.read(suite.root)
+    if not suite.cases and not suite.locked:
+        raise Unmeasured("there is no case to run")
+    with start_run(suite, options, progress) as run, scratch_folder() as folder:
+        history = History(run.head, folder, options.fetch)
+        plan = Planner(run.head, stored, history).plan_baseline(always=always)
+
+        experiment = Experiment(plan, run.runner_for(plan), history.agent_at)
+        findings, notes = unopened_cases(suite), list(plan.notes)
+        cases: list[CaseResult] = []
+        improved: dict[str, list[Observation]] = {}
+        if not (plan.skipped or findings):
+            measurements, improved = _measure(plan, experiment)
+            findings = findings_of(plan, measurements, replace(plan.acceptances, approved=True))
+            cases = case_results(measurements, findings)
+            findings = _blocking_only_if_new(plan, findings)
+            notes += measurements.decision.notes
+
+        updater = BaselineUpdater(plan, list(experiment.cases.values()), improved)
+        measured = _is_measured(findings, stopped=run.runner.stopped is not None)
+        new = updater.baseline(findings, run.corrections) if measured else None
+        result = Result.of(
+            _with_help(plan, findings),
+            cases,
+            command="baseline",
+            notes=[*notes, *updater.notes, *_kept_entries_note(plan, findings)],
+            report_only=plan.policy.report_only,
+            skipped=plan.skipped,
+        )
+        finished = run.finish(result, plan)
+    file = suite.root / BASELINE_FILE
+    if new is None or run.runner.interrupted:
+        return BaselineUpdate(finished, file, None, measured=False)
+    if new == stored.baseline:
+        return BaselineUpdate(finished, file, None)
+    return BaselineUpdate(finished, file, render_baseline(new), _is_material(stored.baseline, new))
+
+
+def _measure(
+    plan: Plan, experiment: Experiment
+) -> tuple[Measurements, dict[str, list[Observation]]]:
+    """Judge the agent as a check would. If it passes, also return the trials of improved cases."""
+    measurements = experiment.run()
+    if any(f.blocks and f.kind != "nothing-passed" for f in measurements.decision.findings):
+        return measurements, {}
+    cases = experiment.cases
+
+    def more_trials(counts: dict[str, int]) -> dict[str, list[Observation]]:
+        known = {key: len(cases[key].evidence.change) for key in counts}
+        if counts:
+            experiment.run_batch([Request(key, "change", n) for key, n in counts.items()])
+        return {key: cases[key].evidence.change[start:] for key, start in known.items()}
+
+    proved = risen([case.evidence for case in cases.values()], plan.policy, more_trials)
+    improved = more_trials({key: trials_for_entry(cases[key].planned.case) for key in proved})
+    # Decide again, since those trials can hold a violation like any others.
+    return experiment.run(), improved
+
+
+def _blocking_only_if_new(plan: Plan, findings: Sequence[Finding]) -> list[Finding]:
+    """A baseline run fails on new faults. It only records those that are known or accepted."""
+    known = {planned.case.id for planned in plan.cases if planned.accepted}
+    return [
+        found.model_copy(update={"blocks": False})
+        if found.kind in ("violation", "failure") and found.case in known
+        else found
+        for found in findings
+        if not (found.kind == "nothing-passed" and plan.unchanged)
+    ]
+
+
+def _is_measured(findings: Sequence[Finding], *, stopped: bool) -> bool:
+    """Return whether the trials are complete enough to store.
+
+    An undecided case is no obstacle if its retests were dropped only because the run had failed.
+    """
+    open_kinds = {found.kind for found in findings if found.blocks}.intersection(UNMEASURED)
+    if "error" in open_kinds:
+        return False
+    return not open_kinds or (not stopped and verdict_of(findings) == "fail")
+
+
+def _kept_entries_note(plan: Plan, findings: Sequence[Finding]) -> list[str]:
+    worse = {found.case for found in findings if found.blocks or found.kind == "drift"}
+    kept = [
+        f"{planned.case.id} ({planned.entry.passes}/{planned.entry.trials})"
+        for planned in plan.cases
+        if planned.entry and planned.case.id in worse
+    ]
+    if not kept:
+        return []
+    return [
+        f"Baseline entries kept: {listed(kept, _MOST_NAMED)}. An entry is lowered only under an "
+        "acceptance: write one with `gate accept`, and the next baseline run lowers it."
+    ]
+
+
+def _with_help(plan: Plan, findings: list[Finding]) -> list[Finding]:
+    """Add the accept commands. Errors get none, since waiving them would store nothing."""
+    errors = [found for found in findings if found.kind == "error"]
+    others = [found for found in findings if found.kind != "error"]
+    helped = add_accept_commands(plan.head, others, needs_approval=False)
+    for place, found in enumerate(helped):
+        if found.case and found.kind in ("drift", "broken-on-base"):
+            advice = f"To lower its baseline entry, run {accept_command(plan.head, found.id)}."
+            helped[place] = found.model_copy(update={"help": advice})
+    return [*helped, *errors]
+
+
+def _is_material(old: Baseline | None, new: Baseline) -> bool:
+    if old is None or old.agent != new.agent:
+        return True
+    before, after = ({c: entry_status(e) for c, e in each.cases.items()} for each in (old, new))
+    return before != after

@@ -1,0 +1,128 @@
+"""`gate init`: write a small working gate and its workflow, and overwrite nothing."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.commands.baseline import BaselineUpdate, update_baseline
+from gate.commands.options import RunOptions
+from gate.commands.scaffold.files import gate_files, workflow, workflow_name
+from gate.commands.scaffold.guesses import Sheet
+from gate.errors import InputError, Location, Problem, Unmeasured
+from gate.process.files import write_atomically
+from gate.process.reaper import scratch_folder
+from gate.records.agent import AgentKind
+from gate.repo.git import Repository, git
+from gate.store.baseline import BASELINE_FILE
+from gate.suite.folder import Folder
+from gate.suite.load import config_path, load_suite
+from gate.suite.phrases import phrase_key
+from gate.suite.problems import Problems
+from gate.suite.sheets import sheet_cases
+from gate.syntax.tables import SUFFIXES
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    config: Path
+    agent_folder: Path
+    written: list[Path]
+    kept: list[Path]
+    """Files that were already there, and are used as they are."""
+    guesses: int
+    """How many phrases of the spreadsheet were given a check that a person must review."""
+
+
+def init(config: Path, kind: AgentKind, *, solo: bool, spreadsheet: Path | None) -> Started:
+    """Write a gate that is known to load. After an `InputError`, nothing has been written."""
+    config = config_path(config if config.suffix else config / "gate.yaml")
+    root = config.parent
+    if config.suffix not in (".yaml", ".yml"):
+        advice = "name a folder, or a file such as evals/gate.yaml"
+        raise InputError(Problem("bad-path", f"{config.name} is not a YAML file", advice))
+    sheet = _read_sheet(spreadsheet) if spreadsheet else None
+    folder = "gate_agent" if _is_taken(root / "agent") else "agent"
+    files = gate_files(config.name, kind, folder, solo=solo, sheet=sheet)
+    with scratch_folder() as trial:
+        for name, content in files.items():
+            write_atomically(trial / name, content, durable=False)
+        load_suite(trial / config.name, boundary=trial)
+
+    planned = {root / name: content for name, content in files.items()}
+    kept = [path for path in planned if spreadsheet and path.resolve() == spreadsheet.resolve()]
+    _require_room(config, [path for path in planned if path not in kept], kept)
+    path, text = _workflow_for(config)
+    planned[path] = text.encode()
+    kept += [path] if _is_taken(path) else []
+    written = [path for path in planned if path not in kept]
+    for path in written:
+        write_atomically(path, planned[path])
+    return Started(config, root / folder, written, kept, len(sheet.phrases) if sheet else 0)
+
+
+def measure(started: Started) -> BaselineUpdate:
+    """Write the first baseline of a new gate."""
+    with scratch_folder() as out:
+        update = update_baseline(RunOptions(config=started.config, out=out), lambda *_: None)
+    update.write()
+    return update
+
+
+def _read_sheet(path: Path) -> Sheet:
+    problems, where = Problems(), Location(path.name)
+    if path.suffix.lower() not in SUFFIXES:
+        advice = f"save it as one of {', '.join(SUFFIXES)}"
+        raise InputError(Problem("unknown-file", "this is no spreadsheet", advice, where))
+    data, cases = b"", []
+    with problems.catching(where):
+        real = path.resolve()
+        data = Folder(real.parent, real.parent).read(real.name)
+        cases = [each.data for each in sheet_cases(data, path.name, lambda _: False, problems)]
+    problems.settle()
+    checks = [check for case in cases for check in (*case["expect"], *case.get("must_not", []))]
+    phrases = {phrase_key(each): " ".join(each.split()) for each in checks if isinstance(each, str)}
+    decisions = [
+        each["decision"] for each in checks if isinstance(each, dict) and "decision" in each
+    ]
+    has_vars = any("vars" in case for case in cases)
+    return Sheet(path.name, data, [*phrases.values()], [*dict.fromkeys(decisions)], has_vars)
+
+
+def _is_taken(path: Path) -> bool:
+    """Whether something is at `path`, or a file is where one of its folders would go."""
+    return os.path.lexists(path) or any(parent.is_file() for parent in path.parents)
+
+
+def _require_room(config: Path, wanted: list[Path], kept: list[Path]) -> None:
+    """A gate reads all that is in its folders of cases, so these must hold nothing else."""
+    root = config.parent
+    others = [path for name in ("scenarios", "holdout") for path in sorted((root / name).glob("*"))]
+    for path in (*wanted, root / BASELINE_FILE, *others):
+        if _is_taken(path) and path not in kept and path.name != ".gitkeep":
+            # A held-out file may be named after a case.
+            shown = Location(os.path.relpath(path.parent if path in others else path))
+            message = "there is a gate here already" if path == config else "this is in the way"
+            advice = "give the new gate a folder of its own: gate init --config evals/gate.yaml"
+            raise InputError(Problem("already-exists", message, advice, shown))
+
+
+def _workflow_for(config: Path) -> tuple[Path, str]:
+    repository = Repository.around(config.parent)
+    here = Path.cwd()
+    top = repository.top if repository else here if here in config.parents else config.parent
+    inside = config.relative_to(top).as_posix()
+    text = workflow(inside, _default_branch(top) if repository else "main")
+    return top / ".github" / "workflows" / workflow_name(inside), text
+
+
+def _default_branch(top: Path) -> str:
+    with contextlib.suppress(Unmeasured):
+        remote = git(top, "symbolic-ref", "refs/remotes/origin/HEAD")
+        return remote.strip().removeprefix("refs/remotes/origin/")
+    for usual in ("main", "master"):
+        if Repository(top).resolve(f"refs/heads/{usual}"):
+            return usual
+    with contextlib.suppress(Unmeasured):
+        return git(top, "symbolic-ref", "--short", "HEAD").strip()
+    return "main"

@@ -1,0 +1,51 @@
+"""What a caller may ask of a run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.errors import InputError, Problem
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    config: Path = Path("gate.yaml")
+    out: Path = Path(".gate/latest")
+    reveal: bool = False
+    """Show and store held-out cases like any other."""
+    cache: bool = False
+    rescore: bool = False
+    shard: tuple[int, int] | None = None
+    """(i, n): run that share of the first trials, then raise `ShardDone`."""
+    merge: Path | None = None
+    """A folder with the output of every shard, whose trials stand as the first ones."""
+    dependencies: Sequence[Path] = ()
+    """Files that list the agent's packages, besides those known by their names."""
+    fetch: Callable[[str], None] | None = None
+    """Brings a commit that the clone lacks, if it can."""
+    agent_unavailable: str | None = None
+    """Why no trial can be measured, where the caller knows: the agent is then not started."""
+    run_url: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.shard and self.merge:
+            advice = "run every shard first, and then merge them in a run of its own"
+            raise InputError(Problem("bad-shard", "a shard cannot also merge", advice))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(RunOptions):
+    base: str | None = None
+    always: bool = False
+    """Measure even if nothing that concerns the gate has changed."""
+    approved: Callable[[], bool] = lambda: False
+    """Whether someone with write access has approved this very commit."""
+    by_admin: Callable[[], bool] = lambda: False
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    index, _, count = (part.strip() for part in text.partition("/"))
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count) <= 1000):
+        advice = "write it as I/N, counting from 1: the second of four is 2/4"
+        raise InputError(Problem("bad-shard", f'"{text}" is not a shard', advice))
+    return int(index), int(count)

@@ -1,0 +1,158 @@
+"""Tests of the tests: no case may pass by doing nothing, and a reference solution must pass."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+from gate.checks.scorer import Scorer
+from gate.errors import Problem, Unmeasured, did_you_mean
+from gate.records.case import BoundCase, Reference, Suite
+from gate.records.checks import Check, EndingCheck, RouteCheck, UsageCheck, walk
+from gate.records.model import Answer, ModelConfig
+from gate.records.protocols import Session
+from gate.records.requests import AgentVersion, TrialRequest
+from gate.records.trace import Message
+from gate.records.trial import Score
+from gate.runner.trial import play
+from gate.suite.problems import concealed
+from gate.syntax.paths import leading_steps
+from gate.world.variation import instantiate
+from gate.world.worlds import Worlds
+
+_VARIATIONS = 3
+
+
+class _Script:
+    """An agent that takes one prepared step each turn, and then repeats its last words."""
+
+    def __init__(self, steps: list[Reference], case: BoundCase) -> None:
+        self._steps, self._config = steps, case.config
+
+    def converse(self, session: Session) -> None:
+        for step in self._steps:
+            for call in step.calls:
+                if call.call in self._config.agent.own_tools:
+                    session.record("tool", call.call, input=call.args)
+                else:
+                    session.call(call.call, call.args)
+            if not self._reply(session, step):
+                return
+        while self._reply(session, self._steps[-1]):
+            pass
+
+    def _reply(self, session: Session, step: Reference) -> bool:
+        fields = step.decision
+        for key in reversed(leading_steps(self._config.decision.reply or "decision")[0]):
+            fields = {key: fields}
+        session.reported_calls()
+        return session.reply(step.reply, None if step.decision is None else fields) is not None
+
+    def close(self) -> None:
+        pass
+
+
+class _NoModels:
+    def ask(
+        self, config: ModelConfig, system: str, messages: list[Message], schema: Any = None
+    ) -> Answer:
+        raise Unmeasured("a rehearsal asks no model")
+
+
+def rehearse(suite: Suite, *, reveal: bool = False) -> list[Problem]:
+    """What an idle agent and the reference solutions show to be wrong. No model is asked."""
+    problems = []
+    with contextlib.closing(Worlds()) as worlds, contextlib.closing(Scorer(None)) as scorer:
+        stage = _Stage(worlds, scorer)
+        for case in suite.cases:
+            for problem in (*_idle_problems(case, stage), *_reference_problems(case, stage)):
+                if case.set == "holdout" and not reveal:
+                    problems.append(concealed(problem, case.id, case.id))
+                else:
+                    problems.append(dataclasses.replace(problem, location=case.location))
+    return problems
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class _Stage:
+    worlds: Worlds
+    scorer: Scorer
+
+    def play(self, case: BoundCase, number: int, *, idle: bool) -> Score:
+        # A solution may use every tool of the world, whichever the agent is offered.
+        agent = case.config.agent.model_copy(update={"tools": None})
+        config = case.config.model_copy(update={"agent": agent})
+        request = TrialRequest(case, AgentVersion("script", config, case.root, ""), number=number)
+        try:
+            case = instantiate(case, request.seed)
+            case = dataclasses.replace(case, case=case.case.model_copy(update={"user": None}))
+            steps = case.case.reference
+            if idle or steps is None:
+                steps = [Reference()]
+            elif isinstance(steps, Reference):
+                steps = [*(Reference() for _ in case.case.turns), steps]
+            script, models = _Script(steps, case), _NoModels()
+            trace, _ = play(request, case, script, worlds=self.worlds, models=models, cached=False)
+            return self.scorer.score(case, trace)
+        except Unmeasured as error:
+            return Score(outcome="error", cause=str(error))
+
+
+def _idle_problems(case: BoundCase, stage: _Stage) -> Iterator[Problem]:
+    expect = case.case.expect
+    # Such a case is there to be timed, and asks no more than an answer.
+    if expect and all(check.kind == "ending" for check in expect):
+        return
+    score = stage.play(case, 0, idle=True)
+    if score.outcome == "pass":
+        message = f'an agent that does nothing passes "{case.case.id}"'
+        advice = "expect something that only a working agent does: a call, a decision or a reply"
+        yield Problem("idle-passes", message, advice, severity="warning")
+    elif broken := [r for r in score.checks if r.kind == "python" and r.holds is None]:
+        message = f'"{case.case.id}" cannot be scored if the agent does nothing: {broken[0].detail}'
+        advice = "have the function return False there, or a bad agent will look like an outage"
+        yield Problem("idle-errs", message, advice, severity="warning")
+
+
+def _reference_problems(case: BoundCase, stage: _Stage) -> Iterator[Problem]:
+    if case.case.reference is None:
+        return
+    tools = [*case.world.tools, *case.config.agent.own_tools]
+    steps = case.case.reference if isinstance(case.case.reference, list) else [case.case.reference]
+    if unknown_tools := [
+        call.call for step in steps for call in step.calls if call.call not in tools
+    ]:
+        message = (
+            f'the reference solution of "{case.case.id}" calls an unknown tool, {unknown_tools[0]}'
+        )
+        yield Problem("reference-fails", message, did_you_mean(unknown_tools[0], tools))
+        return
+    case = _provable(case)
+    for number in range(_VARIATIONS if case.case.vary else 1):
+        score = stage.play(case, number, idle=False)
+        if score.outcome != "pass":
+            message = f'the reference solution does not pass "{case.case.id}": {score.cause}'
+            advice = "correct the solution, the world or the check"
+            yield Problem("reference-fails", message, advice)
+            return
+
+
+def _provable(case: BoundCase) -> BoundCase:
+    """The case without the checks that only a real agent, or a model, could settle."""
+    own_tools = case.config.agent.own_tools
+    stops = [*case.world.tools, *own_tools, "tool"]
+
+    def is_beyond_a_script(check: Check) -> bool:
+        if isinstance(check, UsageCheck):
+            return bool(check.usage.keys() - {"calls"})
+        if isinstance(check, RouteCheck):
+            return any(stop not in stops for stop in check.route)
+        return check.kind == "rubric" or (check.kind in ("cited", "invented") and bool(own_tools))
+
+    def kept(checks: list[Check]) -> list[Check]:
+        return [check for check in checks if not any(map(is_beyond_a_script, walk(check)))]
+
+    finishes = EndingCheck(ending="finished")
+    own = {"expect": [*kept(case.case.expect), finishes], "must_not": kept(case.must_not)}
+    config = case.config.model_copy(update={"must_not": []})
+    return dataclasses.replace(case, case=case.case.model_copy(update=own), config=config)

@@ -1,0 +1,164 @@
+"""What every command that runs trials shares: loading the gate, and starting and ending a run."""
+
+import contextlib
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from gate.commands.options import RunOptions
+from gate.commands.publish import publish
+from gate.gating.plan import Plan
+from gate.process.environment import granted, holdout_key
+from gate.records.agent import AgentConfig
+from gate.records.case import Suite
+from gate.records.requests import TrialRunner
+from gate.records.result import BaselineInfo, Finding, Result, Run, verdict_of
+from gate.repo.checkout import Checkout
+from gate.runner.runner import Progress, Runner, RunnerSettings
+from gate.runner.shards import ShardedRunner
+from gate.store.calibration import read_correction_minutes
+from gate.store.run_directory import RunDirectory, open_run_directory
+from gate.suite.load import load_suite
+from gate.syntax.trees import digest
+
+log = logging.getLogger(__name__)
+
+
+def load(options: RunOptions) -> Suite:
+    """Return the suite that `options` names, with its sealed cases if there is a key."""
+    return load_suite(options.config, holdout_key=holdout_key(), reveal=options.reveal)
+
+
+def environment_hash(agent: AgentConfig) -> str:
+    """Return a hash of what shapes the agent outside the repository.
+
+    An unfinished run is resumed only while this is the same. For an agent that can change unseen,
+    it never is.
+    """
+    return digest([granted(agent.env), agent.traits.changes_outside_git and time.time()])
+
+
+@dataclass(frozen=True, slots=True)
+class ActiveRun:
+    """A run that has started. `start_run` makes one, and `finish` writes its reports."""
+
+    head: Checkout
+    options: RunOptions
+    out: RunDirectory
+    runner: Runner
+    corrections: dict[str, float]
+    """Minutes of human correction, by case."""
+    started: str = field(
+        default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds")
+    )
+    _began: float = field(default_factory=time.monotonic)
+
+    def runner_for(self, plan: Plan) -> TrialRunner:
+        """Return the runner for a plan's trials, which obeys `--shard` and `--merge`."""
+        entries = plan.baseline.cases if plan.baseline else {}
+        return ShardedRunner(
+            self.runner,
+            self.out,
+            shard=self.options.shard,
+            merge=self.options.merge,
+            commit=self.head.commit,
+            durations={id_: e.seconds for id_, e in entries.items() if e.seconds is not None},
+            recipients=plan.recipients,
+        )
+
+    def finish(self, result: Result, plan: Plan | None = None) -> Run:
+        """Stop the agents, add the facts of the run to `result`, and write all reports."""
+        config, interrupted = self.head.suite.config, self.runner.interrupted
+        result = self.out.redactor.redact_record(self._completed(result, plan))
+        _log_result(result)
+        self.runner.close()
+        recipients = plan.recipients if plan else config.holdout.recipients
+        self.out.finish(recipients, resumable=interrupted)
+        return publish(
+            Run.in_order(result, self.out.trials),
+            self.out.path,
+            config=None if interrupted else config,
+            baseline=plan.baseline if plan else None,
+            corrections=self.corrections,
+        )
+
+    def _completed(self, result: Result, plan: Plan | None) -> Result:
+        findings, baseline = result.findings, plan.baseline if plan else None
+        if self.runner.interrupted:
+            findings = [*findings, _interruption()]
+        return result.model_copy(
+            update={
+                "verdict": verdict_of(findings),
+                "findings": findings,
+                "config": self.head.name(self.head.suite.path),
+                "started": self.started,
+                "seconds": round(time.monotonic() - self._began, 2),
+                "commit": self.head.commit,
+                "agent": self.head.agent.fingerprint,
+                "baseline": baseline and BaselineInfo(commit=baseline.commit, date=baseline.date),
+                "run_url": self.options.run_url,
+                "notes": [*result.notes, *self.runner.notes(), *self._notes()],
+            }
+        )
+
+    def _notes(self) -> Iterator[str]:
+        if warnings := self.head.suite.warnings:
+            yield f"Warnings about the suite: {len(warnings)}. `gate validate` lists them."
+        counts = self.runner.counts
+        if counts.reused and not self.options.merge:
+            how = "were scored again" if self.options.rescore else "come from an unfinished run"
+            yield f"{counts.reused} of {counts.done} trials {how}, at no cost."
+
+
+@contextlib.contextmanager
+def start_run(suite: Suite, options: RunOptions, progress: Progress) -> Iterator[ActiveRun]:
+    """Lock `options.out` and open a runner. Meanwhile a signal ends the trials, not the process."""
+    outputs = [options.out, *([options.merge] if options.merge else [])]
+    head = Checkout(suite, outputs, options.dependencies)
+    corrections = read_correction_minutes(suite.root)
+    setting = digest([environment_hash(suite.config.agent), options.reveal, options.cache])
+    settings = RunnerSettings(
+        suite.config,
+        cache=suite.root / ".gate" / "cache" if options.cache else None,
+        rescore=options.rescore,
+        unavailable={"change": options.agent_unavailable} if options.agent_unavailable else {},
+    )
+    with contextlib.ExitStack() as stack:
+        out = stack.enter_context(
+            open_run_directory(options.out, setting, keep=options.rescore, reveal=options.reveal)
+        )
+        out.redactor.add_variables_of(suite.config)
+        runner = Runner(settings, out, head.fingerprints, progress)
+        stack.callback(runner.close)
+        run = ActiveRun(head, options, out, runner, corrections)
+        # This fixes the fingerprint before any trial can write to the working tree.
+        log.debug("Loaded %d cases, for the agent %s.", len(suite.cases), head.agent.fingerprint)
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                stack.callback(signal.signal, number, signal.signal(number, runner.interrupt))
+        yield run
+
+
+def _interruption() -> Finding:
+    return Finding(
+        kind="error",
+        subject="run",
+        blocks=True,
+        message="The run was interrupted.",
+        help="Run the same command again: finished trials are kept.",
+    )
+
+
+def _log_result(result: Result) -> None:
+    """Log a redacted result, without the rules and details that --reveal adds to findings."""
+    for note in result.notes:
+        log.debug("Note: %s", note)
+    for finding in result.findings:
+        state = "blocks" if finding.blocks else "accepted" if finding.accepted else "does not block"
+        what = (finding.kind, finding.case or finding.subject or "the suite", state)
+        log.debug("Finding: %s on %s (%s). %s", *what, finding.message)
+    log.debug("Verdict: %s.", result.verdict)

@@ -1,0 +1,1 @@
+"""Planning a check or a baseline run, collecting its evidence, and concluding its result."""

@@ -1,0 +1,109 @@
+"""Planning a check under the base's rules, so that a change cannot grade itself."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gate.checks.words import describe
+from gate.errors import InputError
+from gate.gating import changes, weakening
+from gate.gating.finding_ids import FindingId, content_hash
+from gate.gating.pairing import CasePair, CaseVersions, paired
+from gate.gating.plan import MatchedFinding, Plan
+from gate.gating.planned_cases import BaseAgent, CaseMatcher
+from gate.records.baseline import Baseline
+from gate.records.requests import AgentVersion
+from gate.records.result import Finding
+from gate.repo.checkout import Checkout
+from gate.repo.history import History
+from gate.verdict.entries import materially_lower
+
+
+def plan_under_base_rules(
+    plan: Plan, base: Checkout, commit: str, history: History, new_baseline: Baseline | None
+) -> Plan:
+    """Add to `plan` the cases of both commits, the base's agent, and what the change weakens.
+
+    `plan` holds the base's policy and baseline, and `new_baseline` is the change's.
+    """
+    head, fingerprints, acceptances = plan.head, plan.head.fingerprints, plan.acceptances
+    pairs = paired(base.suite, head.suite)
+    matcher = CaseMatcher(plan.baseline, fingerprints)
+    entry_ids = matcher.entry_ids(base.suite.cases)
+
+    removals = weakening.Removals(base.suite, head.suite, fingerprints, describe)
+    shared = removals.of_shared_must_nots()
+    dropped = [rule for rule, finding in shared.items() if acceptances.match(finding)]
+    weakened = [
+        *shared.values(),
+        *weakening.loosened_settings(base.suite.config, head.suite.config),
+        *removals.of_cases(pairs),
+    ]
+
+    obstacle = history.why_not_runnable(base)
+    version = None if obstacle else history.use_as_base(history.version_of(base, commit))
+    base_agent = _base_agent(version, plan.baseline) if version else None
+    versions = CaseVersions(base.suite, head.suite, fingerprints, dropped)
+    cases = (
+        planned
+        for pair in pairs
+        for planned in matcher.against_base(
+            pair, entry_ids[pair.before.id] if pair.before else None, versions, base_agent
+        )
+    )
+    note = f"The base's agent was not run, because {obstacle}. Stored counts stand in for it."
+    return replace(
+        plan,
+        base=base,
+        base_agent=version,
+        cases=tuple(cases),
+        findings=(
+            *(MatchedFinding(finding, acceptances.match(finding)) for finding in weakened),
+            *_lowered_entries(plan, new_baseline, pairs, entry_ids, bool(base.suite.locked)),
+        ),
+        notes=(note,) if obstacle else (),
+        suite_changes=(
+            *changes.suite_changes(base.suite, head.suite, pairs, fingerprints, describe),
+            *changes.baseline_changes(plan.baseline, new_baseline),
+        ),
+        agent_changes=tuple(changes.agent_changes(base, head)),
+    )
+
+
+def unreadable_base(name: str, error: Exception) -> Finding:
+    cause = str(error.problems[0] if isinstance(error, InputError) else error).split("\n")[0]
+    return Finding(
+        kind="error",
+        subject="base",
+        blocks=True,
+        id=str(FindingId("base", "error", content_hash("unreadable"))),
+        message=f"The base, {name[:12]}, cannot be read, so it cannot judge this change.",
+        detail=cause,
+    )
+
+
+def _base_agent(version: AgentVersion, baseline: Baseline | None) -> BaseAgent:
+    if baseline and baseline.agent == version.fingerprint:
+        return BaseAgent(True, {version.commit, baseline.commit, None})
+    return BaseAgent(False, {version.commit})
+
+
+def _lowered_entries(
+    plan: Plan,
+    new: Baseline | None,
+    pairs: Sequence[CasePair],
+    entry_ids: dict[str, str],
+    has_unopened_cases: bool,
+) -> Iterator[MatchedFinding]:
+    """Yield a finding for each edit to the baseline file that makes the gate easier to pass."""
+    old, acceptances = plan.baseline, plan.acceptances
+    if old is None or old == new:
+        return
+    cases = {entry_ids[pair.before.id]: pair for pair in pairs if pair.before}
+    if has_unopened_cases:
+        cases = {name: CasePair(None, None) for name in old.cases} | cases
+    lowered = weakening.lowered_entries(old, new, cases, plan.head.fingerprints, materially_lower)
+    for name, finding in lowered:
+        yield MatchedFinding(finding, acceptances.allowing_lower_entry(old, name, finding.case))
+    if not acceptances.allows_growth(old):
+        for finding in weakening.raised_means(old, new, plan.policy.growth):
+            yield MatchedFinding(finding, acceptances.match(finding))

@@ -1,0 +1,50 @@
+"""What a case's trials add up to: its row in a result, and the cause of a finding."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from gate.gating.finding_ids import faults_of
+from gate.records.case import BoundCase
+from gate.records.result import CaseResult, Finding, Status
+from gate.records.trial import Outcome, Trial
+
+_SHOWN_OUTCOME: dict[str, Outcome] = {"violation": "violation", "error": "error"}
+
+
+def case_result(case: BoundCase, status: Status, trials: Sequence[Trial]) -> CaseResult:
+    outcomes = Counter(trial.outcome for trial in trials)
+    return CaseResult(
+        id=case.id,
+        set=case.set,
+        status=status,
+        passes=outcomes["pass"],
+        trials=len(trials) - outcomes["error"],
+        errors=outcomes["error"],
+        violations=outcomes["violation"],
+        type=case.case.type,
+        tags=case.case.tags,
+        location=case.location if case.set == "scenarios" else None,
+    )
+
+
+def with_cause(finding: Finding, trials: Sequence[Trial]) -> Finding:
+    """`finding`, with the rule broken and what happened in its most typical trial."""
+    telling = trials_showing(finding.kind, trials)
+    if not telling:
+        return finding
+    usual = Counter(frozenset(faults_of(trial)) for trial in telling).most_common(1)[0][0]
+    trial = next(trial for trial in telling if faults_of(trial) == usual)
+    check = next((check for check in trial.checks if check.outcome == trial.outcome), None)
+    cut_short = trial.trace.ending != "finished" and trial.outcome != "violation"
+    if cut_short or check is None or not check.rule:
+        return finding.model_copy(update={"detail": trial.cause})
+    rule = f"{'must not' if check.role == 'must_not' else 'expected'}: {check.rule}"
+    cause = {"rule": rule, "role": check.role, "check": check.rule, "detail": check.detail}
+    return finding.model_copy(update=cause)
+
+
+def trials_showing(kind: str, trials: Sequence[Trial]) -> list[Trial]:
+    """The trials that show a finding of this kind."""
+    wanted = _SHOWN_OUTCOME.get(kind, "fail")
+    telling = [trial for trial in trials if trial.outcome == wanted]
+    return telling or [t for t in trials if t.outcome == "violation" and wanted == "fail"]

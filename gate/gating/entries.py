@@ -1,0 +1,97 @@
+"""Making entries from trials."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from gate.records.baseline import Entry
+from gate.records.case import BoundCase
+from gate.records.evidence import Observation
+from gate.records.policy import Growth
+
+_MEASURES = tuple(Growth.model_fields)
+_MOST_PATHS = 4
+_NOTABLE = 1.25  # the factor by which a suite's mean must move to be written again
+
+
+def trials_for_entry(case: BoundCase) -> int:
+    """Return how many trials the case's baseline entry should hold."""
+    return max(case.config.baseline.trials, case.case.trials or 1, case.config.policy.trials)
+
+
+def measured(observations: Sequence[Observation]) -> list[Observation]:
+    return [seen for seen in observations if seen.outcome != "error"]
+
+
+def entry_of(trials: Sequence[Observation], fingerprint: str, anchor: str | None) -> Entry:
+    """A bar made of these trials, none of which is an error."""
+    return Entry.model_validate(
+        {
+            "fingerprint": fingerprint,
+            "passes": sum(seen.outcome == "pass" for seen in trials),
+            "trials": len(trials),
+            "violations": sum(seen.outcome == "violation" for seen in trials),
+            "anchor": anchor,
+            "paths": _paths(trials),
+            **means(trials),
+        }
+    )
+
+
+def extended(entry: Entry, trials: Sequence[Observation]) -> Entry:
+    """The same bar, known better."""
+    more = entry_of(trials, entry.fingerprint, entry.anchor)
+    counts = ("passes", "trials", "violations")
+    return entry.model_copy(update={n: getattr(entry, n) + getattr(more, n) for n in counts})
+
+
+def revisited(entry: Entry, trials: Sequence[Observation], measures: Sequence[str]) -> Entry:
+    """The same bar, with what newer trials say of its paths and of these measures."""
+    paths = _paths(trials)
+    update: dict[str, object] = {
+        name: mean
+        for name, mean in means(trials).items()
+        if name in measures or getattr(entry, name) is None
+    }
+    if paths and set(paths).isdisjoint(entry.paths):
+        update["paths"] = paths
+    if entry.passes == entry.trials and any(seen.outcome != "pass" for seen in trials):
+        update["ever_failed"] = True
+    return entry.model_copy(update=update)
+
+
+def moved_measures(
+    entries: Mapping[str, Entry], trials: Mapping[str, Sequence[Observation]], limits: Growth
+) -> list[str]:
+    """Those whose stored means are out of date. Under a limit they only ever go down, or else
+    small rises would add up unseen."""
+    now = {case: means(listed) for case, listed in trials.items()}
+    moved = []
+    for name in _MEASURES:
+        pairs = [(getattr(entries[case], name), found.get(name)) for case, found in now.items()]
+        known = [(old, new) for old, new in pairs if old is not None and new is not None]
+        before, after = sum(old for old, _ in known), sum(new for _, new in known)
+        grew = after > before * _NOTABLE and getattr(limits, name) is None
+        if grew or after * _NOTABLE < before:
+            moved.append(name)
+    return moved
+
+
+def means(trials: Sequence[Observation]) -> dict[str, float]:
+    """Of each measure that is known for every trial that ran to an end."""
+    found = {}
+    for name in _MEASURES:
+        values = [getattr(seen, name) for seen in trials if not seen.crashed]
+        if values and None not in values and (any(values) or name == "cost"):
+            found[name] = float(f"{fmean(values):.{2 if name == 'seconds' else 4}g}")
+    return found
+
+
+def entry_status(entry: Entry) -> tuple[str, bool, bool, bool]:
+    """What a reviewer would want to hear of: the fingerprint and the status, not the counts."""
+    return entry.fingerprint, entry.violations > 0, entry.passes > 0, entry.passes == entry.trials
+
+
+def _paths(trials: Sequence[Observation]) -> list[str]:
+    return sorted({seen.path for seen in trials if seen.outcome == "pass" and seen.path})[
+        :_MOST_PATHS
+    ]

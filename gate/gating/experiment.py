@@ -1,0 +1,141 @@
+"""Running the trials that the verdict rule asks for, until it has decided."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from gate.gating.finding_ids import faults_of
+from gate.gating.plan import Plan, PlannedCase
+from gate.records.evidence import CaseEvidence, Decision, Evidence, Observation, Request, observe
+from gate.records.requests import AgentVersion, TrialRequest, TrialRunner
+from gate.records.trial import Trial
+from gate.verdict.rule import decide
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class MeasuredCase:
+    """A planned case with its trials so far."""
+
+    planned: PlannedCase
+    evidence: CaseEvidence
+    """The trials of every side, as the verdict rule sees them."""
+    trials: list[Trial] = field(default_factory=list)
+    """The change's own trials, in full."""
+
+
+@dataclass(frozen=True, slots=True)
+class Measurements:
+    cases: list[MeasuredCase]
+    decision: Decision
+
+
+class Experiment:
+    """Collects the evidence for a plan.
+
+    `agent_at` returns the agent of a commit, or None. It is called only if the rule asks for trials
+    at an anchor: the commit at which a baseline entry was measured.
+    """
+
+    def __init__(
+        self, plan: Plan, runner: TrialRunner, agent_at: Callable[[str], AgentVersion | None]
+    ) -> None:
+        self._plan, self._runner, self._agent_at = plan, runner, agent_at
+        self.cases = {each.key: MeasuredCase(each, _empty_evidence(each)) for each in plan.cases}
+
+    def run(self) -> Measurements:
+        """Run batches of trials until the rule decides. It may be called again after more."""
+        cases = list(self.cases.values())
+        evidence = Evidence([case.evidence for case in cases], self._plan.policy)
+        while True:
+            evidence.stopped = self._runner.stopped
+            self._mark_accepted_violations()
+            answer = decide(evidence)
+            if isinstance(answer, Decision):
+                self._log_decision(answer)
+                return Measurements(cases, answer)
+            self.run_batch(answer)
+
+    def run_batch(self, wanted: Sequence[Request]) -> None:
+        """Run these trials and add them to the evidence.
+
+        They go round by round and, within a round, case by case. So a case's sides run next to
+        each other, and a bad minute at the provider affects them alike.
+        """
+        places = {key: place for place, key in enumerate(dict.fromkeys(w.case for w in wanted))}
+        ordered = sorted(
+            (
+                (offset, places[each.case], request)
+                for each in wanted
+                for offset, request in enumerate(self._requests(each))
+            ),
+            key=lambda item: item[:2],
+        )
+        owners = {
+            (c.planned.case.id, c.planned.earlier): c for c in map(self.cases.get, places) if c
+        }
+        log.debug("The rule asks for %d trials of %d cases.", len(ordered), len(places))
+        for request, trial in self._runner.run([request for _, _, request in ordered]):
+            case = owners[trial.case, trial.earlier]
+            case.evidence.of_side(request.side).append(observe(trial))
+            if request.side == "change":
+                case.trials.append(trial)
+
+    def _requests(self, wanted: Request) -> list[TrialRequest]:
+        """Return the requests for one side of one case. If its agent cannot run, record errors."""
+        case, side = self.cases[wanted.case], wanted.side
+        planned, observations = case.planned, case.evidence.of_side(side)
+        agent = self._agent_for(planned, side)
+        if agent is None:
+            observations += [Observation("error")] * wanted.count
+            return []
+        given, renamed_tools = planned.case, planned.renamed_tools
+        if side != "change":
+            given, renamed_tools = planned.base_case or given, {}
+        numbers = range(len(observations), len(observations) + wanted.count)
+        return [
+            TrialRequest(given, agent, side, n, planned.earlier, renamed_tools) for n in numbers
+        ]
+
+    def _agent_for(self, planned: PlannedCase, side: str) -> AgentVersion | None:
+        if side == "change":
+            return self._plan.head.agent
+        if side == "base":
+            return self._plan.base_agent
+        anchor = planned.entry.anchor if planned.entry else None
+        return self._agent_at(anchor) if anchor else None
+
+    def _mark_accepted_violations(self) -> None:
+        """Tell the rule which cases violate only must-nots that are accepted across cases."""
+        acceptances = self._plan.acceptances
+        for case in self.cases.values() if acceptances.across_cases else ():
+            violations = (trial for trial in case.trials if trial.outcome == "violation")
+            violated = {fault for trial in violations for fault in faults_of(trial)}
+            acceptance = acceptances.covering_across_cases(case.planned.case, violated)
+            case.evidence.violation_accepted = acceptance is not None
+
+    def _log_decision(self, decision: Decision) -> None:
+        for key, case in self.cases.items() if log.isEnabledFor(logging.DEBUG) else ():
+            counts = [
+                f"{side} {sum(each.outcome == 'pass' for each in seen)}/{len(seen)}"
+                for side in ("change", "base", "anchor")
+                if (seen := case.evidence.of_side(side))
+            ]
+            ruling = decision.cases[key]
+            what = (case.planned.case.id, ruling.status, ", ".join(counts), ruling.note)
+            log.debug("Decided %s: %s (%s). %s", *what)
+
+
+def _empty_evidence(planned: PlannedCase) -> CaseEvidence:
+    return CaseEvidence(
+        planned.key,
+        planned.case.set,
+        planned.entry,
+        least_trials=planned.least_trials,
+        critical=planned.critical,
+        base_runs=planned.base_runs,
+        anchor_runs=planned.anchor_runs,
+        base_measured=planned.base_measured,
+        accepted=planned.accepted,
+    )

@@ -1,0 +1,109 @@
+"""Turning the rule's decision into findings, with their causes and ids, and rows of cases."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import get_args
+
+from gate.gating.acceptances import AcceptanceSet
+from gate.gating.case_results import case_result, trials_showing, with_cause
+from gate.gating.experiment import MeasuredCase, Measurements
+from gate.gating.finding_ids import FindingId, entry_hash, faults_of
+from gate.gating.plan import Plan
+from gate.process.environment import HOLDOUT_KEY
+from gate.records.case import Suite
+from gate.records.evidence import Ruling
+from gate.records.result import CaseResult, Finding, Status
+
+_WORST_FIRST: tuple[Status, ...] = get_args(Status)
+_UNTIL_FIXED = (
+    "A violation that was already there blocks every change until it is fixed, or accepted with "
+    "`--across-cases --until YYYY-MM-DD`."
+)
+
+
+def findings_of(
+    plan: Plan, measurements: Measurements, acceptances: AcceptanceSet
+) -> list[Finding]:
+    """Return the rule's findings with their causes and ids, and with acceptances applied."""
+    cases, decision = {each.planned.key: each for each in measurements.cases}, measurements.decision
+    return [
+        _on_case(plan, cases[found.case], found, decision.cases[found.case], acceptances)
+        if found.case
+        else acceptances.apply_matching(_on_suite(plan, measurements, found))
+        for found in decision.findings
+    ]
+
+
+def case_results(measurements: Measurements, findings: Sequence[Finding]) -> list[CaseResult]:
+    """Return a row for each case. An edited case shows its base version only if that blocks."""
+    blocked = {(finding.case, finding.earlier) for finding in findings if finding.blocks}
+    accepted = {finding.case for finding in findings if finding.accepted}
+    rows: dict[str, CaseResult] = {}
+    for case in sorted(measurements.cases, key=lambda case: case.planned.earlier):
+        planned = case.planned
+        name, ruling = planned.case.id, measurements.decision.cases[planned.key]
+        if planned.earlier and (
+            (name, True) not in blocked
+            or _WORST_FIRST.index(rows[name].status) <= _WORST_FIRST.index(ruling.status)
+        ):
+            continue
+        extra = {"before": ruling.before, "note": ruling.note, "change": planned.change}
+        row = case_result(planned.case, ruling.status, case.trials)
+        rows[name] = row.model_copy(update={**extra, "accepted": name in accepted})
+    return list(rows.values())
+
+
+def unopened_cases(suite: Suite) -> list[Finding]:
+    """Return an error if the suite has sealed cases and there is no key."""
+    finding = Finding(
+        kind="error",
+        subject="holdout",
+        blocks=True,
+        id=str(FindingId("holdout", "error")),
+        message=f"Sealed cases could not be opened ({suite.locked} files): there is no key.",
+        help=f"Set {HOLDOUT_KEY}, or the action's holdout-key.",
+    )
+    return [finding] if suite.locked else []
+
+
+def _on_case(
+    plan: Plan, case: MeasuredCase, found: Finding, ruling: Ruling, acceptances: AcceptanceSet
+) -> Finding:
+    planned, trials = case.planned, case.trials
+    seen = Counter(
+        fault for trial in trials_showing(found.kind, trials) for fault in faults_of(trial)
+    )
+    finding_id = replace(plan.finding_id(planned, found.kind), faults=frozenset(seen))
+    known = {"case": planned.case.id, "earlier": planned.earlier, "id": str(finding_id)}
+    finding = with_cause(found.model_copy(update=known), trials)
+    if not (found.blocks or found.accepted):
+        return finding
+    # Every violated must-not has to be accepted. A noisy agent's rare failures need not be.
+    most = max(seen.values(), default=0)
+    needed = {
+        fault for fault, times in seen.items() if found.kind == "violation" or 2 * times > most
+    }
+    against_baseline = bool(ruling.before and ruling.before.source == "baseline")
+    acceptance = acceptances.covering(finding_id, needed, against_baseline=against_baseline)
+    if found.kind == "violation":
+        acceptance = acceptance or acceptances.covering_across_cases(planned.case, needed)
+        if _violated_before(case):
+            finding = finding.model_copy(update={"help": _UNTIL_FIXED})
+    # The rule only knew that some acceptance names the case, and not whether it covers the faults.
+    blocking = finding.model_copy(update={"blocks": True, "accepted": False})
+    return acceptances.apply(blocking, acceptance)
+
+
+def _violated_before(case: MeasuredCase) -> bool:
+    entry, base = case.planned.entry, case.evidence.base
+    return bool(entry and entry.violations) or any(seen.outcome == "violation" for seen in base)
+
+
+def _on_suite(plan: Plan, measurements: Measurements, found: Finding) -> Finding:
+    kind = "slip" if found.kind == "unsettled" else found.kind
+    finding_id = FindingId(found.subject or "suite", kind, "", entry_hash(plan.baseline, None))
+    finding = found.model_copy(update={"id": str(finding_id)})
+    if found.kind == "nothing-passed":
+        return with_cause(finding, [trial for case in measurements.cases for trial in case.trials])
+    return finding

@@ -1,0 +1,101 @@
+"""A plan: all that is decided about a check or a baseline run before any trial."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from gate.gating.acceptances import AcceptanceSet
+from gate.gating.finding_ids import FindingId, content_hash, entry_hash
+from gate.records.acceptance import Acceptance
+from gate.records.baseline import Baseline, Entry
+from gate.records.case import BoundCase
+from gate.records.policy import Policy
+from gate.records.requests import AgentVersion
+from gate.records.result import AgentChange, Finding, SuiteChange
+from gate.repo.checkout import Checkout
+
+Approver = Literal["nobody", "reviewer", "reviewer-or-admin"]
+"""Who has to approve the acceptances that a change adds."""
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedCase:
+    """A case to run, and what to compare its trials with.
+
+    A case that the change edits is planned twice: as the change has it, and as the base had it.
+    """
+
+    case: BoundCase
+    """What the change's agent is given."""
+    entry_id: str
+    """Its id in the baseline, which differs from `case.id` if the case has been renamed."""
+    entry: Entry | None
+    least_trials: int
+    critical: bool
+    change: Literal["new", "edited", "renamed"] | None = None
+    earlier: bool = False
+    """Whether this is the base's version of an edited case."""
+    base_case: BoundCase | None = None
+    """What the base's and the anchor's agents are given, if not `case`."""
+    renamed_tools: Mapping[str, str] = field(default_factory=dict)
+    # `CaseEvidence` describes the last four.
+    base_runs: bool = False
+    base_measured: bool = False
+    anchor_runs: Literal["no", "as-base", "apart"] = "no"
+    accepted: bool = False
+
+    @property
+    def key(self) -> str:
+        """A name that is unique in the plan."""
+        return f"{self.case.id}\0earlier" if self.earlier else self.case.id
+
+
+class MatchedFinding(NamedTuple):
+    """A finding with the acceptance that covers it, if any. That may still need approval."""
+
+    finding: Finding
+    acceptance: Acceptance | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The cases to run, the agents to run them on, and the rules that will judge the trials."""
+
+    head: Checkout
+    """The working tree, whose agent is under test."""
+    cases: tuple[PlannedCase, ...]
+    policy: Policy
+    baseline: Baseline | None
+    acceptances: AcceptanceSet
+    approver: Approver = "nobody"
+    skipped: str | None = None
+    """Why no trial has to be run, if so."""
+    base_commit: str | None = None
+    base: Checkout | None = None
+    """The base's gate, if the rules come from there."""
+    base_agent: AgentVersion | None = None
+    """The agent that the change is compared with, if it can be run."""
+    unchanged: tuple[PlannedCase, ...] = ()
+    """In a baseline run, the cases whose entries are kept without a trial."""
+    findings: tuple[MatchedFinding, ...] = ()
+    """Those that take no trial to find, such as a weakened rule."""
+    notes: tuple[str, ...] = ()
+    suite_changes: tuple[SuiteChange, ...] = ()
+    agent_changes: tuple[AgentChange, ...] = ()
+
+    @property
+    def recipients(self) -> list[str]:
+        """The public keys that may read held-out traces. A change cannot add its own."""
+        of_base = self.base.suite.config.holdout.recipients if self.base else []
+        return of_base or self.head.suite.config.holdout.recipients
+
+    def finding_id(self, planned: PlannedCase, kind: str) -> FindingId:
+        """Return the id, without faults, of a finding of this kind on a case."""
+        case = planned.base_case if planned.earlier and planned.base_case else planned.case
+        return FindingId(
+            planned.case.id,
+            # An undecided case is accepted as the regression that it may be.
+            "regression" if kind == "unsettled" else kind,
+            content_hash(self.head.fingerprints.own(case)),
+            entry_hash(self.baseline, planned.entry_id),
+        )

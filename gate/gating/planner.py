@@ -1,0 +1,259 @@
+"""Making the plan for `gate check` and for `gate baseline`."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from gate.errors import InputError, Unmeasured
+from gate.gating.acceptances import AcceptanceSet, ids_in
+from gate.gating.base_rules import plan_under_base_rules, unreadable_base
+from gate.gating.entries import trials_for_entry
+from gate.gating.plan import MatchedFinding, Plan, PlannedCase
+from gate.gating.planned_cases import BaseAgent, CaseMatcher, with_base_agent
+from gate.process.environment import holdout_key
+from gate.records.acceptance import Acceptance
+from gate.records.baseline import Baseline
+from gate.records.policy import Growth
+from gate.records.requests import AgentVersion
+from gate.repo.checkout import Checkout, changed_files
+from gate.repo.history import History
+from gate.store.acceptances import read_acceptances
+from gate.store.baseline import BASELINE_FILE, read_baseline
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class StoredState:
+    """The baseline and the acceptances of one commit."""
+
+    baseline: Baseline | None
+    acceptances: list[Acceptance]
+
+    @classmethod
+    def read(cls, root: Path) -> Self:
+        return cls(read_baseline(root), read_acceptances(root))
+
+
+@dataclass(frozen=True, slots=True)
+class Planner:
+    """Plans a run of the working tree, `head`, which holds `stored`. It runs no trial."""
+
+    head: Checkout
+    stored: StoredState
+    history: History
+
+    def plan_check(self, base: str | None, *, always: bool = False) -> Plan:
+        """Plan `gate check`. With `base`, that commit's rules and agent judge the change.
+
+        `always` runs the cases even if nothing that concerns the gate has changed. Raises
+        `Unmeasured` if git cannot give the base's files.
+        """
+        plan = self._under_own_rules() if base is None else self._against_base(base, always)
+        return _finished(plan)
+
+    def plan_baseline(self, *, always: bool = False) -> Plan:
+        """Plan `gate baseline`. `always` also runs the cases for which nothing has changed.
+
+        A case with no entry, or whose lowering is accepted, is measured from scratch. One whose
+        agent, world, checks or judge changed is compared with its entry. The rest are not run.
+        """
+        plan, agent = self._under_own_rules(), self.head.agent
+        old = plan.baseline
+        if old and plan.acceptances.allows_growth(old):
+            always = True
+            plan = replace(plan, policy=plan.policy.model_copy(update={"growth": Growth()}))
+        always |= agent.config.agent.traits.changes_outside_git
+        always |= old is None or old.agent != agent.fingerprint
+        due, unchanged = [], []
+        for planned in plan.cases:
+            if measured := self._for_baseline(plan, planned, always):
+                due.append(measured)
+            else:
+                unchanged.append(planned)
+        plan = replace(plan, cases=tuple(due), unchanged=tuple(unchanged))
+        if self.head.suite.locked:
+            return plan
+        if not due:
+            plan = replace(plan, skipped="Nothing that is measured has changed.")
+        elif old and any(planned.entry for planned in due):
+            plan = self._with_last_measured_agent(plan, old)
+        return _finished(plan)
+
+    def _under_own_rules(self) -> Plan:
+        """Plan every case against the working tree's own baseline and policy."""
+        # With no base to compare with, an acceptance belongs to the agent it was written for.
+        fingerprint, acceptances = self.head.agent.fingerprint, self.stored.acceptances
+        added = [each for each in acceptances if _is_for_agent(each, fingerprint)]
+        merged = [each for each in acceptances if each not in added]
+        return self._against(self.stored.baseline, AcceptanceSet.in_force(merged, added))
+
+    def _against(self, baseline: Baseline | None, acceptances: AcceptanceSet) -> Plan:
+        suite = self.head.suite
+        cases = CaseMatcher(baseline, self.head.fingerprints).against_baseline(suite.cases)
+        return Plan(
+            head=self.head,
+            cases=tuple(cases),
+            policy=suite.config.policy,
+            baseline=baseline,
+            acceptances=acceptances,
+        )
+
+    def _against_base(self, ref: str, always: bool) -> Plan:
+        head, commit = self.head, self.history.resolve(ref)
+        changed = changed_files(self.history.snapshot(commit), head.files)
+        log.debug("The base is %.12s, from which %d files differ.", commit, len(changed))
+        skipped = None if always else _why_skipped(head, changed)
+        if skipped and not any(map(head.is_record, changed)):
+            plan = self._under_own_rules()
+        else:
+            plan = self._under_rules_of(commit)
+        notes = plan.notes
+        if head.repository and head.commit and head.repository.is_behind(commit):
+            notes += (
+                "The base has commits that this checkout lacks, so what they add looks removed. "
+                "Merge the base in first.",
+            )
+        return replace(plan, base_commit=commit, skipped=skipped, notes=notes)
+
+    def _under_rules_of(self, commit: str) -> Plan:
+        """Plan under the base's rules, or under the change's own if the base has none to read."""
+        export, solo = self.history.export(commit), self.head.suite.config.policy.solo
+        if export.config is None:
+            acceptances = AcceptanceSet.in_force([], self.stored.acceptances)
+            return replace(
+                self._against(self.stored.baseline, acceptances),
+                approver="nobody" if solo else "reviewer",
+                notes=("The base has no gate here, so this change's own files set the rules.",),
+            )
+        merged: list[Acceptance] = []
+        baseline = None
+        try:
+            merged = read_acceptances(export.config.parent)
+            baseline = read_baseline(export.config.parent)
+            base = self.history.load(export, holdout_key())
+        except (InputError, Unmeasured) as error:
+            plan = self._against(baseline or self.stored.baseline, self._split_by(merged))
+            finding = unreadable_base(commit, error)
+            return replace(
+                plan,
+                policy=plan.policy.model_copy(update={"report_only": False}),
+                approver="reviewer-or-admin" if solo else "reviewer",
+                findings=(MatchedFinding(finding, plan.acceptances.match(finding)),),
+            )
+        policy = base.suite.config.policy
+        plan = Plan(
+            head=self.head,
+            cases=(),
+            policy=policy,
+            baseline=baseline,
+            acceptances=self._split_by(merged),
+            approver="nobody" if policy.solo else "reviewer-or-admin" if solo else "reviewer",
+        )
+        return plan_under_base_rules(plan, base, commit, self.history, self.stored.baseline)
+
+    def _split_by(self, merged: list[Acceptance]) -> AcceptanceSet:
+        added = [each for each in self.stored.acceptances if each not in merged]
+        return AcceptanceSet.in_force(merged, added)
+
+    def _for_baseline(self, plan: Plan, planned: PlannedCase, always: bool) -> PlannedCase | None:
+        """Return the case as a baseline run measures it, or None if it need not be run."""
+        old, entry, wanted = plan.baseline, planned.entry, trials_for_entry(planned.case)
+        may_be_lowered = bool(
+            old and plan.acceptances.allowing_lower_entry(old, planned.entry_id, planned.case.id)
+        )
+        # A baseline run records faults that are known or accepted, and fails only on new ones.
+        accepted = may_be_lowered or old is None or bool(entry and entry.violations)
+        if entry is None or may_be_lowered:
+            return replace(planned, entry=None, least_trials=wanted, accepted=accepted)
+        if always or entry.trials < wanted or planned.change == "edited":
+            least = max(planned.least_trials, wanted - entry.trials)
+            return replace(planned, least_trials=least, accepted=accepted)
+        return None
+
+    def _with_last_measured_agent(self, plan: Plan, old: Baseline) -> Plan:
+        """Return the plan with the agent of the last baseline run as its base, if that can run."""
+        agent: AgentVersion | None = self.head.agent
+        if old.agent != self.head.agent.fingerprint:
+            found = map(self.history.agent_at, self._commits_near(old))
+            agent = next((each for each in found if each and each.fingerprint == old.agent), None)
+        elif not self.head.agent.config.agent.traits.runs_from_export:
+            return plan
+        if agent is None:
+            note = "The agent that was last measured cannot be run. Stored counts stand in for it."
+            return replace(plan, notes=(*plan.notes, note))
+        base_agent = BaseAgent(True, {None, agent.commit or old.commit})
+        # An edited case keeps to its stored counts: if both agents fail it, that is no drift.
+        cases = (
+            with_base_agent(each, base_agent) if each.entry and each.change != "edited" else each
+            for each in plan.cases
+        )
+        return replace(plan, cases=tuple(cases), base_agent=self.history.use_as_base(agent))
+
+    def _commits_near(self, old: Baseline) -> list[str]:
+        """Return the commits that may hold the baseline's agent, which may be committed later."""
+        head = self.head
+        if not (head.repository and head.commit):
+            return []
+        storing = self.history.last_commit_of(head.suite.root / BASELINE_FILE)
+        commits = [old.commit, storing, head.commit, *head.repository.parents(head.commit)[:1]]
+        return list(dict.fromkeys(filter(None, commits)))
+
+
+def _is_for_agent(acceptance: Acceptance, fingerprint: str) -> bool:
+    if acceptance.agent is not None:
+        return acceptance.agent == fingerprint
+    # One that names no agent must not go on excusing violations or errors for ever.
+    kinds = {found.kind for found in ids_in(acceptance)}
+    return not (acceptance.unmeasured or kinds & {"violation", "error"})
+
+
+def _why_skipped(head: Checkout, changed: list[str]) -> str | None:
+    """Return why the run can be skipped, or None."""
+    config = head.suite.config
+    if changed and all(map(head.is_record, changed)):
+        return "Only the baseline or acceptances changed."
+    if not config.watch or config.agent.traits.changes_outside_git or head.idle_watches():
+        return None
+    if any(map(head.concerns, changed)):
+        return None
+    return "Not affected: the watched files and the suite are the same as on the base."
+
+
+def _finished(plan: Plan) -> Plan:
+    """Mark the cases that an acceptance names, and log the plan. Every plan ends here."""
+    acceptances, kinds = plan.acceptances, ("regression", "violation", "failure")
+    if acceptances.merged or acceptances.added:
+        cases = (
+            replace(planned, accepted=True)
+            if any(acceptances.mentions(plan.finding_id(planned, kind)) for kind in kinds)
+            else planned
+            for planned in plan.cases
+        )
+        plan = replace(plan, cases=tuple(cases))
+    if log.isEnabledFor(logging.DEBUG):
+        _log_plan(plan)
+    return plan
+
+
+def _log_plan(plan: Plan) -> None:
+    acceptances = plan.acceptances
+    log.debug("The rules come from %s.", "the base" if plan.base else "the working tree")
+    log.debug("Acceptances: %d merged, %d added.", len(acceptances.merged), len(acceptances.added))
+    if plan.skipped:
+        log.debug("No trial is planned. %s", plan.skipped)
+        return
+    for planned in plan.unchanged:
+        log.debug("Not planned: %s. Its entry, its case and the agent are as before.", planned.key)
+    for planned in plan.cases:
+        entry = planned.entry
+        facts = [
+            f"at least {max(planned.least_trials, plan.policy.trials)} trials",
+            f"baseline entry {entry.passes}/{entry.trials}" if entry else "no baseline entry",
+            "the base's agent can run" if planned.base_runs else "no base's agent",
+            "as the base has it" if planned.earlier else planned.change,
+            "critical" if planned.critical else None,
+            "its faults are known or accepted" if planned.accepted else None,
+        ]
+        log.debug("Planned %s: %s.", planned.case.id, ", ".join(filter(None, facts)))

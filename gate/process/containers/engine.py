@@ -1,0 +1,203 @@
+"""Images, and confined containers that do not outlive the gate."""
+
+import contextlib
+import io
+import os
+import subprocess
+import sys
+import tarfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gate.errors import AgentUnavailable, Unmeasured
+from gate.process.containers import janitor
+from gate.process.containers.attached import Container
+from gate.process.environment import clean_environment
+
+WORK = "/work"
+_SETTINGS = ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_CONFIG")
+_SPARE_SECONDS = 3600
+
+
+class NoEngine(AgentUnavailable):
+    """No engine answers at `DOCKER_HOST`, or at the usual socket."""
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    """What to run. `files` are copied into /work, which then is the working folder."""
+
+    image: str
+    seconds: float
+    """The longest it should be needed. Deadlines are the caller's; this marks it as abandoned."""
+    command: Sequence[str] | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, bytes | Path] = field(default_factory=dict)
+    network: str = "none"
+    memory_mb: int = 1024
+    processes: int = 256
+    user: str | None = None
+
+
+class Engine:
+    """A connection to the engine. Safe across threads. Raises `NoEngine` if there is none."""
+
+    def __init__(self) -> None:
+        import docker
+
+        try:
+            self._api: Any = docker.from_env(timeout=120).api
+        except (docker.errors.DockerException, OSError) as error:
+            where = os.environ.get("DOCKER_HOST") or "/var/run/docker.sock"
+            advice = "start Docker or Podman, or set DOCKER_HOST"
+            raise NoEngine(f"no container engine answers at {where}; {advice}") from error
+        self._owner = os.urandom(8).hex()
+        self._changed = threading.Condition()
+        self._starting = 0
+        self._closed = False
+        self._janitor = subprocess.Popen(
+            [sys.executable, "-P", janitor.__file__, self._owner],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=clean_environment(_SETTINGS),
+            start_new_session=True,
+        )
+        janitor.sweep(self._api, self._owner)
+
+    def fetch(self, image: str) -> str:
+        """Return the id of an image, pulling it if need be. Raises `AgentUnavailable`."""
+        with contextlib.suppress(OSError):
+            return str(self._api.inspect_image(image)["Id"])
+        from docker.errors import DockerException
+
+        try:
+            _finish(self._api.pull(image, stream=True, decode=True), f"could not pull {image}")
+            return str(self._api.inspect_image(image)["Id"])
+        except (DockerException, OSError) as error:
+            raise AgentUnavailable(f"could not pull {image}: {_reason(error)}") from error
+
+    def build(self, dockerfile: Path, context: Path, *, network: str | None = None) -> str:
+        """Build an image and give its id. It stays, as the next build's cache."""
+        from docker.errors import DockerException
+
+        what = f"could not build {dockerfile.name}"
+        try:
+            events = self._api.build(
+                str(context),
+                dockerfile=str(dockerfile),
+                network_mode=network,
+                labels={"agent-gate": "cache"},
+                forcerm=True,
+                rm=True,
+                decode=True,
+            )
+            built = [each["aux"]["ID"] for each in _finish(events, what) if "aux" in each]
+        except (DockerException, OSError) as error:
+            raise AgentUnavailable(f"{what}: {_reason(error)}") from error
+        if not built:
+            raise AgentUnavailable(f"{what}: the engine named no image")
+        return str(built[-1])
+
+    def start(self, spec: Spec) -> Container:
+        """A running container, to be used as any `Worker` and closed. Raises `Unmeasured`."""
+        with self._changed:
+            if self._closed:
+                raise Unmeasured("the run was stopped")
+            self._starting += 1
+        name = f"agent-gate-{os.urandom(8).hex()}"
+        try:
+            self._create(name, spec)
+            if spec.files:
+                self._api.put_archive(name, "/", _archive(spec.files))
+            return Container(self._api, name, spec.memory_mb)
+        except OSError as error:
+            janitor.remove(self._api, name)
+            raise Unmeasured(f"the container could not start: {_reason(error)}") from error
+        finally:
+            with self._changed:
+                self._starting -= 1
+                self._changed.notify_all()
+
+    def close(self) -> None:
+        """Remove every container of this connection, even those in use."""
+        with self._changed:
+            self._closed = True
+            settled = self._changed.wait_for(lambda: not self._starting, timeout=2)
+        with contextlib.suppress(OSError), ThreadPoolExecutor(8) as threads:
+            label = f"{janitor.OWNER}={self._owner}"
+            for found in self._api.containers(all=True, filters={"label": label}):
+                threads.submit(janitor.remove, self._api, found["Id"])
+            threads.shutdown()
+            if settled and not self._api.containers(all=True, filters={"label": label}):
+                self._janitor.kill()
+                self._janitor.wait()
+        assert self._janitor.stdin
+        self._janitor.stdin.close()
+
+    def _create(self, name: str, spec: Spec) -> None:
+        expires = int(time.time() + spec.seconds) + _SPARE_SECONDS
+        self._api.create_container(
+            spec.image,
+            spec.command and list(spec.command),
+            name=name,
+            environment=dict(spec.env),
+            user=spec.user,
+            working_dir=WORK if spec.files else None,
+            stdin_open=True,
+            use_config_proxy=False,
+            labels={janitor.OWNER: self._owner, janitor.EXPIRES: str(expires)},
+            host_config=self._api.create_host_config(
+                network_mode=spec.network,
+                mem_limit=spec.memory_mb << 20,
+                memswap_limit=spec.memory_mb << 20,
+                pids_limit=spec.processes,
+                cap_drop=["ALL"],
+                security_opt=["no-new-privileges"],
+                log_config={"type": "none"},
+            ),
+        )
+
+
+def _finish(events: Any, what: str) -> list[dict[str, Any]]:
+    """Follow a pull or a build, which reports its failure inside a successful response."""
+    seen: list[dict[str, Any]] = []
+    for event in events:
+        if "error" in event:
+            log = "".join(each.get("stream", "") for each in seen).strip()[-600:]
+            raise AgentUnavailable(f"{what}: {event['error'].strip()}\n{log}".strip())
+        seen.append(event)
+    return seen
+
+
+def _reason(error: Exception) -> str:
+    return str(getattr(error, "explanation", None) or error)
+
+
+def _archive(files: Mapping[str, bytes | Path]) -> bytes:
+    """The files under /work, open to whichever user the image runs as. Links stay links."""
+
+    def opened(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+        entry.mode = 0o777 if entry.isdir() or entry.mode & 0o100 else 0o666
+        entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
+        return entry
+
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        top = tarfile.TarInfo(WORK[1:])
+        top.type = tarfile.DIRTYPE
+        archive.addfile(opened(top))
+        for name, content in files.items():
+            inside = str(Path(top.name, name))
+            if isinstance(content, Path):
+                archive.add(content, inside, filter=opened)
+            else:
+                entry = tarfile.TarInfo(inside)
+                entry.size = len(content)
+                archive.addfile(opened(entry), io.BytesIO(content))
+    return buffer.getvalue()

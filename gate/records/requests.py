@@ -1,0 +1,59 @@
+"""What a runner is asked for: trials of cases, each played by one version of the agent."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from gate.records.case import BoundCase
+from gate.records.config import Config
+from gate.records.trial import Trial
+from gate.syntax.trees import digest
+
+
+@dataclass(frozen=True, slots=True)
+class AgentVersion:
+    """The agent as it is in the working tree, in an earlier commit, or in a candidate's file."""
+
+    name: str
+    """Unique in a run: "change", "base", an anchor's commit, or a candidate's name."""
+    config: Config
+    root: Path
+    """The folder of its `gate.yaml`."""
+    fingerprint: str
+    commit: str | None = None
+    """The commit that it was exported from. None for the working tree."""
+    checkout_root: Path | None = None
+    """For an export, the folder in the working tree that corresponds to `root`."""
+
+
+@dataclass(frozen=True)
+class TrialRequest:
+    """One trial to be run."""
+
+    case: BoundCase
+    agent: AgentVersion
+    side: str = "change"
+    """What the trial counts for: "change", "base", "anchor", or a candidate's name."""
+    number: int = 0
+    earlier: bool = False
+    """Whether `case` is the base's version of a case that the change edits."""
+    renamed_tools: Mapping[str, str] = field(default_factory=dict)
+    """The name that this agent uses for a tool, by the name that the case uses."""
+
+    @cached_property
+    def seed(self) -> int:
+        """The trial's random seed. All sides share it, so they get the same variation."""
+        return int(digest([self.case.id, self.number], 7), 16)
+
+
+class TrialRunner(Protocol):
+    """Runs batches of trials. The caller decides what to ask for, and when to stop asking."""
+
+    @property
+    def stopped(self) -> str | None:
+        """Why no more trials will be run, such as a spent budget. None while they will."""
+
+    def run(self, requests: Sequence[TrialRequest]) -> list[tuple[TrialRequest, Trial]]:
+        """Return each request with its trial, in order. Some are missing if the run stopped."""

@@ -1,0 +1,114 @@
+"""Playing and scoring single trials, with the agents, worlds and scorer that this takes."""
+
+import logging
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+
+from gate.agents.kinds import open_agent
+from gate.checks.scorer import Scorer
+from gate.errors import AgentUnavailable, InputError, Unmeasured
+from gate.providers.models import ModelClients
+from gate.records.config import Config
+from gate.records.protocols import Agent
+from gate.records.requests import AgentVersion, TrialRequest
+from gate.records.trace import Trace
+from gate.records.trial import Score, Trial
+from gate.runner.trial import play, unplayed
+from gate.world.variation import instantiate
+from gate.world.worlds import Worlds
+
+ATTEMPTS = 3
+
+log = logging.getLogger(__name__)
+
+
+class TrialExecutor:
+    """Runs the trials of one set of cases. Safe across threads.
+
+    Held-out cases get an executor of their own, so that no process that has seen one ever serves
+    a scenario, whose trace is shown. `unavailable` gives, by name, the versions that are known not
+    to run, with the reason.
+    """
+
+    def __init__(self, config: Config, cache: Path | None, unavailable: Mapping[str, str]) -> None:
+        self._cache = cache
+        self._worlds = Worlds()
+        self._models = ModelClients(config)
+        self.scorer = Scorer(self._models)
+        self.unavailable = dict(unavailable)
+        self._lock = threading.Lock()
+        self._agents: dict[str, Agent] = {}
+        self._closed = False
+
+    def run(self, request: TrialRequest, key: str, stored: Trace | None = None) -> list[Trial]:
+        """Return every attempt at a trial. One that ends in an error is retried, up to twice.
+
+        If only the scoring failed, the same trace is scored again, since playing a new one would
+        favour traces that are easy to score. A `stored` trace is scored and never played again.
+        """
+        attempts: list[Trial] = []
+        for _ in range(ATTEMPTS):
+            trace, score = self._attempt(request, stored)
+            trial = Trial(
+                **score.__dict__,
+                case=request.case.id,
+                side=request.side,
+                number=request.number,
+                earlier=request.earlier,
+                key=key,
+                trace=trace,
+            )
+            attempts = [*(attempts[:-1] if stored else attempts), trial]
+            if score.outcome != "error" or self._closed or request.agent.name in self.unavailable:
+                break
+            stored = None if trace.ending == "error" else trace
+        return attempts
+
+    def _attempt(self, request: TrialRequest, trace: Trace | None) -> tuple[Trace, Score]:
+        try:
+            case = instantiate(request.case, request.seed)
+            if trace is None:
+                trace, fault = play(
+                    request,
+                    case,
+                    self._agent(request.agent),
+                    worlds=self._worlds,
+                    models=self._models,
+                    cached=self._cache is not None,
+                )
+                if isinstance(fault, AgentUnavailable):
+                    self.unavailable.setdefault(request.agent.name, str(fault))
+            return trace, self.scorer.score(case, trace)
+        except Unmeasured as error:
+            trace = trace or unplayed(request, error)
+            return trace, Score(outcome="error", cause=trace.detail or str(error))
+
+    def _agent(self, version: AgentVersion) -> Agent:
+        """Return the agent of a version, opening it on first use."""
+        name = version.name
+        with self._lock:
+            if self._closed:
+                raise AgentUnavailable("the run has ended")
+            if name not in self._agents and name not in self.unavailable:
+                log.debug("Opening the agent %s (%s).", name, version.fingerprint)
+                try:
+                    self._agents[name] = open_agent(
+                        version.config,
+                        version.root,
+                        stands_for=version.checkout_root,
+                        cache=self._cache,
+                    )
+                except (Unmeasured, InputError) as error:
+                    self.unavailable[name] = str(error)
+            if name in self.unavailable:
+                raise AgentUnavailable(self.unavailable[name])
+            return self._agents[name]
+
+    def close(self) -> None:
+        self._closed = True
+        for agent in list(self._agents.values()):
+            agent.close()
+        self._worlds.close()
+        self.scorer.close()
+        self._models.close()

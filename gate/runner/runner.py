@@ -1,0 +1,189 @@
+"""Running batches of trials in parallel, within a budget, reusing stored ones where it can."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from gate.records.base import SetName
+from gate.records.config import Config
+from gate.records.requests import TrialRequest
+from gate.records.trace import Trace
+from gate.records.trial import Trial
+from gate.repo.fingerprints import Fingerprints
+from gate.runner.budget import BudgetTracker
+from gate.runner.executor import TrialExecutor
+from gate.runner.threads import ThreadPool
+from gate.store.run_directory import RunDirectory
+from gate.syntax.trees import digest
+
+Progress = Callable[[int, int], None]
+"""Called with the number of trials done and the number requested so far."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class RunnerSettings:
+    config: Config
+    """Gives the concurrency, the budget, and the prices and retries of model calls."""
+    cache: Path | None = None
+    """The folder in which the model's answers to scenarios are cached."""
+    rescore: bool = False
+    """Score stored traces again, even if their checks have not changed."""
+    unavailable: Mapping[str, str] = field(default_factory=dict)
+    """Versions that the caller knows cannot run, by name, with the reason."""
+
+
+@dataclass(slots=True)
+class TrialCounts:
+    requested: int = 0
+    done: int = 0
+    reused: int = 0
+
+
+class _Pending(NamedTuple):
+    """A request that has no finished trial. If it has a stored `trace`, that only needs scoring."""
+
+    place: int
+    request: TrialRequest
+    key: str
+    trace: Trace | None
+
+
+class Runner:
+    """The `TrialRunner` of every command. It runs any version of the agent on any case."""
+
+    def __init__(
+        self,
+        settings: RunnerSettings,
+        out: RunDirectory,
+        fingerprints: Fingerprints,
+        progress: Progress,
+    ) -> None:
+        self.stopped: str | None = None
+        self.interrupted = False
+        self.counts = TrialCounts()
+        self._settings, self._out = settings, out
+        self._fingerprints, self._progress = fingerprints, progress
+        self._threads = ThreadPool(settings.config.concurrency)
+        self._budget = BudgetTracker(settings.config.budget)
+        self._executors: dict[SetName, TrialExecutor] = {}
+        self.reuse(out.earlier_trials)
+
+    def reuse(self, trials: Sequence[Trial]) -> None:
+        """Answer later requests from these stored trials, wherever their keys match."""
+        self._stored = {
+            _execution_hash(trial.key): trial
+            for trial in trials
+            if trial.trace.ending != "error" or trial.outcome == "violation"
+        }
+
+    def reuse_key(self, request: TrialRequest) -> str:
+        """Return `<execution hash>.<case fingerprint>`.
+
+        The first part covers all that shapes the trace, and the second all that scores it.
+        """
+        case = request.case
+        player = [request.agent.fingerprint, request.side, request.number, request.earlier]
+        played = [case.id, dict(request.renamed_tools), self._fingerprints.scene(case)]
+        return f"{digest([*player, *played])}.{self._fingerprints.case(case)}"
+
+    def run(self, requests: Sequence[TrialRequest]) -> list[tuple[TrialRequest, Trial]]:
+        """Return each request with its trial, in order. Some are missing if the run stopped."""
+        self.counts.requested += len(requests)
+        done: dict[int, Trial] = {}
+        pending: list[_Pending] = []
+        for place, request in enumerate(requests):
+            key = self.reuse_key(request)
+            stored = self._stored.pop(_execution_hash(key), None)
+            if stored and self._is_reusable(stored, key):
+                self.counts.reused += 1
+                self._budget.count_trial()
+                done[place] = self._count(self._out.append_reused(stored), request, "reused")
+            else:
+                # A stored held-out trace has been emptied, so it cannot be scored again.
+                trace = stored.trace if stored and request.case.set == "scenarios" else None
+                pending.append(_Pending(place, request, key, trace))
+        done |= self._execute(pending)
+        if len(done) < len(requests):
+            self.stopped = self.stopped or self._budget.exhausted()
+            log.debug("%d trials were not run: %s.", len(requests) - len(done), self.stopped)
+        return [(request, done[place]) for place, request in enumerate(requests) if place in done]
+
+    def interrupt(self, *_: object) -> None:
+        """Abandon the running trials and start no more. Safe as a signal handler."""
+        self.stopped, self.interrupted = "the run was interrupted", True
+        self._threads.abandon()
+
+    def notes(self) -> list[str]:
+        """Return what the report should say about how the trials were run."""
+        executors = self._executors
+        notes = [*dict.fromkeys(n for each in executors.values() for n in each.scorer.notes())]
+        # An error from the other executor could quote a held-out case.
+        if "scenarios" in executors and (reason := executors["scenarios"].unavailable.get("base")):
+            notes.append(f"The base's agent could not be run: {reason}")
+        return notes
+
+    def close(self) -> None:
+        """Stop every process and container. No trial can be run afterwards."""
+        self._threads.abandon()
+        while self._executors:
+            self._executors.popitem()[1].close()
+
+    def _is_reusable(self, stored: Trial, key: str) -> bool:
+        return stored.key == key and stored.outcome != "error" and not self._settings.rescore
+
+    def _execute(self, pending: list[_Pending]) -> dict[int, Trial]:
+        """Run these on the threads. Return the last attempt at each, by its place in the batch."""
+        sets = {each.request.case.set for each in pending}
+        executors = {name: self._executor(name) for name in sorted(sets, reverse=True)}
+
+        def attempt(each: _Pending) -> list[Trial]:
+            return executors[each.request.case.set].run(each.request, each.key, each.trace)
+
+        done = {}
+        deadline = self._budget.deadline
+        for index, attempts in self._threads.map_unordered(pending, attempt, self._admit, deadline):
+            place, request, _, trace = pending[index]
+            self.counts.reused += trace is not None
+            for retried in attempts[:-1]:
+                stored = self._out.append(retried, request)
+                self._budget.charge(stored.metrics)
+                _log_trial(stored, request, "will be retried")
+            how = "scored again" if trace else "run"
+            done[place] = self._count(self._out.append(attempts[-1], request), request, how)
+        return done
+
+    def _executor(self, name: SetName) -> TrialExecutor:
+        if name not in self._executors:
+            settings = self._settings
+            cache = settings.cache if name == "scenarios" else None
+            self._executors[name] = TrialExecutor(settings.config, cache, settings.unavailable)
+        return self._executors[name]
+
+    def _admit(self) -> bool:
+        """Return whether another trial may start, and if so count it against the budget."""
+        if self.stopped or self._budget.exhausted():
+            return False
+        self._budget.count_trial()
+        return True
+
+    def _count(self, trial: Trial, request: TrialRequest, how: str) -> Trial:
+        self._budget.charge(trial.metrics)
+        self.counts.done += 1
+        self._progress(self.counts.done, self.counts.requested)
+        _log_trial(trial, request, how)
+        return trial
+
+
+def _execution_hash(key: str) -> str:
+    return key.partition(".")[0]
+
+
+def _log_trial(trial: Trial, request: TrialRequest, how: str) -> None:
+    """Log a trial that has been redacted. A held-out cause is left out even with --reveal."""
+    cause = f": {trial.cause}" if trial.cause and request.case.set == "scenarios" else ""
+    what = (trial.case, trial.side, trial.number, how, trial.outcome, cause)
+    log.debug("Trial of %s, %s #%d (%s): %s%s", *what)

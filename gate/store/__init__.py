@@ -1,0 +1,1 @@
+"""The files that the gate stores, and the redaction that comes before storing."""

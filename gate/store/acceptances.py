@@ -1,0 +1,35 @@
+"""Reading and writing the files in `acceptances/`."""
+
+import json
+from pathlib import Path
+
+from gate.errors import Location
+from gate.process.files import write_atomically
+from gate.records.acceptance import Acceptance
+from gate.store.versioned import StoredFormat
+from gate.syntax.trees import digest
+
+_FOLDER = "acceptances"
+_FORMAT = StoredFormat(
+    Acceptance, "bad-acceptance", "delete it, and write it again with `gate accept`"
+)
+
+
+def read_acceptances(root: Path) -> list[Acceptance]:
+    """Return all of a gate's acceptances, expired ones too. Raises `InputError`."""
+    return [_read(file) for file in sorted((root / _FOLDER).glob("*.json"))]
+
+
+def _read(file: Path) -> Acceptance:
+    name = f"{_FOLDER}/{file.name}"
+    if file.is_symlink():
+        raise _FORMAT.error("it is a symbolic link", Location(name))
+    return _FORMAT.read(file, name)
+
+
+def write_acceptance(root: Path, acceptance: Acceptance) -> Path:
+    """Write it to a file of its own, so that two pull requests never conflict. Return the file."""
+    data = {"version": acceptance.version, **acceptance.data()}
+    file = root / _FOLDER / f"{acceptance.date}-{digest(data, 6)}.json"
+    write_atomically(file, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
+    return file

@@ -1,0 +1,101 @@
+"""One pass over a gate's files: each is read once, and each world is built once."""
+
+import os
+from collections.abc import Container
+from pathlib import Path
+
+from gate.errors import Location
+from gate.records.world import World
+from gate.suite.folder import Folder
+from gate.suite.problems import Problems
+from gate.suite.shapes import build, wrong_kind
+from gate.suite.worlds import complete, world_problems
+from gate.syntax.documents import only, parse_all
+from gate.syntax.located import Document, Steps
+from gate.syntax.text import decode, encoding_warnings
+from gate.syntax.trees import digest
+
+
+class LoadContext:
+    """A method that returns None has added the reason to `problems`."""
+
+    def __init__(self, root: Path, boundary: Path | None, ignored: Container[str] = ()) -> None:
+        self.root = root
+        self.folder = Folder(root, boundary)
+        self.problems = Problems(ignored)
+        self._worlds: dict[str, World | None] = {}
+        self._digests: dict[int, tuple[object, str]] = {}
+
+    def text(self, data: bytes, file: str) -> str:
+        """The text of a file's bytes. Raises `InputError`."""
+        text = decode(data, file)
+        self.problems.add(*encoding_warnings(data, file))
+        return text
+
+    def documents(self, data: bytes, file: str) -> list[Document]:
+        """The documents in a file's bytes. Raises `InputError`."""
+        documents = parse_all(self.text(data, file), file)
+        for document in documents:
+            self.problems.add(*document.problems)
+            if isinstance(document.data, dict):
+                document.data.pop("$schema", None)  # How JSON points an editor at a schema.
+        return documents
+
+    def mapping(self, file: str, named_at: Location) -> Document | None:
+        """The mapping that a file holds."""
+        with self.problems.catching(named_at):
+            document = only(self.documents(self.folder.read(file), file), file)
+            if isinstance(document.data, dict):
+                return document
+            problem = wrong_kind("the file", "a mapping", document.data)
+            self.problems.add(document.placed(problem))
+        return None
+
+    def section(self, written: Document) -> Document | None:
+        """A mapping that is written in place, or in the file that is named there."""
+        if isinstance(written.data, str):
+            return self.mapping(written.data, written.locate())
+        if isinstance(written.data, dict):
+            return written
+        name = f'"{written.prefix[-1]}"'
+        self.problems.add(written.placed(wrong_kind(name, "a path or a mapping", written.data)))
+        return None
+
+    def stays_inside(self, path: str, document: Document, at: Steps) -> bool:
+        """Whether a path that is only used later leads to a place in the repository."""
+        with self.problems.catching(document.locate(*at)):
+            self.folder.resolve(path)
+            return True
+        return False
+
+    def world(self, written: Document) -> World | None:
+        """The world that is named or written here. Equal ones are one object."""
+        data = written.data
+        if isinstance(data, str):
+            key = f"file {os.path.normpath(data)}"
+        else:
+            # A YAML alias gives many cases one object, which is then hashed only once.
+            if id(data) not in self._digests:
+                self._digests[id(data)] = data, digest(data, 64)
+            key = self._digests[id(data)][1]
+        if key not in self._worlds:
+            self._worlds[key] = self._build_world(written)
+        return self._worlds[key]
+
+    def _build_world(self, written: Document) -> World | None:
+        document = self.section(written)
+        world = document and build(World, document.data, document, self.problems)
+        if not document or not world:
+            return None
+        if world.python and not self.stays_inside(code_file(world.python), document, ("python",)):
+            return None
+        with self.problems.catching(document.locate("python")):
+            world = complete(world, self.root)
+            self.problems.place(world_problems(world), document)
+            return world
+        return None
+
+
+def code_file(reference: str) -> str:
+    """The file of `file.py:name`."""
+    return reference.rpartition(":")[0] or reference

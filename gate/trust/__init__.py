@@ -1,1 +1,0 @@
-"""What keeps a change from grading itself: the base judges, and weakening needs acceptance."""
