@@ -9,11 +9,11 @@ from typing import Any
 from gate.errors import InputError, Location, Problem, did_you_mean
 from gate.importers.drafts import draft
 from gate.importers.episodes import Episode
-from gate.importers.loose import slug
 from gate.importers.promptfoo.files import gate_files
 from gate.importers.promptfoo.mapped import read_mapped
 from gate.importers.promptfoo.sources import Source
 from gate.importers.promptfoo.suite import convert
+from gate.importers.slugs import slug
 from gate.importers.traces import read_episodes
 from gate.process.files import write_atomically
 from gate.records.world import World

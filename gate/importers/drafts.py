@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from gate.importers.chats import Call
 from gate.importers.episodes import Episode
-from gate.importers.loose import as_text, slug
 from gate.importers.masking import masked
-from gate.importers.messages import Call
+from gate.importers.slugs import slug
 from gate.records.world import World
+from gate.spans.values import as_text
 from gate.syntax.trees import ABSENT
 
 _TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array"}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gate.importers.messages import Call, Chat
+from gate.importers.chats import Call, Chat
 from gate.syntax.trees import ABSENT
 
 

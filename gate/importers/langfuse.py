@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from gate.importers.chats import Call, read_chat, read_tools, result_of
 from gate.importers.episodes import Episode, from_steps
-from gate.importers.loose import mapping, mappings, unpacked
-from gate.importers.messages import Call, read_chat, read_tools, result_of
-from gate.spans.attributes import first
+from gate.spans.values import first, mapping, mappings, unpacked
 
 Row = dict[str, Any]
 

@@ -6,15 +6,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from gate.errors import InputError, Location, Problem
+from gate.importers.chats import Call, read_chat, read_tools, result_of
 from gate.importers.episodes import Episode, from_chat, from_steps
 from gate.importers.langfuse import read_langfuse
-from gate.importers.loose import as_text, mapping, mappings, several, unpacked
-from gate.importers.messages import Call, read_chat, read_tools, result_of
 from gate.records.trace import Span
 from gate.records.trial import Trial
-from gate.spans.attributes import first, listed
+from gate.spans.attributes import listed
 from gate.spans.genai import read_traces
 from gate.spans.otel import OtelSpan, read_otel
+from gate.spans.values import as_text, first, mapping, mappings, several, unpacked
 from gate.store.versioned import require_version
 from gate.syntax.documents import parse_all
 from gate.syntax.tables import read_tables

@@ -1,23 +1,14 @@
-"""Values and messages among a span's attributes, in the ways that instrumentations write them."""
+"""Read lists and chat messages from a span's attributes.
 
-import contextlib
-import json
+Attributes cannot nest, so instrumentations write a structure as JSON text or as dotted keys.
+"""
+
 from typing import Any
 
+from gate.spans.messages import CallPart, ResultPart, all_text, parse_message
+from gate.spans.values import decoded, first, mappings
+
 Attributes = dict[str, Any]
-
-
-def first(attributes: Attributes, *keys: str) -> Any:
-    """The value of the first of `keys` that has one."""
-    return next((attributes[key] for key in keys if attributes.get(key) is not None), None)
-
-
-def decoded(value: Any) -> Any:
-    """Attributes cannot nest, so a structure is usually written as JSON text."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with contextlib.suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value
 
 
 def listed(attributes: Attributes, *keys: str) -> list[Attributes]:
@@ -38,8 +29,8 @@ def listed(attributes: Attributes, *keys: str) -> list[Attributes]:
 def asked(attributes: Attributes) -> list[dict[str, Any]]:
     """What a model was sent: messages with a `role`, a `content` and any `tool_calls`."""
     keys = ("gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "ai.prompt.messages")
-    messages = [_message(each) for each in listed(attributes, *keys)]
-    system = _text(decoded(attributes.get("gen_ai.system_instructions")))
+    messages = [_stored_message(each) for each in listed(attributes, *keys)]
+    system = all_text(decoded(attributes.get("gen_ai.system_instructions")))
     return [{"role": "system", "content": system}, *messages] if system else messages
 
 
@@ -52,34 +43,33 @@ def answered(attributes: Attributes) -> str | dict[str, Any]:
         None if calls else attributes.get("gen_ai.output")
     )
     choices = listed(attributes, *keys) or [{"content": text, "tool_calls": calls}]
-    message = _message(choices[0])
+    message = _stored_message(choices[0])
     del message["role"]
     return message if "tool_calls" in message else str(message["content"])
 
 
-def _message(raw: Attributes) -> dict[str, Any]:
+def _stored_message(raw: Attributes) -> dict[str, Any]:
+    """Return a message as a trace stores it: `role`, `content` as text, and any `tool_calls`."""
     raw = {key.removeprefix("message."): value for key, value in raw.items()}
     content = first(raw, "parts", "content") or listed(raw, "contents")
-    parts = [each for each in content if isinstance(each, dict)] if type(content) is list else []
-    calls = [each for each in parts if each.get("type") in ("tool_call", "tool-call", "tool_use")]
-    calls += listed(raw, "tool_calls")
-    is_result = any(each.get("type") in ("tool_call_response", "tool_result") for each in parts)
+    message = parse_message(
+        {
+            # In a span, a part that holds a call or a result always states its type.
+            "content": [part for part in mappings(content) if "type" in part],
+            "tool_calls": [_without_prefixes(call) for call in listed(raw, "tool_calls")],
+        }
+    )
+    is_result = any(isinstance(part, ResultPart) for part in message.parts)
     role = "tool" if is_result else str(raw.get("role", "user"))
-    message = {"role": role, "content": _text(content)}
-    return message | {"tool_calls": [_call(each) for each in calls]} if calls else message
+    calls = [
+        {"name": str(part.name), "arguments": decoded(part.arguments)}
+        for part in (*message.parts, *message.tool_calls)
+        if isinstance(part, CallPart)
+    ]
+    stored = {"role": role, "content": all_text(content)}
+    return stored | {"tool_calls": calls} if calls else stored
 
 
-def _call(raw: Attributes) -> dict[str, Any]:
-    fields = raw["function"] if isinstance(raw.get("function"), dict) else raw
-    fields = {key.rpartition(".")[2]: value for key, value in fields.items()}
-    args = decoded(first(fields, "arguments", "args", "input"))
-    return {"name": str(first(fields, "name", "toolName")), "arguments": args}
-
-
-def _text(content: Any) -> str:
-    if isinstance(content, list):
-        return "\n".join(filter(None, map(_text, content)))
-    if isinstance(content, dict) and content.get("type") not in ("reasoning", "thinking"):
-        found = first(content, "text", "content", "message_content.text", "response", "result")
-        return found if isinstance(found, str) else json.dumps(found) if found else ""
-    return content if isinstance(content, str) else ""
+def _without_prefixes(fields: Attributes) -> Attributes:
+    """Shorten each dotted key, such as `tool_call.function.name`, to its last word."""
+    return {key.rpartition(".")[2]: value for key, value in fields.items()}

@@ -12,8 +12,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from gate.records.trace import Span, SpanKind, Usage
-from gate.spans.attributes import Attributes, answered, asked, decoded, first, listed
+from gate.spans.attributes import Attributes, answered, asked, listed
 from gate.spans.otel import OtelSpan, read_otel
+from gate.spans.values import decoded, first
 
 _MARKS = ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind")
 _KINDS: dict[str, SpanKind] = {

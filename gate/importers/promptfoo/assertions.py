@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from gate.errors import InputError
-from gate.importers.loose import as_text, mapping, several, unpacked
 from gate.importers.promptfoo.nunjucks import rendered
 from gate.importers.promptfoo.scripts import about, any_of, as_assertions
 from gate.importers.promptfoo.sources import Source, Untranslatable
 from gate.records import checks
+from gate.spans.values import as_text, mapping, several, unpacked
 from gate.syntax.documents import parse
 from gate.syntax.patterns import pattern_problem
 

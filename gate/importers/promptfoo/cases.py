@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from gate.importers.loose import as_text, mapping, several
-from gate.importers.messages import Chat
+from gate.importers.chats import Chat
 from gate.importers.promptfoo.assertions import SCRIPTS, Check, Setting, translate
 from gate.importers.promptfoo.mapped import Mapped, check_for
 from gate.importers.promptfoo.prompts import Prompt, filled, variables_of
 from gate.importers.promptfoo.sources import Untranslatable, is_reference
 from gate.importers.promptfoo.tests import Test
+from gate.spans.values import as_text, mapping, several
 
 _CHANGED = {
     "threshold": "a test's threshold is not kept: every check must hold",

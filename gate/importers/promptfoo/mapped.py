@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.errors import InputError, Problem, did_you_mean
-from gate.importers.loose import several, unpacked
 from gate.importers.promptfoo.assertions import KINDS, Check, Setting, require_check, translate
 from gate.importers.promptfoo.nunjucks import rendered
+from gate.spans.values import several, unpacked
 from gate.syntax.documents import parse
 
 _OWN = ("call", "decision")

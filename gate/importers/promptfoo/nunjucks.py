@@ -7,8 +7,8 @@ import jinja2
 from jinja2.exceptions import SecurityError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from gate.importers.loose import as_text, unpacked
 from gate.importers.promptfoo.sources import Untranslatable
+from gate.spans.values import as_text, unpacked
 
 _LONGEST = 1_000_000
 _FILTERS = (

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.errors import InputError
-from gate.importers.loose import as_text, mapping, mappings, several, unpacked
-from gate.importers.messages import Chat, read_chat
+from gate.importers.chats import Chat, read_chat
 from gate.importers.promptfoo.nunjucks import rendered
 from gate.importers.promptfoo.sources import Source, Untranslatable, is_code, is_reference
 from gate.importers.promptfoo.tests import Test
-from gate.spans.attributes import first
+from gate.spans.values import as_text, first, mapping, mappings, several, unpacked
 from gate.syntax import tables
 from gate.syntax.documents import parse
 

@@ -5,11 +5,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from gate.importers.loose import mapping, several
-from gate.importers.messages import read_tools
+from gate.importers.chats import read_tools
 from gate.importers.promptfoo.sources import Source, Untranslatable, is_code, is_reference
 from gate.records.model import ModelConfig
-from gate.spans.attributes import first
+from gate.spans.values import first, mapping, several
 
 # By promptfoo's name for the vendor: the address, and the variable that holds the key.
 _VENDORS = {

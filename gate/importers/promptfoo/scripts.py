@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from gate.importers.loose import unpacked
 from gate.importers.promptfoo.sources import Untranslatable
+from gate.spans.values import unpacked
 
 _CALL = r"output(?:\.tool_calls)?\[0\](?:\.function)?"
 _NAME = re.compile(rf"{_CALL}\.name")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from gate.errors import InputError, Location, Problem
-from gate.importers.loose import several
+from gate.spans.values import several
 from gate.syntax import limits
 from gate.syntax.documents import SUFFIXES, parse_all
 from gate.syntax.text import decode

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gate.errors import InputError, Location, Problem, did_you_mean
-from gate.importers.loose import as_text, mapping, several, slug
 from gate.importers.promptfoo.cases import as_case, translate_test
 from gate.importers.promptfoo.mapped import Mapped
 from gate.importers.promptfoo.prompts import Prompt, read_prompts
@@ -18,6 +17,8 @@ from gate.importers.promptfoo.providers import (
 )
 from gate.importers.promptfoo.sources import Source, Untranslatable
 from gate.importers.promptfoo.tests import Test, in_file, read_tests
+from gate.importers.slugs import slug
+from gate.spans.values import as_text, mapping, several
 from gate.syntax import limits
 from gate.syntax.trees import digest
 

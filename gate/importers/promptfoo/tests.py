@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.errors import InputError, Location
-from gate.importers.loose import mapping, mappings, several
 from gate.importers.promptfoo.sources import Source, Untranslatable, is_reference
+from gate.spans.values import mapping, mappings, several
 from gate.syntax import limits, tables
 
 _KEYS = {"vars", "assert", "description", "options", "metadata", "provider", "providerOutput"}

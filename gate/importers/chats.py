@@ -4,8 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from gate.importers.loose import as_text, mapping, mappings, several, unpacked
-from gate.spans.attributes import first
+from gate.spans.messages import (
+    CallPart,
+    MediaPart,
+    ParsedMessage,
+    ResultPart,
+    is_error,
+    is_tool_item,
+    parse_message,
+)
+from gate.spans.values import as_text, first, mapping, mappings, unpacked
 from gate.syntax.trees import ABSENT
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system"}
@@ -22,11 +30,6 @@ _LISTS = (
     "message",
     "output",
 )
-_CALLS = ("tool_use", "tool_call", "tool-call", "function_call")
-_RESULTS = ("tool_result", "tool-result", "tool_call_response", "function_call_output")
-_TEXTS = (None, "text", "input_text", "output_text")
-_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "id")
-_MEDIA = ("image", "image_url", "input_image", "input_audio", "file", "input_file", "document")
 
 
 @dataclass(slots=True)
@@ -55,10 +58,8 @@ def read_chat(value: Any, role: str = "user") -> Chat:
     for message in _messages(value):
         named = first(message, "role", "type")
         speaker = _ROLES.get(str(named).lower(), "") if named else role
-        if message.get("type") in (*_CALLS, *_RESULTS):
-            _take_part(chat, message)
-        elif speaker:
-            _take_message(chat, message, speaker)
+        if speaker or is_tool_item(message):
+            _add_message(chat, parse_message(message | {"role": speaker}), speaker)
     return chat
 
 
@@ -82,7 +83,7 @@ def result_of(value: Any) -> tuple[Any, bool]:
     outer = mapping(value)
     is_mcp = outer.keys() <= {"content", "isError", "is_error"} and _is_text(outer.get("content"))
     if is_mcp or {"content", "tool_call_id"} <= outer.keys():
-        value, failed = outer["content"], _says_failed(outer)
+        value, failed = outer["content"], is_error(outer)
     if _is_text(value):
         value = "\n".join(as_text(block["text"]) for block in value)
     return unpacked(value), failed
@@ -94,10 +95,6 @@ def _is_text(blocks: Any) -> bool:
         and bool(blocks)
         and all(mapping(each).get("type") == "text" and "text" in each for each in blocks)
     )
-
-
-def _says_failed(raw: dict[str, Any]) -> bool:
-    return bool(first(raw, "is_error", "isError")) or raw.get("status") == "error"
 
 
 def _json_schema(schema: Any) -> Any:
@@ -117,7 +114,7 @@ def _messages(value: Any) -> Iterator[dict[str, Any]]:
         for each in value:
             yield from _messages(each)
     elif isinstance(value, dict):
-        if "role" in value or value.get("type") in (*_CALLS, *_RESULTS):
+        if "role" in value or is_tool_item(value):
             yield value
         elif "lc" in value and isinstance(value.get("id"), list) and value["id"]:
             kind = str(value["id"][-1]).removesuffix("Chunk").removesuffix("Message")
@@ -144,64 +141,36 @@ def _holder(value: dict[str, Any]) -> str | None:
     return next((key for key in _LISTS if value.get(key)), None) or next(found, None)
 
 
-def _take_message(chat: Chat, message: dict[str, Any], role: str) -> None:
-    content = first(message, "content", "parts")
-    parts = mappings(content)
-    if role == "tool" and not any(_result_in(part) for part in parts):
-        # Langfuse's LangChain handler lists each tool's definition as a message.
-        if "function" not in mapping(content):
-            _answer(chat, message, content)
-        return
-    texts = [each if isinstance(each, str) else _take_part(chat, each) for each in several(content)]
-    if text := "\n".join(filter(None, texts)):
+def _add_message(chat: Chat, message: ParsedMessage, role: str) -> None:
+    if text := "\n".join(part for part in message.parts if isinstance(part, str)):
         if role == "system":
             chat.system.append(text)
         elif role != "tool":
             chat.said.append((role, text))
-    for holder in (message, mapping(message.get("additional_kwargs"))):
-        calls = mappings(first(holder, "tool_calls", "toolCalls") or holder.get("function_call"))
-        known = [call.id for call in chat.calls[len(chat.calls) - len(calls) :] if call.id]
-        # LangChain repeats as `tool_calls` what Anthropic gave as parts of the content.
-        repeated = known if any(part.get("type") in _CALLS for part in parts) else []
-        chat.calls += [call for call in map(_call, calls) if call.id not in repeated]
-        if calls:
-            break
+    for part in message.parts:
+        if isinstance(part, CallPart):
+            chat.calls.append(_call(part))
+        elif isinstance(part, ResultPart):
+            _add_result(chat, part)
+        elif isinstance(part, MediaPart):
+            chat.has_media = True
+    # LangChain repeats in `tool_calls` the calls that Anthropic gave as parts of the content.
+    added = [part.id for part in message.parts if isinstance(part, CallPart) and part.id]
+    chat.calls += [_call(call) for call in message.tool_calls if call.id not in added]
 
 
-def _result_in(part: dict[str, Any]) -> dict[str, Any]:
-    inner = mapping(first(part, "function_response", "functionResponse"))
-    return part if part.get("type") in _RESULTS else inner
+def _call(part: CallPart) -> Call:
+    args = unpacked(part.arguments or {})
+    return Call(str(part.name or "unnamed"), args if isinstance(args, dict) else None, part.id)
 
 
-def _take_part(chat: Chat, raw: Any) -> str:
-    """Note a call or a result, and give any text."""
-    part = mapping(raw)
-    kind = part.get("type")
-    if call := part if kind in _CALLS else mapping(first(part, "function_call", "functionCall")):
-        chat.calls.append(_call(call))
-    elif result := _result_in(part):
-        _answer(chat, result, first(result, "content", "output", "response", "result"))
-    elif kind in _MEDIA or first(part, "inline_data", "inlineData", "file_data"):
-        chat.has_media = True
-    elif kind in _TEXTS and not part.get("thought"):
-        return as_text(first(part, "text", "content") or "")
-    return ""
-
-
-def _call(raw: dict[str, Any]) -> Call:
-    fields = mapping(raw.get("function")) or raw
-    args = unpacked(first(fields, "arguments", "args", "input") or {})
-    name = str(first(fields, "name", "toolName") or "unnamed")
-    return Call(name, args if isinstance(args, dict) else None, first(raw, *_IDS))
-
-
-def _answer(chat: Chat, raw: dict[str, Any], value: Any) -> None:
-    """Give a result to the call with its id, or else to the first that can be meant."""
-    call_id, name = first(raw, *_IDS), first(raw, "name", "toolName")
+def _add_result(chat: Chat, result: ResultPart) -> None:
+    """Attach a result to the call with its id, or else to the first unanswered call that fits."""
+    call_id = result.call_id
     waiting = [call for call in chat.calls if call.result is ABSENT]
     fitting = [call for call in waiting if call_id and call.id == call_id] or [
-        call for call in waiting if not (call_id and call.id) and name in (None, call.name)
+        call for call in waiting if not (call_id and call.id) and result.name in (None, call.name)
     ]
     if fitting:
-        fitting[0].result, failed = result_of(value)
-        fitting[0].failed = failed or _says_failed(raw)
+        fitting[0].result, failed = result_of(result.value)
+        fitting[0].failed = failed or result.failed
