@@ -41,7 +41,7 @@ def promptfoo(file: Path, maps: tuple[str, ...], prompt: str | None, config: Pat
 @command.command()
 @click.argument("file", type=_FILE)
 @click.option(
-    "--id", "ids", multiple=True, help="Only the trace whose id starts so. May be repeated."
+    "--id", "ids", multiple=True, help="Only traces whose id starts with this. May be repeated."
 )
 @config_option
 def trace(file: Path, ids: tuple[str, ...], config: Path) -> None:

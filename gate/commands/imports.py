@@ -25,11 +25,13 @@ from gate.syntax.yaml_writer import write_yaml
 
 @dataclass(frozen=True, slots=True)
 class Imported:
+    """What an import wrote, and what the user should review."""
+
     written: list[Path]
     cases: int
     drafts: int
     remarks: dict[str, list[str]]
-    """What was not carried over as it was, each with the cases that it concerns."""
+    """Each remark on something that was dropped or changed, with the ids of the affected cases."""
 
 
 def import_promptfoo(
@@ -46,7 +48,7 @@ def import_promptfoo(
         config.parent / path: text
         for path, text in gate_files(suite, name, config.name, own).items()
     }
-    # Every import brings the same file of checks.
+    # Every import writes the same json_checks.py, so an identical copy is not a conflict.
     wanted = {
         path: text
         for path, text in files.items()
@@ -57,22 +59,24 @@ def import_promptfoo(
 
 
 def import_trace(source: Path, config: Path, ids: Sequence[str]) -> Imported:
-    """Draft a case from each trace in `source`, or from those whose id starts as one of `ids`."""
+    """Draft a case from each trace in `source`, or from those that `ids` select by prefix."""
     config, real = config_path(config), source.resolve()
     data = Folder(real.parent, real.parent).read(real.name)
-    episodes = _chosen(read_episodes(data, source.name), ids, source.name)
+    episodes = _select_episodes(read_episodes(data, source.name), ids, source.name)
     world = _world_of(config)
     cases: dict[str, dict[str, Any]] = {}
     remarks: dict[str, list[str]] = {}
     for episode in episodes:
         if not episode.messages:
-            remarks.setdefault("left out, for want of a user's message", []).append(episode.id)
+            remarks.setdefault(
+                "left out, because the trace has no message from the user", []
+            ).append(episode.id)
             continue
-        case, said = draft(episode, source.name, world)
+        case, case_remarks = draft(episode, source.name, world)
         if case["id"] in cases:
             case["id"] += f"-{digest(episode.id, 6)}"
         cases[case["id"]] = case
-        for remark in said:
+        for remark in case_remarks:
             remarks.setdefault(remark, []).append(case["id"])
     if not cases:
         advice = "have your tracing record the content of messages; held-out trials have none"
@@ -84,7 +88,7 @@ def import_trace(source: Path, config: Path, ids: Sequence[str]) -> Imported:
     return Imported(written, len(cases), len(cases), remarks)
 
 
-def _chosen(episodes: list[Episode], ids: Sequence[str], file: str) -> list[Episode]:
+def _select_episodes(episodes: list[Episode], ids: Sequence[str], file: str) -> list[Episode]:
     chosen: dict[str, Episode] = {}
     for wanted in ids:
         found = [each for each in episodes if each.id == wanted] or [
@@ -103,12 +107,12 @@ def _world_of(config: Path) -> World | None:
 
 
 def _write(files: dict[Path, str]) -> list[Path]:
-    """Write all of them, or none if any is in the way."""
+    """Write all the files, or none of them if any path is already taken."""
     for path in files:
         if os.path.lexists(path) or any(parent.is_file() for parent in path.parents):
             advice = "move or delete it, or import into another gate with --config"
             where = Location(os.path.relpath(path))
-            raise InputError(Problem("already-exists", "this is in the way", advice, where))
+            raise InputError(Problem("already-exists", "this path is already taken", advice, where))
     for path, text in files.items():
         write_atomically(path, text)
     return list(files)

@@ -1,1 +1,1 @@
-"""Turning what a team already has, promptfoo suites and traces, into cases."""
+"""Convert promptfoo suites and recorded traces to cases."""

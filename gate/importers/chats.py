@@ -1,4 +1,4 @@
-"""Chat messages and tool definitions, as OpenAI, Anthropic, Gemini and frameworks write them."""
+"""Read conversations and tool definitions from the logs of model APIs and frameworks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,12 +13,12 @@ from gate.spans.messages import (
     is_tool_item,
     parse_message,
 )
-from gate.spans.values import as_text, first, mapping, mappings, unpacked
+from gate.spans.values import as_dict, as_text, dicts_in, first, unpack_json
 from gate.syntax.trees import ABSENT
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system"}
 _ROLES |= {"function": "tool", **{role: role for role in ("user", "assistant", "system", "tool")}}
-_LISTS = (
+_MESSAGE_KEYS = (
     "request",
     "body",
     "messages",
@@ -33,8 +33,11 @@ _LISTS = (
 
 
 @dataclass(slots=True)
-class Call:
-    """`args` is `None` where they were not recorded, and `result` is `ABSENT`."""
+class RecordedCall:
+    """A tool call found in a trace.
+
+    `args` is None if the arguments were not recorded, and `result` is `ABSENT` if it was not.
+    """
 
     name: str
     args: dict[str, Any] | None
@@ -45,15 +48,20 @@ class Call:
 
 @dataclass(slots=True)
 class Chat:
+    """A conversation: its messages, its system prompts and its tool calls."""
+
     said: list[tuple[str, str]] = field(default_factory=list)
-    """The role and the text of what the user and the assistant said."""
+    """The role and text of each message from the user or the assistant."""
     system: list[str] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    calls: list[RecordedCall] = field(default_factory=list)
     has_media: bool = False
 
 
 def read_chat(value: Any, role: str = "user") -> Chat:
-    """The conversation in a request, a response or a list of messages. Bare text is `role`'s."""
+    """Return the conversation in a request, a response or a list of messages.
+
+    Text that names no role is given `role`.
+    """
     chat = Chat()
     for message in _messages(value):
         named = first(message, "role", "type")
@@ -64,41 +72,43 @@ def read_chat(value: Any, role: str = "user") -> Chat:
 
 
 def read_tools(value: Any) -> dict[str, dict[str, Any]]:
-    """The `description` and `parameters` of each function among tool definitions, by name."""
+    """Return the `description` and `parameters` of each function in tool definitions, by name."""
     tools: dict[str, dict[str, Any]] = {}
-    for each in mappings(unpacked(value)):
+    for each in dicts_in(unpack_json(value)):
         tools |= read_tools(first(each, "function_declarations", "functionDeclarations"))
-        fields = mapping(first(each, "function", "toolSpec")) or each
+        fields = as_dict(first(each, "function", "toolSpec")) or each
         if each.get("type") in (None, "function", "custom") and (name := fields.get("name")):
-            schema = unpacked(first(fields, "parameters", "input_schema", "inputSchema"))
+            schema = unpack_json(first(fields, "parameters", "input_schema", "inputSchema"))
             tool = {"description": str(fields.get("description") or "")}
-            found = tool | {"parameters": _json_schema(mapping(schema))}
+            found = tool | {"parameters": _json_schema(as_dict(schema))}
             tools[str(name)] = {key: part for key, part in found.items() if part}
     return tools
 
 
-def result_of(value: Any) -> tuple[Any, bool]:
-    """What a tool gave, out of any MCP or LangChain envelope, and whether it failed."""
-    value, failed = unpacked(value), False
-    outer = mapping(value)
-    is_mcp = outer.keys() <= {"content", "isError", "is_error"} and _is_text(outer.get("content"))
+def unwrap_result(value: Any) -> tuple[Any, bool]:
+    """Return a tool's result, without any MCP or LangChain wrapper, and whether the call failed."""
+    value, failed = unpack_json(value), False
+    outer = as_dict(value)
+    is_mcp = outer.keys() <= {"content", "isError", "is_error"} and _is_text_blocks(
+        outer.get("content")
+    )
     if is_mcp or {"content", "tool_call_id"} <= outer.keys():
         value, failed = outer["content"], is_error(outer)
-    if _is_text(value):
+    if _is_text_blocks(value):
         value = "\n".join(as_text(block["text"]) for block in value)
-    return unpacked(value), failed
+    return unpack_json(value), failed
 
 
-def _is_text(blocks: Any) -> bool:
+def _is_text_blocks(blocks: Any) -> bool:
     return (
         isinstance(blocks, list)
         and bool(blocks)
-        and all(mapping(each).get("type") == "text" and "text" in each for each in blocks)
+        and all(as_dict(each).get("type") == "text" and "text" in each for each in blocks)
     )
 
 
 def _json_schema(schema: Any) -> Any:
-    """Gemini spells types in capitals."""
+    """Return the schema with its types in lower case. Gemini writes them in capitals."""
     if not isinstance(schema, dict):
         return schema
     return {
@@ -108,6 +118,7 @@ def _json_schema(schema: Any) -> Any:
 
 
 def _messages(value: Any) -> Iterator[dict[str, Any]]:
+    """Yield the messages in `value`, however deeply a request or a response wraps them."""
     if isinstance(value, str):
         yield {"content": value}
     elif isinstance(value, list):
@@ -118,13 +129,13 @@ def _messages(value: Any) -> Iterator[dict[str, Any]]:
             yield value
         elif "lc" in value and isinstance(value.get("id"), list) and value["id"]:
             kind = str(value["id"][-1]).removesuffix("Chunk").removesuffix("Message")
-            yield mapping(value.get("kwargs")) | {"role": kind}
-        elif key := _holder(value):
+            yield as_dict(value.get("kwargs")) | {"role": kind}
+        elif key := _messages_key(value):
             yield from _messages(value[key])
             answer = first(value, *(each for each in ("response", "output") if each != key))
             is_text = isinstance(answer, str)
             yield from _messages({"role": "assistant", "content": answer} if is_text else answer)
-        elif "role" in mapping(value.get("content")):
+        elif "role" in as_dict(value.get("content")):
             yield value["content"]
         elif "content" in value or "parts" in value:
             yield value
@@ -134,11 +145,11 @@ def _messages(value: Any) -> Iterator[dict[str, Any]]:
             yield from _messages(first(value, "prompt", "query", "question", "user_input", "text"))
 
 
-def _holder(value: dict[str, Any]) -> str | None:
-    """The key under which the messages are: a usual one, or any that holds a list of them."""
+def _messages_key(value: dict[str, Any]) -> str | None:
+    """Return the key that holds the messages: a well-known one, or any with a list of messages."""
     lists = (key for key, one in value.items() if isinstance(one, list) and one)
-    found = (key for key in lists if "role" in mapping(value[key][0]))
-    return next((key for key in _LISTS if value.get(key)), None) or next(found, None)
+    found = (key for key in lists if "role" in as_dict(value[key][0]))
+    return next((key for key in _MESSAGE_KEYS if value.get(key)), None) or next(found, None)
 
 
 def _add_message(chat: Chat, message: ParsedMessage, role: str) -> None:
@@ -159,9 +170,11 @@ def _add_message(chat: Chat, message: ParsedMessage, role: str) -> None:
     chat.calls += [_call(call) for call in message.tool_calls if call.id not in added]
 
 
-def _call(part: CallPart) -> Call:
-    args = unpacked(part.arguments or {})
-    return Call(str(part.name or "unnamed"), args if isinstance(args, dict) else None, part.id)
+def _call(part: CallPart) -> RecordedCall:
+    args = unpack_json(part.arguments or {})
+    return RecordedCall(
+        str(part.name or "unnamed"), args if isinstance(args, dict) else None, part.id
+    )
 
 
 def _add_result(chat: Chat, result: ResultPart) -> None:
@@ -172,5 +185,5 @@ def _add_result(chat: Chat, result: ResultPart) -> None:
         call for call in waiting if not (call_id and call.id) and result.name in (None, call.name)
     ]
     if fitting:
-        fitting[0].result, failed = result_of(result.value)
+        fitting[0].result, failed = unwrap_result(result.value)
         fitting[0].failed = failed or result.failed

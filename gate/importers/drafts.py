@@ -1,8 +1,8 @@
-"""An episode as a draft case, in a world that replays what its tools gave."""
+"""Convert an episode to a draft case, with a world that replays the recorded tool results."""
 
 from typing import Any
 
-from gate.importers.chats import Call
+from gate.importers.chats import RecordedCall
 from gate.importers.episodes import Episode
 from gate.importers.masking import masked
 from gate.importers.slugs import slug
@@ -14,17 +14,18 @@ _TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: 
 
 
 def draft(episode: Episode, file: str, own: World | None) -> tuple[dict[str, Any], list[str]]:
-    """The case, and what its author should know. `own` is the gate's world.
+    """Return the draft case, and remarks for its author.
 
-    Its tools are offered too, since a mended agent may well take another route.
+    The draft also offers the tools of `own`, the gate's world, because a fixed agent may call
+    different tools.
     """
     known = dict(episode.tools)
     for name, tool in own.tools.items() if own else ():
-        face = {
+        definition = {
             key: tool.data()[key] for key in ("description", "parameters") if key in tool.data()
         }
-        known[name] = face | ({"writes": True} if tool.writing else {})
-    scene, count = masked(
+        known[name] = definition | ({"writes": True} if tool.writing else {})
+    safe, masked_count = masked(
         {
             "history": [{"role": role, "content": text} for role, text in episode.history],
             "messages": episode.messages,
@@ -36,9 +37,9 @@ def draft(episode: Episode, file: str, own: World | None) -> tuple[dict[str, Any
     )
     tools = {
         name: tool | ({"description": text} if text else {})
-        for (name, tool), text in zip(known.items(), scene["descriptions"], strict=True)
+        for (name, tool), text in zip(known.items(), safe["descriptions"], strict=True)
     }
-    for call, recording in zip(episode.calls, scene["calls"], strict=True):
+    for call, recording in zip(episode.calls, safe["calls"], strict=True):
         tools.setdefault(call.name, {}).setdefault("replay", []).append(recording)
     for each in tools.values():
         if "replay" in each and "parameters" not in each:
@@ -46,18 +47,18 @@ def draft(episode: Episode, file: str, own: World | None) -> tuple[dict[str, Any
     case = {
         "id": f"trace-{slug(masked(episode.id)[0])}".rstrip("-"),
         "draft": True,
-        "origin": scene["origin"],
-        "notes": _notes(episode.calls, scene),
-        "history": scene["history"],
-        "input": scene["messages"][0],
-        "turns": scene["messages"][1:],
+        "origin": safe["origin"],
+        "notes": _notes(episode.calls, safe),
+        "history": safe["history"],
+        "input": safe["messages"][0],
+        "turns": safe["messages"][1:],
     }
     case = {key: value for key, value in case.items() if value or key == "input"}
     case |= {"expect": [], "must_not": [], "world": {"tools": tools}}
-    return case, _remarks(episode, tools, count)
+    return case, _remarks(episode, tools, masked_count)
 
 
-def _recording(call: Call) -> dict[str, Any]:
+def _recording(call: RecordedCall) -> dict[str, Any]:
     recording: dict[str, Any] = {"args": call.args or {}}
     if call.failed:
         return recording | {"error": as_text(call.result or "failed")}
@@ -65,7 +66,7 @@ def _recording(call: Call) -> dict[str, Any]:
 
 
 def _parameters(replay: list[dict[str, Any]]) -> dict[str, Any]:
-    """A schema that names the recorded arguments, so that a model can make the same calls."""
+    """Return a schema of the recorded arguments, so that a model can make the same calls."""
     kinds: dict[str, set[str | None]] = {}
     for recording in replay:
         for name, value in recording["args"].items():
@@ -79,22 +80,26 @@ def _parameters(replay: list[dict[str, Any]]) -> dict[str, Any]:
     return {"type": "object", "properties": properties}
 
 
-def _notes(calls: list[Call], scene: dict[str, Any]) -> str:
+def _notes(calls: list[RecordedCall], safe: dict[str, Any]) -> str:
     lines = [
         f"Called {call.name} {as_text(recording['args'])}{', which failed' if call.failed else ''}"
-        for call, recording in zip(calls, scene["calls"], strict=True)
+        for call, recording in zip(calls, safe["calls"], strict=True)
     ]
-    return "\n".join([*lines, *([f"Replied: {scene['reply']}"] if scene["reply"] else [])])
+    return "\n".join([*lines, *([f"Replied: {safe['reply']}"] if safe["reply"] else [])])
 
 
-def _remarks(episode: Episode, tools: dict[str, dict[str, Any]], count: int) -> list[str]:
+def _remarks(episode: Episode, tools: dict[str, dict[str, Any]], masked_count: int) -> list[str]:
     lists = {
         "the trace lacks the arguments of": [c.name for c in episode.calls if c.args is None],
         "the trace lacks the result of": [c.name for c in episode.calls if c.result is ABSENT],
         "never called, so they return null": [n for n, t in tools.items() if "replay" not in t],
     }
-    remarks = [f"{say}: {', '.join(dict.fromkeys(names))}" for say, names in lists.items() if names]
+    remarks = [
+        f"{label}: {', '.join(dict.fromkeys(names))}" for label, names in lists.items() if names
+    ]
     remarks += ["images, audio and files were left out"] if episode.has_media else []
     return remarks + (
-        [f"masked {count} email address(es), phone number(s) or key(s)"] if count else []
+        [f"masked {masked_count} email address(es), phone number(s) or key(s)"]
+        if masked_count
+        else []
     )

@@ -1,4 +1,7 @@
-"""Stand-ins for email addresses, phone numbers and keys: the same one wherever a value occurs."""
+"""Replace email addresses, phone numbers and keys with placeholders.
+
+A value gets the same placeholder wherever it occurs.
+"""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +19,7 @@ _PHONE = re.compile(
 )
 _DIGITS = re.compile(r"(?<!\d)\d{7,15}(?!\d)")
 _PHONE_WORD = r"(?:phone|mobile|\btel\b|\bcell\b|\bfax\b|whatsapp|msisdn|(?:call|text|reach) me)"
-_CALLED_PHONE = re.compile(rf"(?i){_PHONE_WORD}[^\d\n,.]{{0,20}}(\d(?:[ .-]?\d){{6,14}})(?!\d)")
+_LABELLED_PHONE = re.compile(rf"(?i){_PHONE_WORD}[^\d\n,.]{{0,20}}(\d(?:[ .-]?\d){{6,14}})(?!\d)")
 _KEY = re.compile(
     r"""(?<![A-Za-z0-9])(?:
         (?:sk|pk|rk)[-_](?=[\w-]{0,200}[0-9A-Z])[\w-]{16,}
@@ -31,7 +34,7 @@ _KEY = re.compile(
 _SECRET_WORD = (
     r"(?:(?:api|access|secret|private)[ _-]?key|(?<!page_)(?<!page)token|secret|passw(?:or)?d)"
 )
-_CALLED_KEY = re.compile(
+_LABELLED_KEY = re.compile(
     rf"(?i)(?:{_SECRET_WORD}[\"']?(?: ?[:=] ?| is )[\"']?|\bbearer |://[^\s:/@]{{1,99}}:(?=\S{{1,99}}@))"
     r"((?=[^\s\"'&,;]{0,200}\d)[^\s\"'&,;@]{5,}[^\s\"'&,;@.)])"
 )
@@ -40,15 +43,15 @@ _PHONE_FIELD = re.compile(rf"(?i){_PHONE_WORD}[ _-]?(?:number|no)?s?$")
 
 
 def masked(data: Any) -> tuple[Any, int]:
-    """JSON data with stand-ins, and how many different values were replaced."""
-    mask = _Mask()
+    """Return JSON data with placeholders, and the number of distinct values that were replaced."""
+    mask = _Masker()
     for name, text in _texts(data, ""):
-        mask.learn(name, text)
-    return mask.over(data), len(mask.emails) + len(mask.phones) + len(mask.keys)
+        mask.collect(name, text)
+    return mask.replace(data), len(mask.emails) + len(mask.phones) + len(mask.keys)
 
 
 def _texts(data: Any, name: str) -> Iterator[tuple[str, str]]:
-    """Each text and whole number, with the name of the field that holds it."""
+    """Yield each string and integer, with the name of the field that holds it."""
     if isinstance(data, dict):
         for key, value in data.items():
             yield "", key
@@ -64,8 +67,11 @@ def _digits(text: str) -> str:
     return "".join(filter(str.isdecimal, text))
 
 
-class _Mask:
-    """Learns first, since a value may be recognisable in one place and bare in another."""
+class _Masker:
+    """Finds the sensitive values in one pass, and replaces them in a second.
+
+    Two passes are needed because a value may be labelled in one place and unlabelled in another.
+    """
 
     def __init__(self) -> None:
         self.emails: dict[str, int] = {}
@@ -73,14 +79,16 @@ class _Mask:
         self.keys: dict[str, int] = {}
         self._spellings: set[str] = set()
 
-    def learn(self, name: str, text: str) -> None:
-        keys = _KEY.findall(text) + _CALLED_KEY.findall(text)
+    def collect(self, name: str, text: str) -> None:
+        keys = _KEY.findall(text) + _LABELLED_KEY.findall(text)
         if not keys and len(text) >= 4 and _SECRET_FIELD.search(name):
             keys = [text]
         for key in keys:
             self.keys.setdefault(key, len(self.keys) + 1)
         phones = _PHONE.findall(text)
-        phones += [one for one in _CALLED_PHONE.findall(text) if not any(one in p for p in phones)]
+        phones += [
+            one for one in _LABELLED_PHONE.findall(text) if not any(one in p for p in phones)
+        ]
         if not phones and _PHONE_FIELD.search(name) and 7 <= len(_digits(text)) <= 15:
             phones = [text]
         for phone in phones:
@@ -88,11 +96,11 @@ class _Mask:
                 self.phones.setdefault(_digits(phone)[-7:], len(self.phones) + 1)
                 self._spellings.add(phone)
 
-    def over(self, data: Any) -> Any:
+    def replace(self, data: Any) -> Any:
         if isinstance(data, dict):
-            return {self._text(key): self.over(value) for key, value in data.items()}
+            return {self._text(key): self.replace(value) for key, value in data.items()}
         if isinstance(data, list):
-            return [self.over(each) for each in data]
+            return [self.replace(each) for each in data]
         if type(data) is int:
             text = self._text(str(data))
             return int(text) if text.lstrip("-").isdecimal() else text
@@ -114,7 +122,7 @@ class _Mask:
         return f"person{number}{found[1]}example.com"
 
     def _phone(self, found: re.Match[str]) -> str:
-        """Only the last seven digits change, so each way of writing a number stays valid."""
+        """Replace only the last seven digits, so that the number keeps its format."""
         digits = _digits(found[0])
         if (number := self.phones.get(digits[-7:])) is None:
             return found[0]

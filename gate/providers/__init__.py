@@ -1,1 +1,1 @@
-"""Talking to models: wire formats, retries, rate limits and prices."""
+"""Clients for model APIs: wire formats, retries, rate limits and prices."""

@@ -1,20 +1,28 @@
-"""Anthropic Messages."""
+"""The wire format of Anthropic's Messages API."""
 
 from collections.abc import Sequence
 
-from gate.providers.wire import Call, Garbled, Json, Turn, joined, made_up_id, result_text
+from gate.providers.wire import (
+    Json,
+    MalformedAnswer,
+    RequestedCall,
+    Turn,
+    generated_id,
+    join_blocks,
+    result_text,
+)
 from gate.records.protocols import ToolResult, ToolSpec
 
 PATH = "/messages"
-HOME = "https://api.anthropic.com/v1"
-CAP = "max_tokens"
+DEFAULT_BASE_URL = "https://api.anthropic.com/v1"
+CAP_PARAM = "max_tokens"
 
-# The API demands a cap. Every current model accepts this one without streaming.
+# The API requires an output cap. Every current model accepts this one without streaming.
 DEFAULT_CAP = 8192
 
 
 def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: Json | None) -> Json:
-    # A model may answer with no content at all, which the API refuses to take back.
+    # A model may answer with no content at all, but the API rejects such a message in a request.
     body: Json = {"messages": [item for item in items if item["content"] != []]}
     if system:
         body["system"] = system
@@ -24,7 +32,7 @@ def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: J
             for tool in tools
         ]
     if schema:
-        # Forcing a tool would do too, but cannot be combined with thinking.
+        # Forcing a tool call would also work, but cannot be combined with thinking.
         body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
     return body
 
@@ -33,16 +41,16 @@ def read(body: Json, position: int) -> Turn:
     blocks = body["content"]
     turn = Turn(
         items=[{"role": "assistant", "content": blocks}],
-        text=joined(blocks, "text"),
-        reasoning=joined(blocks, "thinking", "thinking"),
+        text=join_blocks(blocks, "text"),
+        reasoning=join_blocks(blocks, "thinking", "thinking"),
         used=_usage(body.get("usage")),
     )
     for block in blocks:
         if block["type"] == "tool_use":
             if not isinstance(block.get("name"), str):
-                raise Garbled("a tool call has no name")
-            block["id"] = block.get("id") or made_up_id(position, len(turn.calls))
-            turn.calls.append(Call(block["id"], block["name"], block.get("input") or {}))
+                raise MalformedAnswer("a tool call has no name")
+            block["id"] = block.get("id") or generated_id(position, len(turn.calls))
+            turn.calls.append(RequestedCall(block["id"], block["name"], block.get("input") or {}))
     match body.get("stop_reason"):
         case "max_tokens" | "model_context_window_exceeded":
             turn.stop = "capped"
@@ -54,7 +62,7 @@ def read(body: Json, position: int) -> Turn:
     return turn
 
 
-def results(answered: list[tuple[Call, ToolResult]]) -> list[Json]:
+def results(answered: list[tuple[RequestedCall, ToolResult]]) -> list[Json]:
     blocks = [
         {"type": "tool_result", "tool_use_id": call.id, "content": result_text(result)}
         | ({} if result.error is None else {"is_error": True})

@@ -1,4 +1,4 @@
-"""Answers kept on disk, for local work. An entry that cannot be used is simply asked for again."""
+"""A disk cache of model answers, for local work. An unusable entry counts as a miss."""
 
 import hashlib
 import json
@@ -11,11 +11,11 @@ _VERSION = 1
 
 
 class RequestCache:
-    """One file for each request, named by a hash of all of it. It holds the answer alone."""
+    """Stores each response's body in a file named by a hash of the whole request."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        # Two cases can make the same request at once, and would write the same draft file.
+        # Two cases can make the same request at once, and would write the same temporary file.
         self._writing = threading.Lock()
 
     def entry(self, url: str, request: bytes, salt: int) -> Path:
@@ -23,16 +23,16 @@ class RequestCache:
         return self._folder / name[:2] / f"{name}.json"
 
     def read(self, entry: Path) -> bytes | None:
-        """The response's body, if it is kept."""
+        """Return the cached response body, or None."""
         try:
-            kept = json.loads(entry.read_bytes())
-            if kept["version"] == _VERSION:
-                return str(kept["body"]).encode()
+            stored = json.loads(entry.read_bytes())
+            if stored["version"] == _VERSION:
+                return str(stored["body"]).encode()
         except (OSError, ValueError, LookupError, TypeError):
             pass
         return None
 
     def write(self, entry: Path, body: bytes) -> None:
-        kept = {"version": _VERSION, "body": body.decode(errors="replace")}
+        stored = {"version": _VERSION, "body": body.decode(errors="replace")}
         with self._writing:
-            write_atomically(entry, json.dumps(kept), durable=False)
+            write_atomically(entry, json.dumps(stored), durable=False)

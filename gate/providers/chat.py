@@ -1,14 +1,14 @@
-"""OpenAI Chat Completions, as OpenAI and the many servers that imitate it speak it."""
+"""The wire format of OpenAI's Chat Completions API, which many other servers also use."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from gate.providers.wire import (
-    Call,
-    Garbled,
     Json,
+    MalformedAnswer,
+    RequestedCall,
     Turn,
-    joined,
+    join_blocks,
     openai_usage,
     repaired_call,
     result_text,
@@ -16,8 +16,8 @@ from gate.providers.wire import (
 from gate.records.protocols import ToolResult, ToolSpec
 
 PATH = "/chat/completions"
-HOME = "https://api.openai.com/v1"
-CAP = "max_tokens"
+DEFAULT_BASE_URL = "https://api.openai.com/v1"
+CAP_PARAM = "max_tokens"
 
 
 def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: Json | None) -> Json:
@@ -32,11 +32,11 @@ def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: J
 
 def read(body: Json, position: int) -> Turn:
     if not body.get("choices"):
-        raise Garbled("it has no choices")
+        raise MalformedAnswer("it has no choices")
     choice = body["choices"][0]
     message, finish = choice["message"], choice.get("finish_reason")
     if finish in {"error", "abort", "insufficient_system_resource"}:
-        raise Garbled(f'its finish reason is "{finish}"')
+        raise MalformedAnswer(f'its finish reason is "{finish}"')
     if message.get("function_call") and not message.get("tool_calls"):
         message["tool_calls"] = [{"type": "function", "function": message.pop("function_call")}]
     text, thought = _content(message.get("content"))
@@ -44,7 +44,7 @@ def read(body: Json, position: int) -> Turn:
         items=[{"role": "assistant"} | message],
         text=text or message.get("refusal") or "",
         reasoning=message.get("reasoning_content") or message.get("reasoning") or thought,
-        # The finish reason is no guide: Gemini says "stop" with calls pending.
+        # Ignore the finish reason here: Gemini says "stop" even when it makes calls.
         calls=[_call(call, position, n) for n, call in enumerate(message.get("tool_calls") or [])],
         used=openai_usage(body.get("usage"), "prompt", "completion"),
     )
@@ -59,7 +59,7 @@ def read(body: Json, position: int) -> Turn:
     return turn
 
 
-def results(answered: list[tuple[Call, ToolResult]]) -> list[Json]:
+def results(answered: list[tuple[RequestedCall, ToolResult]]) -> list[Json]:
     return [
         {"role": "tool", "tool_call_id": call.id, "content": result_text(result)}
         for call, result in answered
@@ -70,24 +70,24 @@ def _function(tool: ToolSpec) -> Json:
     return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
 
 
-def _call(entry: Json, position: int, index: int) -> Call:
+def _call(entry: Json, position: int, index: int) -> RequestedCall:
     if not isinstance(entry.get("function"), dict):
-        raise Garbled('a tool call has no "function" object')
+        raise MalformedAnswer('a tool call has no "function" object')
     call = repaired_call(entry["function"], entry.get("id"), position, index)
     entry["id"] = call.id
     return call
 
 
 def _content(content: Any) -> tuple[str, str]:
-    """(text, reasoning). Mistral gives both as a list of blocks."""
+    """Return the text and the reasoning. Mistral gives both in one list of blocks."""
     if content is None or isinstance(content, str):
         return content or "", ""
     thoughts = [block["thinking"] for block in content if block.get("type") == "thinking"]
-    return joined(content, "text"), "".join(_content(thought)[0] for thought in thoughts)
+    return join_blocks(content, "text"), "".join(_content(thought)[0] for thought in thoughts)
 
 
 def _timings(body: Json) -> Json:
-    """Seconds spent reading the prompt and writing the answer, from servers that tell."""
+    """Return the seconds spent on the prompt and on the answer, if the server reports them."""
     for source, prefill, decode, unit in (
         (body.get("timings"), "prompt_ms", "predicted_ms", 1e-3),  # llama.cpp
         (body.get("usage"), "prompt_time", "completion_time", 1),  # Groq

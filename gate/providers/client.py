@@ -1,4 +1,4 @@
-"""One model at one provider: a conversation goes in, and its next turn comes out."""
+"""A client for one model at one provider, which returns the next turn of a conversation."""
 
 import json
 import threading
@@ -10,11 +10,11 @@ from pathlib import Path
 from gate.errors import AgentUnavailable
 from gate.providers import anthropic, chat, responses
 from gate.providers.cache import RequestCache
-from gate.providers.endpoint import Endpoint, locate
-from gate.providers.faults import Fault, answer_in
+from gate.providers.endpoint import Endpoint, request_url
+from gate.providers.faults import AttemptFailed, parse_response
 from gate.providers.params import cap_name, sent_params
 from gate.providers.prices import Tariff
-from gate.providers.wire import Garbled, Json, Turn, Wire
+from gate.providers.wire import Json, MalformedAnswer, Turn, Wire
 from gate.records.model import ModelSettings, Price
 from gate.records.protocols import ToolSpec
 from gate.records.trace import Usage
@@ -38,7 +38,7 @@ class Completion:
 
 
 class ModelClient:
-    """Safe across threads. A request that takes more than `seconds` has stalled, and is retried."""
+    """A thread-safe client for one model. A request that takes longer than `seconds` is retried."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class ModelClient:
         self.model = model
         self.wire = WIRES[settings.api]
         self._settings = settings
-        self._url = locate(settings, self.wire)
+        self._url = request_url(settings, self.wire)
         self._cap = cap_name(settings, self.wire, self._url)
         self._tariff = Tariff(model, self._url, prices)
         self._cache = RequestCache(cache) if cache else None
@@ -63,7 +63,7 @@ class ModelClient:
         self._closed = False
 
     def params(self, over: Json) -> Json:
-        """The params to send, given a case's."""
+        """Return the params to send: a case's params merged over the model's."""
         return sent_params(self._settings, over, self._cap)
 
     def complete(
@@ -76,20 +76,23 @@ class ModelClient:
         schema: Json | None = None,
         salt: int | None = None,
     ) -> Completion:
-        """The next turn. Only with a `salt` may it come from the cache. Raises `Unmeasured`."""
+        """Return the model's next turn. Raises `Unmeasured` if the provider fails.
+
+        The cache is used only when `salt` is given.
+        """
         ours = {"model": self.model} | self.wire.request(system, items, tools, schema)
         body = merged(params, ours)
-        if tools and isinstance(params.get("tools"), list):  # The provider's own, such as search.
+        if tools and isinstance(params.get("tools"), list):  # Built-in tools, such as search.
             body["tools"] = [*ours["tools"], *params["tools"]]
         request = json.dumps(body, separators=(",", ":")).encode()
         read = partial(self._read, position=len(items))
         entry = None
         if self._cache and salt is not None:
             entry = self._cache.entry(self._url.geturl(), request, salt)
-            if kept := self._cache.read(entry):
+            if stored := self._cache.read(entry):
                 try:
-                    return Completion(*read(answer_in(200, {}, kept)), 0, cached=True)
-                except Fault:
+                    return Completion(*read(parse_response(200, {}, stored)), 0, cached=True)
+                except AttemptFailed:
                     pass
         endpoint = self._open()
         sent = endpoint.send(request, read)
@@ -116,15 +119,15 @@ class ModelClient:
     def _read(self, body: Json, position: int) -> tuple[Turn, Usage]:
         try:
             turn = self.wire.read(body, position)
-            _set_thinking_apart(turn)
+            _separate_reasoning(turn)
             return turn, Usage.model_validate(turn.used | {"cost": self._tariff.cost(turn.used)})
-        except Garbled as error:
-            raise Fault(f"the answer cannot be used: {error}") from error
+        except MalformedAnswer as error:
+            raise AttemptFailed(f"the answer cannot be used: {error}") from error
         except (LookupError, TypeError, AttributeError, ValueError) as error:
-            raise Fault(f"the answer is not in the {self._settings.api} format") from error
+            raise AttemptFailed(f"the answer is not in the {self._settings.api} format") from error
 
 
-def _set_thinking_apart(turn: Turn) -> None:
+def _separate_reasoning(turn: Turn) -> None:
     """Take reasoning out of the text and, where the server did not count it, estimate its share."""
     turn.text, thought = split_thinking(turn.text)
     turn.reasoning += thought

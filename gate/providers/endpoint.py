@@ -1,4 +1,4 @@
-"""One provider's address and key, and the only place where a request is retried."""
+"""Send requests to one provider's URL with its key. Only this module retries them."""
 
 import random
 import time
@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from gate.errors import AgentUnavailable, Unmeasured
 from gate.process.environment import granted
-from gate.providers.faults import Fault, answer_in, wait_for_reset
+from gate.providers.faults import AttemptFailed, parse_response, wait_for_reset
 from gate.providers.http import Address, NoResponse, Response, Unreachable
 from gate.providers.throttle import Throttle
 from gate.providers.wire import Wire
@@ -24,16 +24,18 @@ class TooLong(Unmeasured):
 
 @dataclass(frozen=True, slots=True)
 class Delivery(Generic[T]):
+    """A successful response, with the value that was read from it."""
+
     value: T
     body: bytes
     seconds: float
-    """Of the attempt that succeeded."""
+    """How long the successful attempt took."""
     retries: int
 
 
-def locate(settings: ModelSettings, wire: Wire) -> SplitResult:
-    """Where requests go. `base_url` may be a bare host, or already end in the API's own path."""
-    url = urlsplit(settings.base_url or wire.HOME)
+def request_url(settings: ModelSettings, wire: Wire) -> SplitResult:
+    """Return the request URL. `base_url` may be a bare host, or already end in the API's path."""
+    url = urlsplit(settings.base_url or wire.DEFAULT_BASE_URL)
     path = url.path.rstrip("/").removesuffix(wire.PATH)
     if not path and is_azure(url) and settings.api != "anthropic":
         path = "/openai/v1"
@@ -47,7 +49,7 @@ def is_azure(url: SplitResult) -> bool:
 
 
 class Endpoint:
-    """Safe across threads. Raises `AgentUnavailable` at once if its key is missing."""
+    """A thread-safe connection to a provider. A missing key raises `AgentUnavailable`."""
 
     def __init__(
         self, settings: ModelSettings, url: SplitResult, retries: int, seconds: float
@@ -63,7 +65,7 @@ class Endpoint:
             raise AgentUnavailable(self._describe(error)) from None
 
     def send(self, request: bytes, read: Callable[[dict[str, object]], T]) -> Delivery[T]:
-        """Post until `read` accepts an answer; it raises `Fault` to refuse one.
+        """Post the request until `read` accepts an answer. `read` rejects one with `AttemptFailed`.
 
         Raises `Unmeasured` when retries run out, and `AgentUnavailable` if all requests will fail.
         """
@@ -71,15 +73,18 @@ class Endpoint:
         while True:
             try:
                 return self._attempt(request, read, retries)
-            except Fault as fault:
-                if fault.remedy not in {"retry", "slow-down"} or retries == self._retries:
-                    raise self._give_up(request, fault, retries + 1) from None
+            except AttemptFailed as failure:
+                if failure.remedy not in {"retry", "slow-down"} or retries == self._retries:
+                    raise self._give_up(request, failure, retries + 1) from None
                 backoff = min(8, 0.5 * 2 ** min(retries, 4)) * random.uniform(0.75, 1)
-                self._throttle.sleep(backoff if fault.wait is None else fault.wait)
+                self._throttle.sleep(backoff if failure.wait is None else failure.wait)
             retries += 1
 
     def quotes_key(self, body: bytes) -> bool:
-        """Whether a response holds the key. A short one is a placeholder, such as "ollama"."""
+        """Return whether a response contains the key. A short key, such as "ollama", is ignored.
+
+        A key that short is a placeholder and not a secret.
+        """
         return len(self._key) >= 8 and self._key.encode() in body.replace(b"\\/", b"/")
 
     def close(self) -> None:
@@ -94,12 +99,12 @@ class Endpoint:
         try:
             response = self._post(request)
             seconds = time.monotonic() - ticket.sent
-            value = read(answer_in(response.status, response.headers, response.body))
+            value = read(parse_response(response.status, response.headers, response.body))
             succeeded = True
-        except Fault as fault:
-            if fault.remedy == "slow-down":
+        except AttemptFailed as failure:
+            if failure.remedy == "slow-down":
                 self._throttle.limited(ticket)
-                self._throttle.pause(fault.wait or 0)
+                self._throttle.pause(failure.wait or 0)
             raise
         else:
             if wait := wait_for_reset(response.headers):
@@ -112,20 +117,20 @@ class Endpoint:
         try:
             return self._address.post(request, self._seconds)
         except NoResponse as error:
-            raise Fault(str(error)) from error
+            raise AttemptFailed(str(error)) from error
 
-    def _give_up(self, request: bytes, fault: Fault, attempts: int) -> Unmeasured:
-        cause = self._describe(fault) + (f" ({attempts} attempts)" if attempts > 1 else "")
-        if fault.remedy == "too-long":
+    def _give_up(self, request: bytes, failure: AttemptFailed, attempts: int) -> Unmeasured:
+        cause = self._describe(failure) + (f" ({attempts} attempts)" if attempts > 1 else "")
+        if failure.remedy == "too-long":
             return TooLong(cause)
-        if fault.remedy == "stop":
+        if failure.remedy == "stop":
             return self._throttle.stop(cause)
-        if self._throttle.is_outage(request, attempts, fault.__cause__):
+        if self._throttle.is_outage(request, attempts, failure.__cause__):
             return self._throttle.stop(f"every request is failing: {cause}")
         return Unmeasured(cause)
 
     def _describe(self, error: Exception) -> str:
-        # Servers quote the key that they refuse. It goes first, since shortening could split it.
+        # Servers quote a key that they refuse. Redact before truncating, which could split the key.
         text = str(error).replace(self._key, "***") if self._key else str(error)
         text = " ".join(text.split())
         return f"{self._host}: {text[:400]}{'...' if len(text) > 400 else ''}"

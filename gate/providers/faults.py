@@ -1,4 +1,4 @@
-"""Reading a provider's failures and rate-limit headers: what went wrong, and what to do next."""
+"""Classify a provider's errors and read its rate-limit headers, to decide what to do next."""
 
 import json
 import math
@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 _LONGEST_WAIT = 120
-# A reset is when the whole allowance is back. Some of it always is within a minute.
+# A reset header says when the whole allowance is restored. Part of it is back within a minute.
 _LONGEST_RESET = 60
 
 Remedy = Literal[
@@ -20,7 +20,7 @@ Remedy = Literal[
     "too-long",  # the conversation does not fit the model
 ]
 
-_SPENT = re.compile(
+_QUOTA_SPENT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|enforced_spend_limit_reached|billing_error"
     r"|billing_hard_limit|credit balance is too low|quotaId\W+\w*PerDay"
     r"|reached your specified (workspace )?API usage limits"
@@ -41,7 +41,7 @@ _STATUS_OF = {
     "not_found_error": 404,
 }
 _UNITS = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_LIMITS = [
+_LIMIT_HEADERS = [
     *(("x-ratelimit-{}-" + what) for what in ("requests", "tokens")),
     *(
         f"anthropic-ratelimit-{what}-{{}}"
@@ -50,8 +50,8 @@ _LIMITS = [
 ]
 
 
-class Fault(Exception):
-    """One attempt failed. `wait` is how long the server asked us to stay away."""
+class AttemptFailed(Exception):
+    """One attempt failed. `wait` is the number of seconds that the server asked us to wait."""
 
     def __init__(self, message: str, remedy: Remedy = "retry", wait: float | None = None) -> None:
         super().__init__(message)
@@ -59,8 +59,8 @@ class Fault(Exception):
         self.wait = wait
 
 
-def answer_in(status: int, headers: dict[str, str], content: bytes) -> dict[str, Any]:
-    """The JSON object of a successful response. Raises `Fault` for any other."""
+def parse_response(status: int, headers: dict[str, str], content: bytes) -> dict[str, Any]:
+    """Return the JSON object of a successful response. Any other raises `AttemptFailed`."""
     text = content.decode("utf-8-sig", errors="replace")
     try:
         body = json.loads(text)
@@ -69,27 +69,29 @@ def answer_in(status: int, headers: dict[str, str], content: bytes) -> dict[str,
     error = _error_in(body)
     if status < 300 and not error:
         if not isinstance(body, dict):
-            raise Fault("the answer is cut off, or is not a JSON object")
+            raise AttemptFailed("the answer is cut off, or is not a JSON object")
         return body
     if status < 300:
-        # The rest of the body may be the model's own words.
+        # Classify only the error, since the rest of the body may be text that the model wrote.
         status, text = _inner_status(error), json.dumps(error)
     remedy, advice = _remedy(status, text)
-    should = headers.get("x-should-retry")
+    should_retry = headers.get("x-should-retry")
     # The header may come with any 400, and must not hide what the error means.
-    if remedy not in {"stop", "too-long"} and should in {"true", "false"}:
-        remedy = "give-up" if should == "false" else "slow-down" if status == 429 else "retry"
-    wait = _asked_wait(headers, text) if remedy in {"retry", "slow-down"} else None
+    if remedy not in {"stop", "too-long"} and should_retry in {"true", "false"}:
+        remedy = "give-up" if should_retry == "false" else "slow-down" if status == 429 else "retry"
+    wait = _requested_wait(headers, text) if remedy in {"retry", "slow-down"} else None
     if wait is not None and wait > _LONGEST_WAIT:
         remedy, advice = "stop", f"it asks for a wait of {wait:.0f} s, "
-    raise Fault(f"{advice}HTTP {status}: {_explanation(error) or text}".strip(": "), remedy, wait)
+    raise AttemptFailed(
+        f"{advice}HTTP {status}: {_explanation(error) or text}".strip(": "), remedy, wait
+    )
 
 
 def wait_for_reset(headers: dict[str, str]) -> float | None:
-    """Seconds until every limit that the headers show as used up is lifted."""
+    """Return the seconds until every exhausted rate limit resets, or None if none is exhausted."""
     waits = [
         _seconds(headers.get(limit.format("reset"), ""))
-        for limit in _LIMITS
+        for limit in _LIMIT_HEADERS
         if headers.get(limit.format("remaining")) == "0"
     ]
     return max((min(wait, _LONGEST_RESET) for wait in waits if wait is not None), default=None)
@@ -107,7 +109,7 @@ def _error_in(body: Any) -> dict[str, Any]:
 
 
 def _inner_status(error: dict[str, Any]) -> int:
-    """The status that an error sent under 200 stands for."""
+    """Return the HTTP status that matches an error in the body of a 200 response."""
     code = str(error.get("code"))
     if re.fullmatch(r"[45][0-9][0-9]", code):
         return int(code)
@@ -115,7 +117,7 @@ def _inner_status(error: dict[str, Any]) -> int:
 
 
 def _remedy(status: int, text: str) -> tuple[Remedy, str]:
-    if status == 402 or _SPENT.search(text):
+    if status == 402 or _QUOTA_SPENT.search(text):
         return "stop", "the quota or credit is spent, "
     if status == 401 or _BAD_KEY.search(text) or (status == 403 and not _MODERATED.search(text)):
         return "stop", "the key was refused (check api_key_env), "
@@ -139,7 +141,7 @@ def _explanation(error: dict[str, Any]) -> str:
     return ": ".join(str(part) for part in (error.get("message"), raw) if part)
 
 
-def _asked_wait(headers: dict[str, str], text: str) -> float | None:
+def _requested_wait(headers: dict[str, str], text: str) -> float | None:
     in_body = re.search(r'"retryDelay":\s*"([^"]+)"', text)  # Gemini
     waits = (
         _seconds(headers.get("retry-after-ms", "") + "ms"),
@@ -151,7 +153,7 @@ def _asked_wait(headers: dict[str, str], text: str) -> float | None:
 
 
 def _seconds(text: str) -> float | None:
-    """A number of seconds, a duration such as `6m0s`, or the time left until a date."""
+    """Parse a wait, given as a number of seconds, a duration such as `6m0s`, or a date."""
     if re.fullmatch(r"([0-9]+(\.[0-9]+)?(ms|s|m|h))+", text):
         return sum(float(n) * _UNITS[unit] for n, unit in re.findall(r"([0-9.]+)([a-z]+)", text))
     for read in (float, datetime.fromisoformat, parsedate_to_datetime):

@@ -1,4 +1,4 @@
-"""Plain HTTP requests from many threads. The only module that knows the HTTP library."""
+"""Send HTTP requests from many threads. Only this module uses the HTTP library."""
 
 import contextlib
 import functools
@@ -19,7 +19,7 @@ sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 import httpx  # noqa: E402
 
 _CONNECT_SECONDS = 10
-_MOST_BYTES = 64 * 2**20
+_MAX_BYTES = 64 * 2**20
 _HEADERS = {"content-type": "application/json", "user-agent": f"agent-gate/{__version__}"}
 
 
@@ -27,12 +27,12 @@ _HEADERS = {"content-type": "application/json", "user-agent": f"agent-gate/{__ve
 class Response:
     status: int
     headers: dict[str, str]
-    """By name in lower case."""
+    """The names are in lower case."""
     body: bytes
 
 
 class NoResponse(Exception):
-    """No whole response came. The message never holds a header's value."""
+    """No complete response arrived. The message never includes a header's value."""
 
 
 class Unreachable(NoResponse):
@@ -44,10 +44,10 @@ class TimedOut(NoResponse):
 
 
 class Address:
-    """A URL to post to. Safe across threads; follows no redirect and retries nothing.
+    """A URL to post to. It is thread-safe, follows no redirects and never retries.
 
-    Each request in flight has a connection to itself, kept for reuse. A pool shared between
-    threads scans all its connections for each request, which is ruinous at 64 in flight.
+    Each request in flight has its own connection, which is kept for reuse. A pool shared between
+    threads scans all its connections for each request, which is very slow at 64 in flight.
     """
 
     def __init__(self, url: str, headers: Mapping[str, str] | None = None) -> None:
@@ -59,17 +59,17 @@ class Address:
         if not all(text.isascii() and text.isprintable() for text in self._headers.values()):
             raise Unreachable("a key or header holds a line break or a character beyond ASCII")
         self._proxy = _proxy_for(self._url)
-        self._lines: list[_Line] = []
-        self._idle: list[_Line] = []
+        self._connections: list[_HttpConnection] = []
+        self._idle: list[_HttpConnection] = []
         self._closed = False
 
     def post(self, body: bytes, seconds: float) -> Response:
         """Send `body`, as JSON unless the headers say otherwise. Raises `NoResponse`."""
-        line = self._take()
+        connection = self._acquire()
         try:
             if self._closed:
                 raise Unreachable("the run is stopping")
-            return line.exchange(self._url, self._headers, body, seconds)
+            return connection.exchange(self._url, self._headers, body, seconds)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
             raise Unreachable(f"could not connect: {error}") from error
         except httpx.TimeoutException as error:
@@ -77,32 +77,32 @@ class Address:
         except httpx.HTTPError as error:
             raise NoResponse(f"the connection broke: {error}") from error
         finally:
-            self._idle.append(line)
+            self._idle.append(connection)
 
     def close(self) -> None:
-        """Hang up, which also ends the requests that are under way."""
+        """Close every connection, which also ends the requests in flight."""
         self._closed = True
-        for line in list(self._lines):
-            line.hang_up()
+        for connection in list(self._connections):
+            connection.close()
 
-    def _take(self) -> "_Line":
+    def _acquire(self) -> "_HttpConnection":
         try:
             return self._idle.pop()
         except IndexError:
-            line = _Line(self._url.scheme == "https", self._proxy)
-            self._lines.append(line)
-            return line
+            connection = _HttpConnection(self._url.scheme == "https", self._proxy)
+            self._connections.append(connection)
+            return connection
 
 
-class _Line:
+class _HttpConnection:
     """One connection, used by one thread at a time."""
 
     def __init__(self, secure: bool, proxy: str | None) -> None:
         self._socket: socket.socket | None = None
         try:
-            # Left to itself, httpx loads the CA bundle for every transport, even without TLS.
-            trust = _trust() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            self._transport = httpx.HTTPTransport(verify=trust, proxy=proxy)
+            # By default, httpx loads the CA bundle for every transport, even without TLS.
+            context = _ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            self._transport = httpx.HTTPTransport(verify=context, proxy=proxy)
         except (OSError, ValueError, ImportError) as error:
             cause = type(error).__name__
             raise Unreachable(f"the proxy or CA settings cannot be used ({cause})") from error
@@ -112,7 +112,7 @@ class _Line:
     ) -> Response:
         deadline = time.monotonic() + seconds
         timeout = {"connect": min(seconds, _CONNECT_SECONDS), "read": seconds, "write": seconds}
-        extensions = {"timeout": timeout, "trace": self._watch}
+        extensions = {"timeout": timeout, "trace": self._remember_socket}
         request = httpx.Request("POST", url, headers=headers, content=body, extensions=extensions)
         received = bytearray()
         with contextlib.closing(self._transport.handle_request(request)) as response:
@@ -121,29 +121,29 @@ class _Line:
                 received += chunk
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("")
-                if len(received) > _MOST_BYTES:
-                    raise NoResponse(f"the response is larger than {_MOST_BYTES >> 20} MB")
+                if len(received) > _MAX_BYTES:
+                    raise NoResponse(f"the response is larger than {_MAX_BYTES >> 20} MB")
         return Response(response.status_code, dict(response.headers.items()), bytes(received))
 
-    def hang_up(self) -> None:
+    def close(self) -> None:
         # Closing a socket does not wake a thread that is reading it, but shutting it down does.
         if self._socket:
             with contextlib.suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
         self._transport.close()
 
-    def _watch(self, event: str, info: dict[str, Any]) -> None:
+    def _remember_socket(self, event: str, info: dict[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
             self._socket = info["return_value"].get_extra_info("socket")
 
 
 @functools.cache
-def _trust() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
 def _proxy_for(url: httpx.URL) -> str | None:
-    """The proxy that the environment names for `url`. This machine is never behind one."""
+    """Return the proxy that the environment sets for `url`, or None. Localhost never uses one."""
     if url.host in {"localhost", "127.0.0.1", "::1"} or urllib.request.proxy_bypass(url.host):
         return None
     proxies = urllib.request.getproxies()

@@ -1,4 +1,4 @@
-"""Single questions to models, for the judge and the played user."""
+"""Ask a model one question at a time, for the judge and the played user."""
 
 import threading
 from typing import TYPE_CHECKING, Any
@@ -11,8 +11,8 @@ from gate.records.trace import Message
 if TYPE_CHECKING:
     from gate.providers.client import ModelClient
 
-# A tight time limit for the agent says nothing of how long a judge may think.
-_LEAST_SECONDS = 120
+# The judge and the played user get at least this long, however short the agent's time limit is.
+_MIN_SECONDS = 120
 _UNFINISHED = {
     "capped": "ran out of output tokens; raise the cap in its params",
     "filtered": "was cut off by the provider's content filter",
@@ -65,7 +65,7 @@ class ModelClients:
                 config.model,
                 config,
                 retries=self._config.retries,
-                seconds=max(_LEAST_SECONDS, self._config.limits.seconds),
+                seconds=max(_MIN_SECONDS, self._config.limits.seconds),
                 prices=self._config.prices,
             )
             self._clients.append((config, client))

@@ -1,4 +1,4 @@
-"""The user's params as a request carries them: untouched, but for the name of the output cap."""
+"""Prepare the user's params for a request. Only the name of the output cap is changed."""
 
 from typing import Any
 from urllib.parse import SplitResult
@@ -14,20 +14,22 @@ _CAPS = (*_CHAT_CAPS, "max_output_tokens", "maxOutputTokens", "max_new_tokens", 
 
 
 def cap_name(settings: ModelSettings, wire: Wire, url: SplitResult) -> str:
-    """What this endpoint calls the cap.
+    """Return this endpoint's name for the output cap.
 
-    Chat servers disagree: GPT-5 refuses `max_tokens`, and Mistral `max_completion_tokens`. So
-    whichever of those two the agent's own params use is kept.
+    Chat servers disagree: GPT-5 refuses `max_tokens`, and Mistral refuses `max_completion_tokens`.
+    So if the agent's own params use one of those two, that name is kept.
     """
     if settings.api != "openai-chat":
-        return wire.CAP
-    usual = _CHAT_CAPS[0] if is_azure(url) or url.hostname == "api.openai.com" else wire.CAP
+        return wire.CAP_PARAM
+    usual = _CHAT_CAPS[0] if is_azure(url) or url.hostname == "api.openai.com" else wire.CAP_PARAM
     return next((name for name in _CHAT_CAPS if name in settings.params), usual)
 
 
-def sent_params(settings: ModelSettings, over: Json, cap: str) -> Json:
-    """A case's params laid over the model's. Null takes one away, as does a negative cap."""
-    params: Json = merged(_renamed(settings.params, cap), _renamed(over, cap))
+def sent_params(settings: ModelSettings, overrides: Json, cap: str) -> Json:
+    """Return a case's params merged over the model's. Null or a negative cap removes a param."""
+    params: Json = merged(
+        _with_cap_renamed(settings.params, cap), _with_cap_renamed(overrides, cap)
+    )
     params = {name: value for name, value in params.items() if value is not None}
     if settings.api == "anthropic" and cap not in params:
         thinking = params.get("thinking")
@@ -36,7 +38,7 @@ def sent_params(settings: ModelSettings, over: Json, cap: str) -> Json:
     return params
 
 
-def _renamed(params: Json, cap: str) -> Json:
+def _with_cap_renamed(params: Json, cap: str) -> Json:
     return dict(
         (cap, _limit(value)) if name in _CAPS else (name, value) for name, value in params.items()
     )

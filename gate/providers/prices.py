@@ -1,4 +1,4 @@
-"""What a model call cost. An unknown price is `None`, never zero."""
+"""Compute the cost of a model call. An unknown cost is `None`, never zero."""
 
 import re
 from collections.abc import Mapping
@@ -7,16 +7,20 @@ from urllib.parse import SplitResult
 
 from gate.records.model import Price
 
-# Models that nobody can serve themselves: at an address that the price list lacks, it is a proxy.
+# Nobody can self-host these models. An unlisted address that serves one must be a proxy, so the
+# vendor's price applies.
 _HOSTED_ONLY = re.compile(r"gpt-\d|o\d|chatgpt|claude|gemini|grok")
 
 
 class Tariff:
-    """One model's price at one address: the user's, else the provider's bill, else the list's."""
+    """The price of one model at one address.
+
+    The user's own price comes first, then the cost that the provider states, then the price list.
+    """
 
     def __init__(self, model: str, url: SplitResult, prices: Mapping[str, Price]) -> None:
         self._model = model
-        self._own = prices.get(model)
+        self._user_price = prices.get(model)
         # The list is slow to load, and has only https addresses.
         self._lookups: list[tuple[str, str | None]] = []
         if url.scheme == "https":
@@ -25,16 +29,16 @@ class Tariff:
             self._lookups.append((bare, None))
 
     def cost(self, used: Mapping[str, Any]) -> float | None:
-        """US dollars, given the counts of `Usage` and any `cost` that the provider stated."""
+        """Return the cost in US dollars, from `Usage` counts and any stated `cost`."""
         if not used:
             return None
-        if self._own:
-            return _at(self._own, used)
+        if self._user_price:
+            return _cost_at_price(self._user_price, used)
         if used.get("cost") is not None:
             return float(used["cost"])
         for lookup in self._lookups:
             try:
-                return _listed(*lookup, used)
+                return _cost_from_list(*lookup, used)
             except LookupError:
                 self._lookups = [other for other in self._lookups if other != lookup]
             except ValueError:  # The counts contradict each other.
@@ -42,7 +46,7 @@ class Tariff:
         return None
 
 
-def _at(price: Price, used: Mapping[str, Any]) -> float:
+def _cost_at_price(price: Price, used: Mapping[str, Any]) -> float:
     cached, written = used["cached_tokens"], used["cache_write_tokens"]
     millionths: float = (
         max(0, used["input_tokens"] - cached - written) * price.input
@@ -53,7 +57,7 @@ def _at(price: Price, used: Mapping[str, Any]) -> float:
     return millionths / 1e6
 
 
-def _listed(model: str, url: str | None, used: Mapping[str, Any]) -> float:
+def _cost_from_list(model: str, url: str | None, used: Mapping[str, Any]) -> float:
     import genai_prices
 
     usage = genai_prices.Usage(

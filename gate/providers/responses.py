@@ -1,13 +1,16 @@
-"""OpenAI Responses. The whole conversation is sent each time, so nothing depends on storage."""
+"""The wire format of OpenAI's Responses API.
+
+The whole conversation is sent each time, so nothing depends on what the server stores.
+"""
 
 from collections.abc import Sequence
 
 from gate.providers.wire import (
-    Call,
-    Garbled,
     Json,
+    MalformedAnswer,
+    RequestedCall,
     Turn,
-    joined,
+    join_blocks,
     openai_usage,
     repaired_call,
     result_text,
@@ -15,8 +18,8 @@ from gate.providers.wire import (
 from gate.records.protocols import ToolResult, ToolSpec
 
 PATH = "/responses"
-HOME = "https://api.openai.com/v1"
-CAP = "max_output_tokens"
+DEFAULT_BASE_URL = "https://api.openai.com/v1"
+CAP_PARAM = "max_output_tokens"
 
 
 def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: Json | None) -> Json:
@@ -34,10 +37,10 @@ def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: J
 def read(body: Json, position: int) -> Turn:
     status = body.get("status") or "completed"
     if status not in {"completed", "incomplete"}:
-        raise Garbled(f'its status is "{status}"')
+        raise MalformedAnswer(f'its status is "{status}"')
     items = body["output"]
     if not items and status == "completed":
-        raise Garbled("it has no output")
+        raise MalformedAnswer("it has no output")
     turn = Turn(items, used=openai_usage(body.get("usage"), "input", "output"))
     said = []
     for item in items:
@@ -46,11 +49,11 @@ def read(body: Json, position: int) -> Turn:
             item["call_id"] = call.id
             turn.calls.append(call)
         elif item["type"] == "reasoning":
-            turn.reasoning += joined(item.get("summary") or [], "summary_text")
-            turn.reasoning += joined(item.get("content") or [], "reasoning_text")
+            turn.reasoning += join_blocks(item.get("summary") or [], "summary_text")
+            turn.reasoning += join_blocks(item.get("content") or [], "reasoning_text")
         elif item["type"] == "message":
-            refusal = joined(item["content"], "refusal", "refusal")
-            said.append((item.get("phase"), joined(item["content"], "output_text") or refusal))
+            refusal = join_blocks(item["content"], "refusal", "refusal")
+            said.append((item.get("phase"), join_blocks(item["content"], "output_text") or refusal))
             turn.stop = "refused" if refusal else turn.stop
     final = [text for phase, text in said if phase != "commentary"]
     remarks = [text for phase, text in said if phase == "commentary"]
@@ -61,7 +64,7 @@ def read(body: Json, position: int) -> Turn:
     return turn
 
 
-def results(answered: list[tuple[Call, ToolResult]]) -> list[Json]:
+def results(answered: list[tuple[RequestedCall, ToolResult]]) -> list[Json]:
     return [
         {"type": "function_call_output", "call_id": call.id, "output": result_text(result)}
         for call, result in answered

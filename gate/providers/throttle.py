@@ -1,4 +1,4 @@
-"""How many requests a provider is sent at once, and when it is given up on."""
+"""Limit the concurrent requests to a provider, and detect when it is down."""
 
 import math
 import threading
@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from gate.errors import AgentUnavailable
 from gate.providers.http import TimedOut, Unreachable
 
-# An outage is this many different requests given up on, over this many attempts and seconds, with
-# no success in between. No single case, and no burst of quick failures, can then end a run.
+# It is an outage when this many different requests fail for good, over this many attempts and
+# seconds, with no success in between. So one bad case or a burst of failures cannot end a run.
 _OUTAGE_REQUESTS = 5
 _OUTAGE_ATTEMPTS = 20
 _OUTAGE_SECONDS = 5
@@ -25,10 +25,10 @@ class Ticket:
 
 
 class Throttle:
-    """Shared by all the threads that use one endpoint.
+    """An adaptive limit on requests in flight, shared by all threads that use one endpoint.
 
-    The number in flight is halved at a rate limit, and grows by one for each full round of
-    successes. Once stopped, every thread that waits here or comes later gets `AgentUnavailable`.
+    The limit is halved after a rate-limit error, and grows by one for each full round of successes.
+    After `stop`, every thread that is waiting or arrives later gets `AgentUnavailable`.
     """
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class Throttle:
         self._stopped = threading.Event()
         self._cause = ""
         self.limit = math.inf
-        self._flying: set[Ticket] = set()
+        self._in_flight: set[Ticket] = set()
         self._round = 0
         self._resume_at = 0.0
         self._failing_since = 0.0
@@ -44,20 +44,20 @@ class Throttle:
         self._given_up: set[int] = set()
 
     def enter(self) -> Ticket:
-        """Wait for a turn to send. `leave` must follow."""
+        """Wait until a request may be sent. The caller must call `leave` afterwards."""
         with self._changed:
             while not self._stopped.is_set():
                 pause = self._resume_at - time.monotonic()
-                if pause <= 0 and len(self._flying) + 1 <= self.limit:
+                if pause <= 0 and len(self._in_flight) + 1 <= self.limit:
                     ticket = Ticket(self._round, time.monotonic())
-                    self._flying.add(ticket)
+                    self._in_flight.add(ticket)
                     return ticket
                 self._changed.wait(pause if pause > 0 else None)
         raise AgentUnavailable(self._cause)
 
     def leave(self, ticket: Ticket, *, succeeded: bool) -> None:
         with self._changed:
-            self._flying.remove(ticket)
+            self._in_flight.remove(ticket)
             if succeeded:
                 self.limit += 1 / self.limit
                 self._failures = 0
@@ -65,34 +65,36 @@ class Throttle:
             else:
                 self._failing_since = self._failing_since if self._failures else time.monotonic()
                 self._failures += 1
-            # One for the place that is free, and one for the place that may have been added.
+            # Wake two threads: one for the freed slot, and one in case the limit has grown.
             self._changed.notify(2)
 
     def limited(self, ticket: Ticket) -> None:
-        """Lower the limit, once for all the requests that were sent under the same one."""
+        """Halve the limit, but only once for all the requests sent under the same limit."""
         with self._changed:
             if ticket.round == self._round:
                 self._round += 1
-                self.limit = max(1, min(self.limit, len(self._flying)) / 2)
+                self.limit = max(1, min(self.limit, len(self._in_flight)) / 2)
 
     def pause(self, seconds: float) -> None:
-        """Hold back every thread's next request."""
+        """Delay every thread's next request."""
         with self._changed:
             self._resume_at = max(self._resume_at, time.monotonic() + seconds)
 
     def sleep(self, seconds: float) -> None:
-        """Hold back this thread, unless the throttle is stopped meanwhile."""
+        """Sleep in this thread, and wake early if the throttle is stopped."""
         self._stopped.wait(seconds)
 
     def is_outage(self, request: bytes, attempts: int, cause: BaseException | None) -> bool:
-        """Note a request as given up on, and tell whether the provider is plainly down."""
+        """Record that a request failed for good, and return whether the provider is down."""
         with self._changed:
             self._given_up.add(hash(request))
-            lately = time.monotonic() - _OUTAGE_SECONDS
-            if not self._failures or self._failing_since > lately:
+            cutoff = time.monotonic() - _OUTAGE_SECONDS
+            if not self._failures or self._failing_since > cutoff:
                 return False
             # Failures come back quickly, while a slow model may still be at work on the rest.
-            if any(one.sent < lately for one in self._flying) and not isinstance(cause, TimedOut):
+            if any(one.sent < cutoff for one in self._in_flight) and not isinstance(
+                cause, TimedOut
+            ):
                 return False
             if isinstance(cause, Unreachable) and self._failures >= attempts:
                 return True

@@ -1,7 +1,8 @@
-"""What every wire format offers, and the one shape that its answers are read into.
+"""The interface of a wire format, and the `Turn` that every format's answers are parsed into.
 
-A conversation is a list of items in the provider's own format. Its turns go back as they came,
-signatures and unknown fields included; only blank call ids and the encoding of arguments change.
+A conversation is a list of items in the provider's own format. The model's turns are sent back
+unchanged, with their signatures and unknown fields. Only blank call ids and the encoding of
+arguments are repaired.
 """
 
 import json
@@ -15,11 +16,11 @@ Json = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class RequestedCall:
     id: str
     name: str
     args: Any
-    """A mapping, or else whatever the model wrote, for the world to reject."""
+    """A mapping. If the model wrote anything else, it is kept so that the world can reject it."""
 
 
 @dataclass(slots=True)
@@ -30,43 +31,43 @@ class Turn:
     """What to add to the conversation."""
     text: str = ""
     aside: str = ""
-    """What was said to the user ahead of `text`, where the format tells the two apart."""
+    """Commentary addressed to the user before `text`, in formats that separate the two."""
     reasoning: str = ""
-    calls: list[Call] = field(default_factory=list)
+    calls: list[RequestedCall] = field(default_factory=list)
     stop: Literal["done", "paused", "refused", "capped", "filtered"] = "done"
     used: Json = field(default_factory=dict)
     """Fields of `Usage`. Empty if the server counted nothing."""
 
 
-class Garbled(Exception):
+class MalformedAnswer(Exception):
     """The provider's answer is not in the format that was asked for."""
 
 
 class Wire(Protocol):
-    """A module that speaks one API."""
+    """A module that implements one API's wire format."""
 
     PATH: str
-    HOME: str
-    CAP: str
+    DEFAULT_BASE_URL: str
+    CAP_PARAM: str
     """The name of the output cap."""
 
     def request(
         self, system: str, items: list[Json], tools: Sequence[ToolSpec], schema: Json | None
     ) -> Json:
-        """The body, but for the model and the user's params."""
+        """Return the request body, without the model's name and the user's params."""
 
     def read(self, body: Json, position: int) -> Turn:
-        """Read an answer. Ids made up for its calls differ with `position` in the conversation."""
+        """Parse an answer. Its `position` in the conversation makes generated ids unique."""
 
-    def results(self, answered: list[tuple[Call, ToolResult]]) -> list[Json]:
-        """The items that answer all the calls of one turn."""
+    def results(self, answered: list[tuple[RequestedCall, ToolResult]]) -> list[Json]:
+        """Return the items that carry the results of one turn's tool calls."""
 
 
-def repaired_call(holder: Json, given_id: Any, position: int, index: int) -> Call:
-    """Read the call in `holder`, whose `arguments` are left as the string that servers expect."""
+def repaired_call(holder: Json, given_id: Any, position: int, index: int) -> RequestedCall:
+    """Parse the call in `holder`, and rewrite its `arguments` as the string that servers expect."""
     name, written = holder.get("name"), holder.get("arguments")
     if not isinstance(name, str):
-        raise Garbled("a tool call has no name")
+        raise MalformedAnswer("a tool call has no name")
     if not isinstance(written, str):
         written = "" if written is None else json.dumps(written)
     holder["arguments"] = written = written if written.strip() else "{}"
@@ -74,10 +75,10 @@ def repaired_call(holder: Json, given_id: Any, position: int, index: int) -> Cal
         args = json.loads(written, parse_constant=_refuse)
     except (ValueError, RecursionError):
         args = written
-    return Call(given_id or made_up_id(position, index), name, args)
+    return RequestedCall(given_id or generated_id(position, index), name, args)
 
 
-def made_up_id(position: int, index: int) -> str:
+def generated_id(position: int, index: int) -> str:
     # Mistral accepts only nine letters and digits.
     return f"c{position:04}n{index:03}"
 
@@ -87,18 +88,24 @@ def result_text(result: ToolResult) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def joined(blocks: list[Json], kind: str, key: str = "text") -> str:
-    """The text of all the blocks of one type."""
+def join_blocks(blocks: list[Json], kind: str, key: str = "text") -> str:
+    """Return the concatenated text of all the blocks of one type."""
     return "".join(block.get(key) or "" for block in blocks if block.get("type") == kind)
 
 
-def openai_usage(usage: Json | None, read: str, written: str) -> Json:
-    """Both of OpenAI's APIs count alike, under different names for input and output."""
-    if not usage or usage.get(f"{read}_tokens") is None:
+def openai_usage(usage: Json | None, input_name: str, output_name: str) -> Json:
+    """Return the `Usage` fields from either OpenAI API.
+
+    The two APIs count alike. `input_name` and `output_name` are their words for input and output.
+    """
+    if not usage or usage.get(f"{input_name}_tokens") is None:
         return {}
-    inputs = usage.get(f"{read}_tokens_details") or {}
-    outputs = usage.get(f"{written}_tokens_details") or {}
-    input_tokens, output_tokens = usage[f"{read}_tokens"], usage.get(f"{written}_tokens") or 0
+    inputs = usage.get(f"{input_name}_tokens_details") or {}
+    outputs = usage.get(f"{output_name}_tokens_details") or {}
+    input_tokens, output_tokens = (
+        usage[f"{input_name}_tokens"],
+        usage.get(f"{output_name}_tokens") or 0,
+    )
     # Gemini and xAI bill reasoning as output, yet count it only in the total.
     unlisted = max(0, (usage.get("total_tokens") or 0) - input_tokens - output_tokens)
     return {

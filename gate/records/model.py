@@ -1,4 +1,4 @@
-"""How to reach a model, and what it answers."""
+"""Settings for calling a model, its price, and its answer."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -39,7 +39,9 @@ class ModelSettings(Record):
     @classmethod
     def _does_not_stream(cls, value: dict[str, Any]) -> dict[str, Any]:
         if value.get("stream") or value.get("background"):
-            raise ValueError('answers are read whole: take "stream" and "background" out of params')
+            raise ValueError(
+                'streaming is not supported: remove "stream" and "background" from params'
+            )
         return value
 
 
@@ -67,7 +69,7 @@ class Answer:
 
 
 class Models(Protocol):
-    """Single questions to any model, for the judge and the played user. Safe across threads."""
+    """Asks any model a single question, for the judge and the played user. It is thread-safe."""
 
     def ask(
         self,
@@ -76,4 +78,4 @@ class Models(Protocol):
         messages: list[Message],
         schema: dict[str, Any] | None = None,
     ) -> Answer:
-        """Ask once, for JSON that fits `schema` if given. Any fault raises `Unmeasured`."""
+        """Return the answer, as JSON that fits `schema` if given. A failure raises `Unmeasured`."""

@@ -1,4 +1,4 @@
-"""Everything that happened in a trial, as a flat list of spans whose parents make a tree."""
+"""The trace of a trial: a flat list of spans, whose parent ids form a tree."""
 
 from typing import Any, Literal
 
@@ -25,7 +25,9 @@ class Usage(Record):
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
-    cost: float | None = Field(default=None, description="US dollars; null is unpriced.")
+    cost: float | None = Field(
+        default=None, description="US dollars; null if the price is unknown."
+    )
     retries: int = 0
     prefill_seconds: float | None = None
     decode_seconds: float | None = None
@@ -39,7 +41,8 @@ class Span(Record):
     result; it executed unless `error` is set, and `details["writes"]` marks a writing tool.
     model: the messages that are new in this call, and the answer; `details` may hold "system",
     "params", "tools" and "reasoning". retrieval: the query, and a list of documents, each with an
-    "id" and a "text". step and person: a stop on the route that an agent reports.
+    "id" and a "text". step and person: a step, or a handover to a person, that the agent
+    reports as part of its route.
     """
 
     id: int
@@ -70,7 +73,9 @@ class Trace(Record):
     ending: Ending = "finished"
     detail: str = Field(default="", description="Why it did not finish.")
     spans: list[Span] = Field(default_factory=list)
-    start_state: Any = Field(default=None, description="Only where the case does not imply it.")
+    start_state: Any = Field(
+        default=None, description="Set only if the case does not determine it."
+    )
     changes: list[StateChange] = Field(default_factory=list)
     success: bool | None = Field(default=None, description="A Python world's own judgment.")
     unseen_tools: list[str] = Field(
@@ -80,7 +85,7 @@ class Trace(Record):
 
 
 def state_changes(before: Any, after: Any) -> list[StateChange]:
-    """What a trial did to the state."""
+    """Return the changes that turn the state `before` into the state `after`."""
     return [
         StateChange(
             op="add" if old is ABSENT else "remove" if new is ABSENT else "replace",
@@ -93,7 +98,7 @@ def state_changes(before: Any, after: Any) -> list[StateChange]:
 
 
 def final_state(start: Any, trace: Trace) -> Any:
-    """The state when the trial ended, given the case's state merged over the world's."""
+    """Return the state at the end of the trial. `start` is the case's state over the world's."""
     state = start if trace.start_state is None else trace.start_state
     for change in trace.changes:
         state = replaced(state, change.path, ABSENT if change.op == "remove" else change.after)

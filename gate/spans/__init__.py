@@ -1,1 +1,1 @@
-"""Reading OpenTelemetry GenAI spans as spans of ours."""
+"""Convert OpenTelemetry GenAI spans to the gate's spans, and parse chat messages."""

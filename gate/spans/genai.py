@@ -1,8 +1,8 @@
-"""Which spans stand for models, tools, retrievals and agents, and what they say.
+"""Recognise the spans of model calls, tool calls, retrievals and agents, and convert them.
 
 Besides OpenTelemetry's GenAI conventions, this reads the attributes of OpenInference, OpenLLMetry,
-Google's ADK, Pydantic AI and Vercel's AI SDK. A tool span whose arguments were not captured has
-the input `None`.
+Google's ADK, Pydantic AI and Vercel's AI SDK. A tool span whose arguments were not captured has the
+input `None`.
 """
 
 import json
@@ -12,28 +12,28 @@ from collections.abc import Iterable
 from typing import Any
 
 from gate.records.trace import Span, SpanKind, Usage
-from gate.spans.attributes import Attributes, answered, asked, listed
+from gate.spans.attributes import OtelAttributes, model_input, model_output, read_list
 from gate.spans.otel import OtelSpan, read_otel
-from gate.spans.values import decoded, first
+from gate.spans.values import decode_json, first
 
-_MARKS = ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind")
+_KIND_KEYS = ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind")
 _KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(("chat", "text_completion", "generate_content", "call_llm", "llm"), "model"),
     **dict.fromkeys(("execute_tool", "tool"), "tool"),
     **dict.fromkeys(("retrieval", "retriever"), "retrieval"),
     **dict.fromkeys(("invoke_agent", "invoke_workflow", "agent", "workflow"), "step"),
 }
-_MODEL = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
-_TOOL = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
-_ARGS = (
+_MODEL_KEYS = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
+_TOOL_KEYS = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
+_ARGS_KEYS = (
     *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "tool_arguments", "ai.toolCall.args"),
     *("gcp.vertex.agent.tool_call_args", "traceloop.entity.input", "input.value"),
 )
-_RESULT = (
+_RESULT_KEYS = (
     *("gen_ai.tool.call.result", "gen_ai.output", "tool_response", "ai.toolCall.result"),
     *("gcp.vertex.agent.tool_response", "traceloop.entity.output", "output.value"),
 )
-_TOKENS = {
+_TOKEN_KEYS = {
     "input_tokens": ("input_tokens", "prompt_tokens", "prompt"),
     "output_tokens": ("output_tokens", "completion_tokens", "completion"),
     "cached_tokens": (
@@ -45,59 +45,68 @@ _TOKENS = {
 
 
 class Reader:
-    """Turns spans into ours as they arrive, each real call once.
+    """Converts OpenTelemetry spans to the gate's spans as they arrive, without duplicates.
 
-    Libraries wrap one another, so that one call is often two or three nested spans. The innermost
-    is kept, unless it lacks the arguments. The spans given out have no id, and Unix start times.
+    Libraries wrap one another, so one call is often two or three nested spans. The innermost is
+    kept, unless it lacks the arguments. The returned spans have no id, and start in Unix time.
     """
 
     def __init__(self) -> None:
         self._seen: set[str] = set()
-        self._inside: defaultdict[str, list[Span]] = defaultdict(list)
+        self._descendants: defaultdict[str, list[Span]] = defaultdict(list)
         self._without_args: list[Span] = []
-        self._asked: list[dict[str, Any]] = []
+        self._requested_calls: list[dict[str, Any]] = []
 
     def add(self, spans: Iterable[OtelSpan]) -> list[Span]:
-        """Those that are settled, in the order in which they ended."""
+        """Convert new spans, and return them in the order in which they ended.
+
+        A tool call without arguments is held back, because its parent span may still supply them.
+        """
         fresh = {each.id: each for each in spans if each.id not in self._seen}
         self._seen.update(fresh)
         ordered = sorted(fresh.values(), key=lambda each: -_depth(each, fresh))
         pairs = [(raw, _convert(raw)) for raw in ordered]
         for _, span in pairs:
             if span and span.kind == "model" and isinstance(span.output, dict):
-                self._asked += span.output["tool_calls"]
-        taken = [self._take(raw, span and self._completed(raw, span)) for raw, span in pairs]
+                self._requested_calls += span.output["tool_calls"]
+        taken = [
+            self._deduplicate(raw, span and self._with_arguments(raw, span)) for raw, span in pairs
+        ]
         return sorted(filter(None, taken), key=lambda each: each.start + each.seconds)
 
     def rest(self) -> list[Span]:
-        """The calls whose arguments no span has told."""
+        """Return the held-back tool calls, whose arguments no span has supplied."""
         rest, self._without_args = self._without_args, []
         return rest
 
-    def _completed(self, raw: OtelSpan, span: Span) -> Span:
-        """OpenInference writes a lone argument without its name, which the model's request has."""
+    def _with_arguments(self, raw: OtelSpan, span: Span) -> Span:
+        """Fill in a tool span's missing arguments from the model's request for that call.
+
+        OpenInference records a single argument without its name.
+        """
         if span.kind != "tool" or span.input is not None:
             return span
-        written = first(raw.attributes, *_ARGS)
-        for call in self._asked:
+        written = first(raw.attributes, *_ARGS_KEYS)
+        for call in self._requested_calls:
             args = call["arguments"]
             if call["name"] == span.name and isinstance(args, dict) and len(args) == 1:
                 [value] = args.values()
-                if value == decoded(written) or written in (str(value), json.dumps(value)):
+                if value == decode_json(written) or written in (str(value), json.dumps(value)):
                     return span.model_copy(update={"input": args})
         return span
 
-    def _take(self, raw: OtelSpan, span: Span | None) -> Span | None:
-        inside = self._inside.pop(raw.id, [])
+    def _deduplicate(self, raw: OtelSpan, span: Span | None) -> Span | None:
+        """Return `span`, or None if it repeats a span nested inside it or is held back."""
+        descendants = self._descendants.pop(raw.id, [])
         if span is None:
-            self._inside[raw.parent] += inside
+            self._descendants[raw.parent] += descendants
             return None
-        twins = [each for each in inside if _same_call(each, span)]
-        if any(each.input is not None or each.kind != "tool" for each in twins):
-            self._inside[raw.parent] += twins
+        duplicates = [each for each in descendants if _same_call(each, span)]
+        if any(each.input is not None or each.kind != "tool" for each in duplicates):
+            self._descendants[raw.parent] += duplicates
             return None
-        self._without_args = [each for each in self._without_args if each not in twins]
-        self._inside[raw.parent].append(span)
+        self._without_args = [each for each in self._without_args if each not in duplicates]
+        self._descendants[raw.parent].append(span)
         if span.kind == "tool" and span.input is None:
             self._without_args.append(span)
             return None
@@ -105,7 +114,7 @@ class Reader:
 
 
 def read_traces(document: Any) -> dict[str, list[Span]]:
-    """The spans of each trace in an export, by trace id, in order. Raises `ValueError`."""
+    """Return each trace's spans in order of start, by trace id. Bad data raises `ValueError`."""
     by_trace: defaultdict[str, list[OtelSpan]] = defaultdict(list)
     for raw in read_otel(document):
         by_trace[raw.trace].append(raw)
@@ -121,17 +130,22 @@ def read_traces(document: Any) -> dict[str, list[Span]]:
 
 
 def traces_tools(raw: OtelSpan) -> bool:
-    """Whether it comes from a framework's instrumentation, and not just a model client's."""
-    is_link = any(str(raw.attributes.get(key)).lower() in ("chain", "task") for key in _MARKS)
-    return is_link or _kind(raw.attributes) in ("step", "tool")
+    """Return whether a span comes from an agent framework, and so tool calls are traced too.
+
+    A model client's instrumentation traces only model calls.
+    """
+    is_chain_step = any(
+        str(raw.attributes.get(key)).lower() in ("chain", "task") for key in _KIND_KEYS
+    )
+    return is_chain_step or _kind(raw.attributes) in ("step", "tool")
 
 
 def _depth(span: OtelSpan, by_id: dict[str, OtelSpan]) -> int:
-    above: set[str] = set()
-    while span.parent in by_id and span.parent not in above:
-        above.add(span.parent)
+    ancestors: set[str] = set()
+    while span.parent in by_id and span.parent not in ancestors:
+        ancestors.add(span.parent)
         span = by_id[span.parent]
-    return len(above)
+    return len(ancestors)
 
 
 def _same_call(inner: Span, outer: Span) -> bool:
@@ -144,13 +158,13 @@ def _same_call(inner: Span, outer: Span) -> bool:
     )
 
 
-def _kind(attributes: Attributes) -> SpanKind | None:
-    if marks := [str(attributes[key]).lower() for key in _MARKS if key in attributes]:
+def _kind(attributes: OtelAttributes) -> SpanKind | None:
+    if marks := [str(attributes[key]).lower() for key in _KIND_KEYS if key in attributes]:
         return next((_KINDS[mark] for mark in marks if mark in _KINDS), None)
     if first(attributes, "gen_ai.tool.name", "ai.toolCall.name"):
         return "tool"
     is_embedding = attributes.get("llm.request.type") == "embedding"
-    return "model" if first(attributes, *_MODEL) and not is_embedding else None
+    return "model" if first(attributes, *_MODEL_KEYS) and not is_embedding else None
 
 
 def _convert(raw: OtelSpan) -> Span | None:
@@ -158,13 +172,16 @@ def _convert(raw: OtelSpan) -> Span | None:
     kind = _kind(attributes)
     fields: dict[str, Any]
     if kind == "model":
-        fields = {"input": asked(attributes), "output": answered(attributes)}
-        fields |= {"name": first(attributes, *_MODEL), "usage": _usage(attributes)}
+        fields = {"input": model_input(attributes), "output": model_output(attributes)}
+        fields |= {"name": first(attributes, *_MODEL_KEYS), "usage": _usage(attributes)}
     elif kind == "tool":
-        args = decoded(first(attributes, *_ARGS))
+        args = decode_json(first(attributes, *_ARGS_KEYS))
         if isinstance(args, dict) and args.keys() == {"args", "kwargs"}:
             args = None if args["args"] else args["kwargs"]
-        fields = {"name": first(attributes, *_TOOL), "output": decoded(first(attributes, *_RESULT))}
+        fields = {
+            "name": first(attributes, *_TOOL_KEYS),
+            "output": decode_json(first(attributes, *_RESULT_KEYS)),
+        }
         fields["input"] = args if isinstance(args, dict) else None
         if description := first(attributes, "gen_ai.tool.description", "tool.description"):
             fields["details"] = {"description": description}
@@ -180,23 +197,23 @@ def _convert(raw: OtelSpan) -> Span | None:
     return Span(id=0, kind=kind, start=raw.start, seconds=seconds, error=raw.error, **fields)
 
 
-def _documents(attributes: Attributes) -> list[dict[str, str]]:
+def _documents(attributes: OtelAttributes) -> list[dict[str, str]]:
     return [
         {
             "id": str(first(each, "id", "document.id") or ""),
             "text": str(first(each, "content", "text", "document.content") or ""),
         }
-        for each in listed(attributes, "gen_ai.retrieval.documents", "retrieval.documents")
+        for each in read_list(attributes, "gen_ai.retrieval.documents", "retrieval.documents")
     ]
 
 
-def _usage(attributes: Attributes) -> Usage | None:
+def _usage(attributes: OtelAttributes) -> Usage | None:
     numbers = {
         key.removeprefix("gen_ai.usage.").removeprefix("llm.token_count."): value
         for key, value in attributes.items()
         if type(value) in (int, float) and 0 <= value < math.inf
     }
-    found = {field: first(numbers, *keys) for field, keys in _TOKENS.items()}
+    found = {field: first(numbers, *keys) for field, keys in _TOKEN_KEYS.items()}
     counts = {field: int(count) for field, count in found.items() if count is not None}
     parts = [numbers[key] for key in ("input_cost", "output_cost") if key in numbers]
     cost = sum(parts) if parts else first(numbers, "cost", "operation.cost", "llm.cost.total")

@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from gate.spans.values import as_text, first, mapping, mappings, several
+from gate.spans.values import as_dict, as_list, as_text, dicts_in, first
 
 _CALL_TYPES = ("tool_use", "tool_call", "tool-call", "function_call")
 _RESULT_TYPES = ("tool_result", "tool-result", "tool_call_response", "function_call_output")
@@ -58,12 +58,12 @@ class ParsedMessage:
 def parse_message(message: dict[str, Any]) -> ParsedMessage:
     """Split a message into its text, tool calls, tool results and media."""
     content = [message] if is_tool_item(message) else first(message, "content", "parts")
-    parts = [part for each in several(content) if (part := _parse_part(each))]
+    parts = [part for each in as_list(content) if (part := _parse_part(each))]
     if message.get("role") == "tool" and not any(isinstance(p, ResultPart) for p in parts):
         # Langfuse's LangChain handler lists each tool's definition as a tool message.
-        is_definition = "function" in mapping(content)
+        is_definition = "function" in as_dict(content)
         return ParsedMessage([] if is_definition else [_parse_result(message, content)], [])
-    calls = _listed_calls(message) or _listed_calls(mapping(message.get("additional_kwargs")))
+    calls = _listed_calls(message) or _listed_calls(as_dict(message.get("additional_kwargs")))
     return ParsedMessage(parts, calls)
 
 
@@ -90,11 +90,11 @@ def all_text(content: Any) -> str:
 def _parse_part(raw: Any) -> MessagePart | None:
     if isinstance(raw, str):
         return raw
-    part = mapping(raw)
+    part = as_dict(raw)
     kind = part.get("type")
     # Gemini's parts have no type. They hold a call or a result under a key of its own.
-    gemini_call = mapping(first(part, "function_call", "functionCall"))
-    gemini_result = mapping(first(part, "function_response", "functionResponse"))
+    gemini_call = as_dict(first(part, "function_call", "functionCall"))
+    gemini_result = as_dict(first(part, "function_response", "functionResponse"))
     if call := part if kind in _CALL_TYPES else gemini_call:
         return _parse_call(call)
     if result := part if kind in _RESULT_TYPES else gemini_result:
@@ -108,11 +108,11 @@ def _parse_part(raw: Any) -> MessagePart | None:
 
 def _listed_calls(message: dict[str, Any]) -> list[CallPart]:
     calls = first(message, "tool_calls", "toolCalls") or message.get("function_call")
-    return [_parse_call(each) for each in mappings(calls)]
+    return [_parse_call(each) for each in dicts_in(calls)]
 
 
 def _parse_call(raw: dict[str, Any]) -> CallPart:
-    fields = mapping(raw.get("function")) or raw
+    fields = as_dict(raw.get("function")) or raw
     arguments = first(fields, "arguments", "args", "input")
     return CallPart(first(raw, *_ID_KEYS), first(fields, "name", "toolName"), arguments)
 

@@ -1,4 +1,4 @@
-"""The envelopes in which OpenTelemetry spans travel: OTLP, Tempo's export and the SDK's dumps."""
+"""Read OpenTelemetry spans from OTLP, Tempo's export and the SDK's dumps."""
 
 import base64
 import contextlib
@@ -14,7 +14,10 @@ _FAILED = ("2", "error", "status_code_error")
 
 @dataclass(frozen=True, slots=True)
 class OtelSpan:
-    """Ids are lower-case hex, and a root's `parent` is empty. Times are Unix seconds."""
+    """A span as OpenTelemetry recorded it.
+
+    Ids are lower-case hex, and a root's `parent` is empty. Times are Unix seconds.
+    """
 
     trace: str
     id: str
@@ -27,15 +30,18 @@ class OtelSpan:
 
 
 def read_otel(document: Any) -> list[OtelSpan]:
-    """Every span in parsed JSON. Raises `ValueError` if it is not in a form that we know."""
+    """Return every span in parsed JSON. An unknown format raises `ValueError`."""
     try:
-        return [_span(each) for each in _leaves(document)]
+        return [_span(each) for each in _raw_spans(document)]
     except (AttributeError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"a span is malformed ({type(error).__name__}: {error})") from error
 
 
 def from_protobuf(data: bytes) -> Any:
-    """An OTLP request as JSON data. Raises `ValueError`, or `ImportError` without the extra."""
+    """Convert a protobuf OTLP request to JSON data.
+
+    Raises `ValueError` for bad data, and `ImportError` if the protobuf packages are not installed.
+    """
     from google.protobuf import json_format, message  # type: ignore[import-untyped,unused-ignore]
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
@@ -45,14 +51,14 @@ def from_protobuf(data: bytes) -> Any:
         raise ValueError(f"this is not OTLP: {error}") from error
 
 
-def _leaves(node: Any) -> Iterator[dict[str, Any]]:
+def _raw_spans(node: Any) -> Iterator[dict[str, Any]]:
     if isinstance(node, list):
         for each in node:
-            yield from _leaves(each)
+            yield from _raw_spans(each)
     elif "spanId" in node or "context" in node:
         yield node
     elif key := next((key for key in (*_CONTAINERS, "trace") if key in node), None):
-        yield from _leaves(node[key])
+        yield from _raw_spans(node[key])
     elif node.keys() - {"resource", "scope", "instrumentationLibrary", "schemaUrl"}:
         raise ValueError("there are no OpenTelemetry spans here")
 
@@ -78,7 +84,7 @@ def _span(raw: dict[str, Any]) -> OtelSpan:
 
 
 def _id(value: Any, digits: int) -> str:
-    """OTLP's JSON writes hex, protobuf's own JSON base64, and the SDK's dumps numbers."""
+    """Return an id as hex. OTLP JSON writes hex, protobuf's JSON base64, and SDK dumps numbers."""
     if not value:
         return ""
     if isinstance(value, int):

@@ -13,19 +13,19 @@ def first(fields: dict[str, Any], *keys: str) -> Any:
     return next((fields[key] for key in keys if fields.get(key) is not None), None)
 
 
-def mapping(value: Any) -> dict[str, Any]:
+def as_dict(value: Any) -> dict[str, Any]:
     """Return `value` if it is a dict, or else an empty dict."""
     return value if isinstance(value, dict) else {}
 
 
-def several(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     """Return a list unchanged, None as an empty list, and any other value as a list of one."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def mappings(value: Any) -> list[dict[str, Any]]:
+def dicts_in(value: Any) -> list[dict[str, Any]]:
     """Return the dicts in `value`, which may be a list or a single item."""
-    return [each for each in several(value) if isinstance(each, dict)]
+    return [each for each in as_list(value) if isinstance(each, dict)]
 
 
 def as_text(value: Any) -> str:
@@ -35,7 +35,7 @@ def as_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def decoded(value: Any) -> Any:
+def decode_json(value: Any) -> Any:
     """Parse a string that holds a JSON object or array. Any other value is returned unchanged."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         with contextlib.suppress(ValueError, RecursionError):
@@ -43,10 +43,10 @@ def decoded(value: Any) -> Any:
     return value
 
 
-def unpacked(value: Any) -> Any:
+def unpack_json(value: Any) -> Any:
     """Parse JSON text, however many times it was encoded. Any other value is returned unchanged.
 
-    Unlike `decoded`, this uses the strict parser that reads case files, so the result can be
+    Unlike `decode_json`, this uses the strict parser that reads case files, so the result can be
     written to one.
     """
     while isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):

@@ -53,7 +53,7 @@ KEYS = st.from_regex(r"ghp_[a-zA-Z0-9]{24}", fullmatch=True)
 
 
 @given(st.lists(EMAILS | PHONES | KEYS, min_size=1, max_size=5, unique=True))
-def test_stand_ins_are_consistent_and_distinct(values):
+def test_placeholders_are_consistent_and_distinct(values):
     (text, listed, keyed), count = masked([", ".join(values), values, dict.fromkeys(values)])
     assert text.split(", ") == listed == list(keyed)
     assert len(set(listed) - set(values)) == count == len(values)

@@ -164,8 +164,8 @@ def test_references_cannot_leave_the_project(project, path):
 
 
 @pytest.mark.parametrize("config", [{"tests": "file://c.yaml", "a": {"$ref": "#/a"}}, ["c.yaml"]])
-def test_circles_are_refused(config):
-    with pytest.raises(InputError, match="circle"):
+def test_reference_cycles_are_refused(config):
+    with pytest.raises(InputError, match="cycle"):
         converted({"c.yaml": config})
 
 

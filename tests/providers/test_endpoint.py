@@ -128,7 +128,7 @@ def test_a_closed_port_ends_the_run_after_one_requests_retries():
 
 
 @pytest.mark.slow
-def test_one_case_that_always_fails_is_no_outage():
+def test_one_case_that_always_fails_is_not_an_outage():
     def respond(asked):
         return Fail(headers={"retry-after": "0.3"}) if asked.user == "poison" else "Hi"
 
@@ -138,7 +138,7 @@ def test_one_case_that_always_fails_is_no_outage():
 
 
 @pytest.mark.slow
-def test_quick_failures_are_no_outage_while_a_slow_answer_is_on_its_way():
+def test_quick_failures_are_not_an_outage_while_a_slow_answer_is_on_its_way():
     arrived, release = threading.Event(), threading.Event()
 
     def respond(asked):

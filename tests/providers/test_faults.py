@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.providers.faults import Fault, answer_in, wait_for_reset
+from gate.providers.faults import AttemptFailed, parse_response, wait_for_reset
 
 
 def fault(status, body=None, **headers):
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
-    with pytest.raises(Fault) as raised:
-        answer_in(status, headers, json.dumps(body or error()).encode())
+    with pytest.raises(AttemptFailed) as raised:
+        parse_response(status, headers, json.dumps(body or error()).encode())
     return raised.value
 
 
@@ -56,13 +56,13 @@ def gemini_quota(period):
         (200, {"choices": [{"message": {"content": "It"}, **error(code=502)}]}, "retry"),
     ],
 )
-def test_what_to_do(status, body, remedy):
+def test_each_error_gets_its_remedy(status, body, remedy):
     assert fault(status, body).remedy == remedy
 
 
 def test_the_models_own_words_are_never_read_as_a_fault():
     body = {"choices": [{"message": {"content": "insufficient_quota"}}], "error": None}
-    assert answer_in(200, {}, json.dumps(body).encode()) == body
+    assert parse_response(200, {}, json.dumps(body).encode()) == body
     assert fault(200, body | error(code=502)).remedy == "retry"
 
 
@@ -132,8 +132,8 @@ JSON = st.recursive(
 @given(st.sampled_from([200, 400, 429, 500]), JSON, st.text(max_size=12))
 def test_any_response_is_an_answer_or_a_fault(status, body, wait):
     try:
-        answer = answer_in(status, {"retry-after": wait}, json.dumps(body).encode())
-    except Fault as refused:
+        answer = parse_response(status, {"retry-after": wait}, json.dumps(body).encode())
+    except AttemptFailed as refused:
         assert refused.wait is None or refused.wait >= 0
     else:
         assert (status, answer) == (200, body)

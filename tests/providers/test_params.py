@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from gate.providers.client import WIRES
-from gate.providers.endpoint import locate
+from gate.providers.endpoint import request_url
 from gate.providers.params import cap_name, sent_params
 from gate.records.model import ModelSettings
 from tests.providers.harness import ANTHROPIC, CHAT, EVERY_API, RESPONSES, model_agent, played
@@ -15,7 +15,7 @@ def params(api, host, own, over):
     """What would be sent. Nothing here connects."""
     settings = ModelSettings(api=api, base_url=f"https://{host}/v1", params=own)
     wire = WIRES[api]
-    return sent_params(settings, over, cap_name(settings, wire, locate(settings, wire)))
+    return sent_params(settings, over, cap_name(settings, wire, request_url(settings, wire)))
 
 
 @pytest.mark.parametrize("spelling", ["num_predict", "max_tokens", "max_completion_tokens"])
@@ -85,7 +85,7 @@ def test_params_reach_the_request_and_the_providers_own_tools_join_the_worlds():
     ],
 )
 def test_addresses(api, given, expected):
-    assert locate(ModelSettings(api=api, base_url=given), WIRES[api]).geturl() == expected
+    assert request_url(ModelSettings(api=api, base_url=given), WIRES[api]).geturl() == expected
 
 
 @pytest.mark.parametrize(

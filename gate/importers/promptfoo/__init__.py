@@ -1,1 +1,1 @@
-"""Reading a promptfoo suite as cases. None of its code is ever run."""
+"""Convert a promptfoo suite to cases, without running any of its code."""

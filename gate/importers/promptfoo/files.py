@@ -1,4 +1,4 @@
-"""The files that a converted suite adds to a gate, or that make a new one."""
+"""Build the files that add a converted suite to a gate, or that make a new gate from it."""
 
 from collections.abc import Iterator
 from importlib import resources
@@ -22,16 +22,17 @@ from gate.syntax.yaml_writer import write_yaml
 
 
 def gate_files(suite: Converted, name: str, config: str, own: Config | None) -> dict[str, str]:
-    """Texts by their path from the gate's folder. `own` is the gate's config, if it has one.
+    """Return the text of each file, by its path from the gate's folder.
 
-    What the user must still see to is added to the suite's remarks.
+    `own` is the gate's existing config, or None. Anything that the user must still do is added to
+    the suite's remarks.
     """
     checks = list(_checks(suite))
     needs_judge = any(isinstance(check, RubricCheck) for check in checks)
     files, cases = {}, suite.cases
     tools = suite.tools
     if not own:
-        unknown = [tool for tool in _called(checks) if tool not in tools]
+        unknown = [tool for tool in _called_tools(checks) if tool not in tools]
         tools = tools | {tool: {"returns": {"ok": True}} for tool in unknown}
     world = f"worlds/{name}.yaml"
     if tools:
@@ -41,7 +42,7 @@ def gate_files(suite: Converted, name: str, config: str, own: Config | None) -> 
     if suite.tools and any(isinstance(check, ReplyCheck) for check in checks):
         suite.remark("assertions about text now read the reply, and not the arguments of calls")
     if own:
-        _compare(suite, own, needs_judge, config)
+        _remark_on_existing_config(suite, own, needs_judge, config)
     else:
         files[config] = write_yaml(_config(suite, world if tools else None, needs_judge, config))
     if needs_judge:
@@ -61,27 +62,27 @@ def _checks(suite: Converted) -> Iterator[Check]:
             yield from walk(check)
 
 
-def _called(checks: list[Check]) -> list[str]:
+def _called_tools(checks: list[Check]) -> list[str]:
     listed = [one for each in checks if isinstance(each, CallsCheck) for one in each.calls]
     single = [each for each in checks if isinstance(each, CallCheck)]
     return [each.call for each in single] + [as_pattern(each).call for each in listed]
 
 
 def _config(suite: Converted, world: str | None, needs_judge: bool, file: str) -> dict[str, Any]:
-    stand_in = {"model": "your-model", "base_url": "http://127.0.0.1:11434/v1"}
+    placeholder = {"model": "your-model", "base_url": "http://127.0.0.1:11434/v1"}
     if not suite.agent:
         suite.remark(f"no provider is a model that the gate can call: name your agent in {file}")
     if needs_judge and not suite.judge:
         suite.remark(f"rubrics need a judge: name its model in {file}")
     config = {
-        "agent": (suite.agent or stand_in) | ({"system": suite.system} if suite.system else {}),
+        "agent": (suite.agent or placeholder) | ({"system": suite.system} if suite.system else {}),
         "world": world,
-        "judge": needs_judge and (suite.judge or stand_in),
+        "judge": needs_judge and (suite.judge or placeholder),
     }
     return {key: value for key, value in config.items() if value}
 
 
-def _compare(suite: Converted, own: Config, needs_judge: bool, file: str) -> None:
+def _remark_on_existing_config(suite: Converted, own: Config, needs_judge: bool, file: str) -> None:
     if suite.agent:
         suite.remark(f"the cases run against the agent in {file}, not {suite.agent['model']}")
     if suite.system and suite.system != own.agent.system:

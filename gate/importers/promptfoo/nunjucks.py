@@ -1,4 +1,4 @@
-"""promptfoo's templates, filled in by a sandboxed Jinja, which Nunjucks follows closely."""
+"""Render promptfoo's Nunjucks templates with a sandboxed Jinja, whose syntax is very close."""
 
 import functools
 from typing import Any
@@ -8,9 +8,9 @@ from jinja2.exceptions import SecurityError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from gate.importers.promptfoo.sources import Untranslatable
-from gate.spans.values import as_text, unpacked
+from gate.spans.values import as_text, unpack_json
 
-_LONGEST = 1_000_000
+_MAX_LENGTH = 1_000_000
 _FILTERS = (
     *("capitalize", "d", "default", "first", "float", "int", "join", "last", "length", "list"),
     *("lower", "replace", "reverse", "round", "safe", "sort", "string", "title", "trim", "upper"),
@@ -37,7 +37,7 @@ class _Nunjucks(ImmutableSandboxedEnvironment):
 
 
 def _printed(value: Any) -> Any:
-    """As JavaScript would print it."""
+    """Return a value as JavaScript would print it."""
     if isinstance(value, list) and not any(isinstance(each, dict) for each in value):
         return ",".join(map(_printed, value))
     if isinstance(value, jinja2.Undefined):
@@ -55,24 +55,24 @@ def _compiled(text: str, strict: bool) -> jinja2.Template:
     engine = _Nunjucks(undefined=undefined, finalize=_printed, keep_trailing_newline=True)
     engine.globals = {"null": None}
     engine.filters = {name: engine.filters[name] for name in _FILTERS}
-    engine.filters |= {"load": unpacked, "dump": _dumped}
+    engine.filters |= {"load": unpack_json, "dump": _dumped}
     return engine.from_string(text)
 
 
-def rendered(value: Any, variables: dict[str, Any], *, strict: bool = False) -> Any:
-    """Every text in `value` filled in. Unless `strict`, a missing variable is empty."""
+def render(value: Any, variables: dict[str, Any], *, strict: bool = False) -> Any:
+    """Render every string in `value`. Unless `strict`, a missing variable is empty."""
     if isinstance(value, list):
-        return [rendered(each, variables, strict=strict) for each in value]
+        return [render(each, variables, strict=strict) for each in value]
     if isinstance(value, dict):
-        return {key: rendered(each, variables, strict=strict) for key, each in value.items()}
+        return {key: render(each, variables, strict=strict) for key, each in value.items()}
     if not isinstance(value, str) or not any(mark in value for mark in ("{{", "{%", "{#")):
         return value
     pieces, length = [], 0
     try:
         for piece in _compiled(value, strict).generate(variables):
             pieces.append(piece)
-            if (length := length + len(piece) + 1) > _LONGEST:
-                raise SecurityError(f"it is past the limit of {_LONGEST:,} characters")
+            if (length := length + len(piece) + 1) > _MAX_LENGTH:
+                raise SecurityError(f"it is past the limit of {_MAX_LENGTH:,} characters")
     except Exception as error:  # The template is the user's code.
         raise Untranslatable(f"a template cannot be filled in: {error}") from error
     return "".join(pieces)

@@ -1,4 +1,4 @@
-"""A suite's prompts, and what each makes of a test's variables."""
+"""Read a suite's prompts, and render them with a test's variables."""
 
 import re
 from collections.abc import Iterator
@@ -7,10 +7,10 @@ from typing import Any
 
 from gate.errors import InputError
 from gate.importers.chats import Chat, read_chat
-from gate.importers.promptfoo.nunjucks import rendered
+from gate.importers.promptfoo.nunjucks import render
 from gate.importers.promptfoo.sources import Source, Untranslatable, is_code, is_reference
 from gate.importers.promptfoo.tests import Test
-from gate.spans.values import as_text, first, mapping, mappings, several, unpacked
+from gate.spans.values import as_dict, as_list, as_text, dicts_in, first, unpack_json
 from gate.syntax import tables
 from gate.syntax.documents import parse
 
@@ -22,18 +22,18 @@ _MEDIA = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|pdf|mp[34]|wav|webm)$")
 class Prompt:
     label: str
     template: Any
-    """Text, or a list of messages. `None` if it cannot be had, and then `label` says why."""
+    """Text or a list of messages. It is None if it cannot be read, and then `label` says why."""
 
 
 def read_prompts(config: dict[str, Any], source: Source) -> list[Prompt]:
     written = config.get("prompts")
     if isinstance(written, dict):
         written = [{"id": key, "label": label} for key, label in written.items()]
-    return [prompt for entry in several(written) for prompt in _prompts(entry, source)]
+    return [prompt for entry in as_list(written) for prompt in _prompts(entry, source)]
 
 
 def _prompts(entry: Any, source: Source) -> Iterator[Prompt]:
-    label = str(mapping(entry).get("label") or "")
+    label = str(as_dict(entry).get("label") or "")
     written = first(entry, "raw", "id") if isinstance(entry, dict) else entry
     if not isinstance(written, str):
         yield Prompt(label, written or entry)
@@ -42,14 +42,14 @@ def _prompts(entry: Any, source: Source) -> Iterator[Prompt]:
     elif is_reference(written) or _PATH.fullmatch(written) or re.match(r"\w+://\S+$", written):
         try:
             for file in source.find(written):
-                yield from _in_file(file, label)
+                yield from _prompts_in_file(file, label)
         except Untranslatable as why:
             yield Prompt(f"a prompt is missing: {why}", None)
     else:
         yield Prompt(label, written)
 
 
-def _in_file(file: Source, label: str) -> Iterator[Prompt]:
+def _prompts_in_file(file: Source, label: str) -> Iterator[Prompt]:
     name = file.name.lower()
     if name.endswith(".txt"):
         parts = re.split(r"(?m)^---[ \t]*$", file.text())
@@ -67,7 +67,7 @@ def _in_file(file: Source, label: str) -> Iterator[Prompt]:
             # A template of JSON or YAML may be neither until it is filled in.
             if "{{" not in (data := file.text()) and "{%" not in data:
                 raise
-        is_list = isinstance(data, list) and not any("role" in each for each in mappings(data))
+        is_list = isinstance(data, list) and not any("role" in each for each in dicts_in(data))
         if not is_list:
             yield Prompt(label, data)
         for each in data if is_list else ():
@@ -75,7 +75,7 @@ def _in_file(file: Source, label: str) -> Iterator[Prompt]:
 
 
 def variables_of(test: Test) -> dict[str, Any]:
-    """A test's variables, with files read and other variables filled in."""
+    """Return a test's variables, with files read and references to other variables filled in."""
     if test.data["options"].get("transformVars"):
         raise Untranslatable("transformVars is code, which is never run")
     values = {}
@@ -86,23 +86,23 @@ def variables_of(test: Test) -> dict[str, Any]:
     for name, value in values.items():
         names = re.findall(r"{{\s*(\w+)", value) if isinstance(value, str) else []
         if names and all(each in values for each in names):
-            values[name] = rendered(value, values)
+            values[name] = render(value, values)
     return values
 
 
-def filled(prompt: Prompt, test: Test, variables: dict[str, Any]) -> Chat:
-    """The messages that promptfoo would send. The last is the user's."""
+def render_prompt(prompt: Prompt, test: Test, variables: dict[str, Any]) -> Chat:
+    """Return the messages that promptfoo would send. The last one is from the user."""
     if prompt.template is None:
         raise Untranslatable(prompt.label)
     if "_conversation" in as_text(prompt.template):
         raise Untranslatable("_conversation chains tests; write them as one case with `turns`")
-    template = _structured(prompt.template)
+    template = _parse_if_chat(prompt.template)
     if isinstance(template, list):
         template = [
             each | {"content": test.source.loaded(each.get("content"))}
-            for each in mappings(template)
+            for each in dicts_in(template)
         ]
-    whole = _structured(rendered(template, variables))
+    whole = _parse_if_chat(render(template, variables))
     if isinstance(whole, list):
         chat = read_chat(whole)
     else:
@@ -117,13 +117,13 @@ def filled(prompt: Prompt, test: Test, variables: dict[str, Any]) -> Chat:
     return chat
 
 
-def _structured(prompt: Any) -> Any:
-    """The messages that a text spells in JSON or YAML, or else the text."""
-    data = unpacked(prompt)
+def _parse_if_chat(prompt: Any) -> Any:
+    """Return the list of messages that `prompt` holds as JSON or YAML, or else `prompt` itself."""
+    data = unpack_json(prompt)
     if isinstance(data, str) and data.lstrip().startswith("- role:"):
         try:
             data = parse(data, "prompt.yaml").data
         except InputError:
             return prompt
-    is_chat = isinstance(data, list) and data and all("role" in mapping(each) for each in data)
+    is_chat = isinstance(data, list) and data and all("role" in as_dict(each) for each in data)
     return data if is_chat else prompt

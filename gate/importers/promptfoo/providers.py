@@ -1,4 +1,4 @@
-"""A suite's providers, as a model agent and the tools that it is offered."""
+"""Convert a suite's providers to a model agent and its tools."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from gate.importers.chats import read_tools
 from gate.importers.promptfoo.sources import Source, Untranslatable, is_code, is_reference
 from gate.records.model import ModelConfig
-from gate.spans.values import first, mapping, several
+from gate.spans.values import as_dict, as_list, first
 
 # By promptfoo's name for the vendor: the address, and the variable that holds the key.
 _VENDORS = {
@@ -27,7 +27,7 @@ _PARAMS = (
     *("reasoning_effort", "reasoning", "thinking", "frequency_penalty", "presence_penalty"),
     "response_format",
 )
-_READ = {*_PARAMS, "tools", "functions", "apiBaseUrl", "apiKeyEnvar"}
+_IMPORTED_KEYS = {*_PARAMS, "tools", "functions", "apiBaseUrl", "apiKeyEnvar"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,15 +39,15 @@ class Provider:
 
 def read_providers(value: Any, source: Source) -> list[Provider]:
     providers = []
-    for entry in several(value):
+    for entry in as_list(value):
         if is_reference(entry) and not is_code(entry):
             for file in source.find(entry):
                 data = file.value()
                 providers += read_providers(None if isinstance(data, str) else data, file)
         elif isinstance(entry, dict) and entry:
             name, body = (entry["id"], entry) if "id" in entry else next(iter(entry.items()))
-            beside = {key: body[key] for key in ("transform", "prompts") if key in mapping(body)}
-            config = mapping(mapping(body).get("config")) | beside
+            beside = {key: body[key] for key in ("transform", "prompts") if key in as_dict(body)}
+            config = as_dict(as_dict(body).get("config")) | beside
             providers.append(Provider(str(name), config, source))
         else:
             providers.append(Provider(str(entry), {}, source))
@@ -55,14 +55,14 @@ def read_providers(value: Any, source: Source) -> list[Provider]:
 
 
 def tools_of(provider: Provider) -> dict[str, dict[str, Any]]:
-    """Its tools. promptfoo never runs one, so each only says that it worked."""
-    written = several(first(provider.config, "tools", "functions"))
-    listed = [one for each in written for one in several(provider.source.loaded(each))]
+    """Return the provider's tools. promptfoo never runs tools, so each returns `{ok: true}`."""
+    written = as_list(first(provider.config, "tools", "functions"))
+    listed = [one for each in written for one in as_list(provider.source.loaded(each))]
     return {name: tool | {"returns": {"ok": True}} for name, tool in read_tools(listed).items()}
 
 
 def model_of(provider: Provider) -> dict[str, Any] | None:
-    """Its settings as a model of ours, if it is one. A key's value is never copied."""
+    """Return the provider as a model config, or None if it is not one. Keys are never copied."""
     vendor, _, model = provider.id.partition(":")
     mode, _, rest = model.partition(":")
     if vendor not in _VENDORS or mode in _OTHER_MODES:
@@ -88,5 +88,9 @@ def model_of(provider: Provider) -> dict[str, Any] | None:
 
 
 def unread_settings(provider: Provider) -> list[str]:
-    """The names of settings that `model_of` leaves behind."""
-    return [key for key, value in provider.config.items() if key not in _READ and value != "auto"]
+    """Return the names of the provider's settings that are not imported."""
+    return [
+        key
+        for key, value in provider.config.items()
+        if key not in _IMPORTED_KEYS and value != "auto"
+    ]

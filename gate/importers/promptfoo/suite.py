@@ -1,4 +1,4 @@
-"""A whole promptfoo config, or a file of tests, as cases, a world and a config."""
+"""Convert a promptfoo config, or a file of tests, to cases, tools and model settings."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.errors import InputError, Location, Problem, did_you_mean
 from gate.importers.promptfoo.cases import as_case, translate_test
-from gate.importers.promptfoo.mapped import Mapped
+from gate.importers.promptfoo.mapped import VariableMap
 from gate.importers.promptfoo.prompts import Prompt, read_prompts
 from gate.importers.promptfoo.providers import (
     Provider,
@@ -16,71 +16,77 @@ from gate.importers.promptfoo.providers import (
     unread_settings,
 )
 from gate.importers.promptfoo.sources import Source, Untranslatable
-from gate.importers.promptfoo.tests import Test, in_file, read_tests
+from gate.importers.promptfoo.tests import Test, read_data, read_tests
 from gate.importers.slugs import slug
-from gate.spans.values import as_text, mapping, several
+from gate.spans.values import as_dict, as_list, as_text
 from gate.syntax import limits
 from gate.syntax.trees import digest
 
-_MARKS = {"prompts", "providers", "targets", "tests", "scenarios", "defaultTest"}
-_READ = {*_MARKS, "description", "assertionTemplates", "$schema"}
+_CONFIG_KEYS = {"prompts", "providers", "targets", "tests", "scenarios", "defaultTest"}
+_IMPORTED_KEYS = {*_CONFIG_KEYS, "description", "assertionTemplates", "$schema"}
 
 
 @dataclass(slots=True)
 class Converted:
+    """The result of converting a promptfoo suite."""
+
     cases: list[dict[str, Any]] = field(default_factory=list)
     tools: dict[str, dict[str, Any]] = field(default_factory=dict)
     agent: dict[str, Any] | None = None
     system: str = ""
     judge: dict[str, Any] | None = None
     remarks: dict[str, list[str]] = field(default_factory=dict)
-    """What was not carried over as it was, each with the cases that it concerns."""
+    """Each remark on something that was dropped or changed, with the ids of the affected cases."""
 
     def remark(self, *texts: str, case: str = "") -> None:
         for text in dict.fromkeys(texts):
             self.remarks.setdefault(text, []).extend([case] if case else [])
 
 
-def convert(source: Source, maps: list[Mapped], prompt: str | None = None) -> Converted:
-    """Raises `InputError` if the suite cannot be read, or holds no test that can."""
+def convert(source: Source, maps: list[VariableMap], prompt: str | None = None) -> Converted:
+    """Convert a suite. Raises `InputError` if it cannot be read, or has no readable test."""
     result, lost = Converted(), list[str]()
     try:
-        data = in_file(source)
-        is_config = isinstance(data, dict) and not _MARKS.isdisjoint(data)
+        data = read_data(source)
+        is_config = isinstance(data, dict) and not _CONFIG_KEYS.isdisjoint(data)
         config = data if is_config else {"tests": data}
         tests = read_tests(config, source, [each.variable for each in maps], lost)
         if not tests:
-            raise source.refusal("there is no test to import", "\n".join(lost) or "add `tests`")
+            raise source.input_error("there is no test to import", "\n".join(lost) or "add `tests`")
         _require_variables(maps, tests)
         prompts = read_prompts(config | {"prompts": prompt} if prompt else config, source)
-        _take_providers(config, source, result)
+        _convert_providers(config, source, result)
     except Untranslatable as why:
-        raise source.refusal(str(why), "write that part out in YAML, and import again") from None
+        raise source.input_error(
+            str(why), "write that part out in YAML, and import again"
+        ) from None
     if len(tests) * len(prompts) > limits.CASES:
         raise limits.too_many_cases(Location(source.name))
-    result.remark(*lost, *(f"the setting {key} is not kept" for key in config if key not in _READ))
-    _take_cases(tests, prompts or [_implied(tests, maps, source)], maps, result)
+    result.remark(
+        *lost, *(f"the setting {key} is not kept" for key in config if key not in _IMPORTED_KEYS)
+    )
+    _convert_tests(tests, prompts or [_default_prompt(tests, maps, source)], maps, result)
     return result
 
 
-def _require_variables(maps: list[Mapped], tests: list[Test]) -> None:
+def _require_variables(maps: list[VariableMap], tests: list[Test]) -> None:
     names = {name for test in tests for name in test.data["vars"]}
     for each in maps:
         if each.variable not in names:
-            message = f'--map names "{each.variable}", which is no variable of any test'
+            message = f'--map names "{each.variable}", but no test has that variable'
             raise InputError(Problem("bad-map", message, did_you_mean(each.variable, names)))
 
 
-def _implied(tests: list[Test], maps: list[Mapped], source: Source) -> Prompt:
-    """Without prompts, the input is the variable `prompt`, or else the only one."""
+def _default_prompt(tests: list[Test], maps: list[VariableMap], source: Source) -> Prompt:
+    """Return the prompt for a suite that has none: the variable `prompt`, or the only variable."""
     names = {name for test in tests for name in test.data["vars"]} - {m.variable for m in maps}
     if "prompt" in names or (len(names) == 1 and min(names).isidentifier()):
         return Prompt("", "{{ prompt }}" if "prompt" in names else f"{{{{ {min(names)} }}}}")
     advice = f"give one, as in --prompt '{{{{ {min(names, default='question')} }}}}'"
-    raise source.refusal("there is no prompt to make the input from", advice)
+    raise source.input_error("there is no prompt to make the input from", advice)
 
 
-def _take_providers(config: dict[str, Any], source: Source, result: Converted) -> None:
+def _convert_providers(config: dict[str, Any], source: Source, result: Converted) -> None:
     providers = read_providers(config.get("providers") or config.get("targets"), source)
     chosen = next((each for each in providers if model_of(each)), None)
     for provider in providers:
@@ -91,28 +97,30 @@ def _take_providers(config: dict[str, Any], source: Source, result: Converted) -
         else:
             result.tools = result.tools | tools if provider is chosen else tools | result.tools
         if provider is not chosen:
-            result.remark(f"the provider {_shown(provider)} is not kept: a gate has one agent")
+            result.remark(
+                f"the provider {_display_name(provider)} is not kept: a gate has one agent"
+            )
     if chosen:
         result.agent = model_of(chosen)
         result.remark(*(f"the provider's {key} is not kept" for key in unread_settings(chosen)))
-    options = mapping(mapping(source.loaded(config.get("defaultTest"))).get("options"))
+    options = as_dict(as_dict(source.loaded(config.get("defaultTest"))).get("options"))
     graders = [*read_providers(options.get("provider"), source), *providers]
     if judge := next(filter(None, map(model_of, graders)), None):
         result.judge = {key: value for key, value in judge.items() if key != "params"}
 
 
-def _shown(provider: Provider) -> str:
-    """An address may hold a key."""
+def _display_name(provider: Provider) -> str:
+    """Return a provider's name for messages. A URL is not shown, because it may hold a key."""
     return "at an HTTP address" if provider.id.startswith(("http:", "https:")) else provider.id
 
 
-def _take_cases(
-    tests: list[Test], prompts: list[Prompt], maps: list[Mapped], result: Converted
+def _convert_tests(
+    tests: list[Test], prompts: list[Prompt], maps: list[VariableMap], result: Converted
 ) -> None:
     made = [
         (test, number, translate_test(test, prompt, list(result.tools), maps))
         for test in tests
-        for number, prompt in _chosen(test, prompts)
+        for number, prompt in _prompts_for(test, prompts)
     ]
     systems = {"\n\n".join(each.chat.system) for _, _, each in made if each.chat.said[-1][1]}
     result.system = systems.pop() if len(systems) == 1 else ""
@@ -131,8 +139,8 @@ def _take_cases(
         result.remark(*(why for why, _ in translation.lost), *translation.changed, case=name)
 
 
-def _chosen(test: Test, prompts: list[Prompt]) -> Iterator[tuple[int, Prompt]]:
-    """The prompts that a test names by their labels, or else all."""
-    wanted = [str(each).removesuffix("*") for each in several(test.data.get("prompts"))]
+def _prompts_for(test: Test, prompts: list[Prompt]) -> Iterator[tuple[int, Prompt]]:
+    """Yield the prompts that a test selects by label, or else all prompts, with their numbers."""
+    wanted = [str(each).removesuffix("*") for each in as_list(test.data.get("prompts"))]
     named = [each for each in prompts if each.label.startswith(tuple(wanted))]
     yield from ((at, each) for at, each in enumerate(prompts, 1) if each in named or not named)
