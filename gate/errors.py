@@ -1,4 +1,4 @@
-"""What can go wrong, sorted by whose fault it is."""
+"""The gate's exceptions: bad input, a failure of the agent, or something that was not measured."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -64,11 +64,11 @@ class AgentUnavailable(Unmeasured):
 
 
 class ShardDone(Exception):
-    """No fault: a shard has run its trials and stops. The verdict is for the merge."""
+    """Not an error: a shard has run its trials. The run that merges them gives the verdict."""
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """Advice that names the nearest of `choices`, or lists them when none is near."""
+    """Return advice that names the nearest of `choices`, or lists them when none is near."""
     import difflib
 
     known = sorted(choices)

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
-from benchmarks.verdict import scenes
+from benchmarks.verdict import situations
 from benchmarks.verdict.figures import Figure, after_merges, erosion, figure
 from benchmarks.verdict.picture import Point, draw
 from benchmarks.verdict.rivals import best_of_four, naive
-from benchmarks.verdict.scenes import Setting, falls_to, loses, unchanged
+from benchmarks.verdict.situations import Setting, falls_to, loses, unchanged
+from gate.verdict.regressions import Effort
 from gate.verdict.simulation import play
-from gate.verdict.suspects import Effort
 
 PICTURE = Path(__file__).parents[2] / "docs" / "images" / "trade-off.svg"
 PROFILES = ("strong", "mixed")
@@ -23,7 +23,7 @@ FAULTS = {
     "falls to 20%": (falls_to(0.2), (0.78, 0.75)),
     "falls to 50%": (falls_to(0.5), (0.35, 0.27)),
     "The suite loses 10 points, in proportion": (loses(10), (0.88, 0.76)),
-    "10 points, mostly on flaky cases": (scenes.loses_on_hard_cases, (0.88, 0.76)),
+    "10 points, mostly on flaky cases": (situations.loses_on_hard_cases, (0.88, 0.76)),
 }
 MOST_TRIALS = (2.2, 2.6)
 OTHERS = {
@@ -56,7 +56,7 @@ class Tables:
         yield ["100 cases (strong / mixed)", "Target", "Agent Gate", "Best of four", "Naive"]
         rules = (play, best_of_four, naive)
 
-        def measured(fault: scenes.Fault, runs: int) -> list[list[Figure]]:
+        def measured(fault: situations.Fault, runs: int) -> list[list[Figure]]:
             return [[figure(Setting(p), fault, runs, rule) for p in PROFILES] for rule in rules]
 
         calm, *calm_rivals = measured(unchanged, self.many)
@@ -72,7 +72,7 @@ class Tables:
         ours = _both(self.cell(found.trials, ".2f", most=most) for found, most in limits)
         rivals = [_both(f"{found.trials:.2f}" for found in rival) for rival in calm_rivals]
         yield ["Trials per case, unchanged", "≤ " + _both(map(str, MOST_TRIALS)), ours, *rivals]
-        yield ["Waves of trials, unchanged", "", _both(f"{f.waves:.1f}" for f in calm), "", ""]
+        yield ["Batches of trials, unchanged", "", _both(f"{f.batches:.1f}" for f in calm), "", ""]
 
     def hazards(self) -> Iterator[Row]:
         yield ["Situation", "Target", *PROFILES]
@@ -87,7 +87,9 @@ class Tables:
         for cases in (30, 500):
             calm = each(figure, unchanged, self.many, cases=cases)
             yield rarely(f"An unchanged agent is stopped, {cases} cases", 0.01, calm)
-        yield rarely("Drift on five cases is stopped", 0.02, each(figure, scenes.drifts, self.many))
+        yield rarely(
+            "Drift on five cases is stopped", 0.02, each(figure, situations.drifts, self.many)
+        )
         merged = each(after_merges, self.many)
         yield rarely("An unchanged agent is stopped after 50 harmless merges", 0.01, merged)
         yield ["Trials per case by then", "", *(f"{found.trials:.2f}" for found in merged)]
@@ -96,7 +98,7 @@ class Tables:
         yield ["Ten merges of 2 points each are stopped before the tenth", "≥ 90%", *cells]
         yield ["The merge that is stopped, on average", "", *(f"{at:.1f}" for _, at in eroded)]
         for cases in (30, 100):
-            broken = each(figure, scenes.breaks, self.some, cases=cases)
+            broken = each(figure, situations.breaks, self.some, cases=cases)
             cells = [self.cell(found.most_trials, ".2f", most=5) for found in broken]
             yield [f"Trials per case of a broken agent, {cases} cases, worst run", "≤ 5", *cells]
 

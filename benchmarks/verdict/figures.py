@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from random import Random
 
 from benchmarks.verdict import merges
-from benchmarks.verdict.scenes import Fault, Setting, stage
+from benchmarks.verdict.situations import Fault, Setting, stage
 from gate.records.evidence import Evidence
-from gate.verdict.simulation import Agents, Played, play
+from gate.verdict.simulation import SimulatedAgents, SimulatedCheck, play
 
-Rule = Callable[[Evidence, Agents], Played]
+Rule = Callable[[Evidence, SimulatedAgents], SimulatedCheck]
 _CHECKS_PER_HISTORY = 20
 
 
@@ -22,10 +22,10 @@ class Figure:
     trials: float
     """Per case, like the next."""
     most_trials: float
-    waves: float
+    batches: float
 
 
-def summed_up(runs: list[Played]) -> Figure:
+def summed_up(runs: list[SimulatedCheck]) -> Figure:
     trials = [sum(run.trials.values()) / len(run.trials) for run in runs]
     return Figure(
         len(runs),
@@ -33,7 +33,7 @@ def summed_up(runs: list[Played]) -> Figure:
         sum(run.verdict != "pass" for run in runs) / len(runs),
         sum(trials) / len(runs),
         max(trials),
-        sum(run.waves for run in runs) / len(runs),
+        sum(run.batches for run in runs) / len(runs),
     )
 
 

@@ -3,10 +3,18 @@
 from dataclasses import replace
 from random import Random
 
-from benchmarks.verdict.scenes import POLICY, PathAgents, Rates, Setting, measure, stage, unchanged
+from benchmarks.verdict.situations import (
+    POLICY,
+    PathAgents,
+    Rates,
+    Setting,
+    measure,
+    stage,
+    unchanged,
+)
 from gate.records.evidence import Evidence, Observation
-from gate.verdict.entries import risen
-from gate.verdict.simulation import Played, play, with_points_lost
+from gate.verdict.entries import improved_cases
+from gate.verdict.simulation import SimulatedCheck, play, with_points_lost
 
 
 class Branch:
@@ -21,22 +29,22 @@ class Branch:
         rates = {"base": self.rates, "change": after, "anchor": self._anchors}
         return Evidence(cases, POLICY), PathAgents(rates, self._random)
 
-    def check(self, after: Rates) -> Played:
+    def check(self, after: Rates) -> SimulatedCheck:
         return play(*self._fresh(after))
 
     def merge(self, after: Rates) -> None:
-        """Bars rise on the merge run's evidence, and nothing lowers them."""
+        """Entries rise on the merge run's evidence, and nothing lowers them."""
         evidence, agents = self._fresh(after)
         cases = {case.id: case for case in evidence.cases}
 
         def run(counts: dict[str, int]) -> dict[str, list[Observation]]:
             return {name: agents.trials(cases[name], "change", n) for name, n in counts.items()}
 
-        # Only a bar that is not full can rise, and the merge run's check has no other effect.
+        # Only an entry that is not full can rise, and the merge run's check has no other effect.
         low = [case for case in evidence.cases if case.stored.passes < case.stored.trials]
         for case in low:
             case.change = agents.trials(case, "change", 1)
-        proved = set(risen(low, POLICY, run))
+        proved = set(improved_cases(low, POLICY, run))
         for case in self._cases:
             case.anchor_runs = "apart" if case.base_runs else "no"
             case.base_measured = True
@@ -46,7 +54,7 @@ class Branch:
         self.rates = after
 
 
-def after_harmless_merges(setting: Setting, random: Random, checks: int) -> list[Played]:
+def after_harmless_merges(setting: Setting, random: Random, checks: int) -> list[SimulatedCheck]:
     branch = Branch(setting, random)
     for _ in range(50):
         branch.merge(branch.rates)

@@ -31,7 +31,7 @@ class AcceptOptions:
 
 
 def accept(options: AcceptOptions) -> tuple[Path, Acceptance]:
-    """The new record, and the file that it was written to."""
+    """Write an acceptance. Return its file and its record."""
     root = config_path(options.config).parent
     _check_usage(options)
     needs_result = options.everything or not all(map(FindingId.parse, options.names))
@@ -83,7 +83,7 @@ def _last_check(out: Path, *, required: bool) -> Result | None:
 
 
 def _blocking(result: Result) -> list[Finding]:
-    """Without what a check with --reveal told of held-out cases, since the record is committed."""
+    """Return the blocking findings, without any held-out text that --reveal put into them."""
     held = {case.id for case in result.cases if case.set == "holdout"}
     return [
         finding.model_copy(update={"rule": "", "detail": ""}) if finding.case in held else finding

@@ -17,13 +17,13 @@ from gate.gating.planner import Planner, StoredState
 from gate.process.files import write_atomically
 from gate.process.reaper import scratch_folder
 from gate.records.baseline import Baseline
-from gate.records.evidence import Observation, Request
+from gate.records.evidence import MoreTrials, Observation
 from gate.records.result import UNMEASURED, CaseResult, Finding, Result, Run, verdict_of
 from gate.repo.history import History
 from gate.runner.runner import Progress
 from gate.store.baseline import BASELINE_FILE, render_baseline
 from gate.syntax.wording import listed
-from gate.verdict.entries import risen
+from gate.verdict.entries import improved_cases
 
 _MOST_NAMED = 8
 
@@ -104,10 +104,10 @@ def _measure(
     def more_trials(counts: dict[str, int]) -> dict[str, list[Observation]]:
         known = {key: len(cases[key].evidence.change) for key in counts}
         if counts:
-            experiment.run_batch([Request(key, "change", n) for key, n in counts.items()])
+            experiment.run_batch([MoreTrials(key, "change", n) for key, n in counts.items()])
         return {key: cases[key].evidence.change[start:] for key, start in known.items()}
 
-    proved = risen([case.evidence for case in cases.values()], plan.policy, more_trials)
+    proved = improved_cases([case.evidence for case in cases.values()], plan.policy, more_trials)
     improved = more_trials({key: trials_for_entry(cases[key].planned.case) for key in proved})
     # Decide again, since those trials can hold a violation like any others.
     return experiment.run(), improved

@@ -55,7 +55,7 @@ def compare(
         of_case, stopped = by_case(ran), run.runner.stopped
         rows = [outcome(case, of_case.get(case.id, []), 1, stopped)[0] for case in cases]
         findings = unopened_cases(suite) if selection == Selection() else []
-        findings += filter(None, (_gaps(name, cases, ran, stopped) for name in agents))
+        findings += filter(None, (_missing_results(name, cases, ran, stopped) for name in agents))
         notes = [f"Not every trial was run: {stopped}."] if stopped else []
         result = Result.of(findings, rows, command="compare", notes=notes)
         critical = {case.id for case in cases if case.case.critical or suite.config.policy.critical}
@@ -66,7 +66,7 @@ def compare(
 def _candidates(
     suite: Suite, files: Sequence[Path], models: Sequence[str]
 ) -> dict[str, AgentConfig]:
-    """Each file's agent, with each model. A lone candidate meets the gate's own agent."""
+    """Return each file's agent with each model. A lone candidate is joined by the gate's own."""
     own = suite.config.agent
     loaded = {
         str(file): own if config_path(file) == suite.path else load_agent(file, root=suite.root)
@@ -105,10 +105,10 @@ def _version(suite: Suite, name: str, agent: AgentConfig, out: Path) -> AgentVer
     return AgentVersion(name, config, suite.root, digest([files, environment_hash(agent)]))
 
 
-def _gaps(
+def _missing_results(
     name: str, cases: Sequence[BoundCase], ran: Sequence[Trial], stopped: str | None
 ) -> Finding | None:
-    """An error, if the candidate has no result for some case."""
+    """Return an error if the candidate has no result for some case."""
     own = [trial for trial in ran if trial.side == name]
     measured = {trial.case for trial in own if trial.outcome != "error"}
     if len(measured) == len(cases):

@@ -1,4 +1,4 @@
-"""What a caller may ask of a run."""
+"""The options of the commands that run trials."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,13 +18,13 @@ class RunOptions:
     shard: tuple[int, int] | None = None
     """(i, n): run that share of the first trials, then raise `ShardDone`."""
     merge: Path | None = None
-    """A folder with the output of every shard, whose trials stand as the first ones."""
+    """A folder with the output of every shard, whose trials are used as the first batch."""
     dependencies: Sequence[Path] = ()
     """Files that list the agent's packages, besides those known by their names."""
     fetch: Callable[[str], None] | None = None
     """Brings a commit that the clone lacks, if it can."""
     agent_unavailable: str | None = None
-    """Why no trial can be measured, where the caller knows: the agent is then not started."""
+    """Why the agent cannot run, if the caller knows. It is then not started."""
     run_url: str | None = None
 
     def __post_init__(self) -> None:
@@ -39,8 +39,9 @@ class CheckOptions(RunOptions):
     always: bool = False
     """Measure even if nothing that concerns the gate has changed."""
     approved: Callable[[], bool] = lambda: False
-    """Whether someone with write access has approved this very commit."""
+    """Whether someone with write access has approved the latest commit."""
     by_admin: Callable[[], bool] = lambda: False
+    """Whether an admin of the repository made the change."""
 
 
 def parse_shard(text: str) -> tuple[int, int]:

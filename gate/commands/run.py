@@ -17,7 +17,7 @@ from gate.runner.runner import Progress
 
 
 def run(options: RunOptions, selection: Selection, trials: int | None, progress: Progress) -> Run:
-    """Each chosen case `trials` times, or as often as it and the policy ask."""
+    """Run each chosen case `trials` times, or as often as the case and the policy ask."""
     suite = load(options)
     cases = select(suite, selection, options.out)
     least = suite.config.policy.trials
@@ -46,7 +46,7 @@ def run(options: RunOptions, selection: Selection, trials: int | None, progress:
 def outcome(
     case: BoundCase, trials: Sequence[Trial], wanted: int, stopped: str | None
 ) -> tuple[CaseResult, list[Finding]]:
-    """A case's row and findings where every trial has to pass."""
+    """Return a case's row and findings, given that every trial has to pass."""
     row = case_result(case, "passing", trials)
     failures = row.trials - row.passes
     status: Status

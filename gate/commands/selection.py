@@ -21,7 +21,7 @@ class Selection:
 
 
 def select(suite: Suite, selection: Selection, out: Path) -> list[BoundCase]:
-    """The chosen cases. `out` holds the run in which `failed` ones did not pass."""
+    """Return the chosen cases. `out` holds the run in which `failed` ones did not pass."""
     cases = suite.cases
     names = {name for pattern in selection.ids for name in _named(cases, pattern)}
     _require("tag", selection.tags, {tag for case in cases for tag in case.case.tags})
@@ -44,7 +44,7 @@ def select(suite: Suite, selection: Selection, out: Path) -> list[BoundCase]:
 
 
 def _named(cases: Sequence[BoundCase], pattern: str) -> list[str]:
-    """By public id, by a held-out case's own id, or by a glob over public ids."""
+    """Return the cases that match a public id, a held-out case's real id, or a glob."""
     names = [case.id for case in cases if pattern in (case.id, case.case.id)]
     names = names or fnmatch.filter([case.id for case in cases], pattern)
     if not names:

@@ -34,7 +34,7 @@ class Simulation:
     notes: list[str]
 
     def rows(self) -> Iterator[tuple[str, Forecast | None]]:
-        """For each kind of pull request, what the gate would do. Always the same for one input."""
+        """Yield what the gate would do for each kind of pull request. The runs are seeded."""
         forecaster = Forecaster(self.cases, self.policy, seed=0)
         for name, fall_to, points in _CHANGES:
             # A false red is rare, so it takes more runs to see one.
@@ -69,7 +69,7 @@ def simulate(config: Path, runs: int | None, *, base: bool) -> Simulation:
     if left_out := len(suite.cases) - len(cases):
         notes.append(f"Cases left out because the baseline lacks them: {left_out}.")
     if suite.locked:
-        notes.append("Sealed cases are left out, for want of the key.")
+        notes.append("Sealed cases are left out, because there is no key.")
     if any(case.stored and case.stored.violations for case in cases):
         notes.append("The baseline holds violations, which block. Here they count as failures.")
     if suite.config.policy.critical or any(case.critical for case in cases):

@@ -8,9 +8,9 @@ from gate.gating.entries import (
     entry_of,
     extended,
     measured,
-    moved_measures,
-    revisited,
+    outdated_measures,
     trials_for_entry,
+    with_new_means,
 )
 from gate.gating.experiment import MeasuredCase
 from gate.gating.plan import Plan
@@ -69,7 +69,7 @@ class BaselineUpdater:
         # A finding with no case is about the whole suite, so no case has met its entry.
         met = [c for c in self._compared if blocked.isdisjoint([None, c.planned.case.id])]
         trials = {case.planned.case.id: measured(case.evidence.change) for case in met}
-        moved = [] if is_worse else moved_measures(entries, trials, plan.policy.growth)
+        moved = [] if is_worse else outdated_measures(entries, trials, plan.policy.growth)
         for case in met:
             name = case.planned.case.id
             entries[name] = self._kept_entry(case, entries[name], trials[name], moved, is_worse)
@@ -114,7 +114,7 @@ class BaselineUpdater:
         elif is_worse or not self._is_new_agent:
             return entry
         fingerprint = self._plan.head.fingerprints.case(bound)
-        return revisited(entry, trials, moved).model_copy(update={"fingerprint": fingerprint})
+        return with_new_means(entry, trials, moved).model_copy(update={"fingerprint": fingerprint})
 
     def _new_entry(self, case: MeasuredCase, anchor: str | None) -> Entry | None:
         """Return a new entry for a case that has none to keep or has improved, or else None."""

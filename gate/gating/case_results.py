@@ -1,4 +1,4 @@
-"""What a case's trials add up to: its row in a result, and the cause of a finding."""
+"""Summarising a case's trials: its row in a result, and the cause of a finding."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,12 +28,12 @@ def case_result(case: BoundCase, status: Status, trials: Sequence[Trial]) -> Cas
 
 
 def with_cause(finding: Finding, trials: Sequence[Trial]) -> Finding:
-    """`finding`, with the rule broken and what happened in its most typical trial."""
-    telling = trials_showing(finding.kind, trials)
-    if not telling:
+    """Return `finding` with the broken rule and what happened, from its most typical trial."""
+    showing = trials_showing(finding.kind, trials)
+    if not showing:
         return finding
-    usual = Counter(frozenset(faults_of(trial)) for trial in telling).most_common(1)[0][0]
-    trial = next(trial for trial in telling if faults_of(trial) == usual)
+    usual = Counter(frozenset(faults_of(trial)) for trial in showing).most_common(1)[0][0]
+    trial = next(trial for trial in showing if faults_of(trial) == usual)
     check = next((check for check in trial.checks if check.outcome == trial.outcome), None)
     cut_short = trial.trace.ending != "finished" and trial.outcome != "violation"
     if cut_short or check is None or not check.rule:
@@ -44,7 +44,7 @@ def with_cause(finding: Finding, trials: Sequence[Trial]) -> Finding:
 
 
 def trials_showing(kind: str, trials: Sequence[Trial]) -> list[Trial]:
-    """The trials that show a finding of this kind."""
+    """Return the trials that show a finding of this kind."""
     wanted = _SHOWN_OUTCOME.get(kind, "fail")
-    telling = [trial for trial in trials if trial.outcome == wanted]
-    return telling or [t for t in trials if t.outcome == "violation" and wanted == "fail"]
+    showing = [trial for trial in trials if trial.outcome == wanted]
+    return showing or [t for t in trials if t.outcome == "violation" and wanted == "fail"]

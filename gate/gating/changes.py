@@ -12,7 +12,7 @@ from gate.records.case import BoundCase, Suite
 from gate.records.checks import Check
 from gate.records.result import AgentChange, SuiteChange
 from gate.repo.checkout import Checkout, changed_files
-from gate.repo.fingerprints import Fingerprints, meaning
+from gate.repo.fingerprints import Fingerprints, fingerprint_of
 
 _Change = Literal["new", "edited", "removed"]
 _PROSE = (".md", ".txt", ".j2", ".jinja", ".prompt")
@@ -30,13 +30,13 @@ def suite_changes(
     base: Suite,
     change: Suite,
     pairs: Sequence[CasePair],
-    prints: Fingerprints,
+    fingerprints: Fingerprints,
     describe: Callable[[Check], str],
 ) -> Iterator[SuiteChange]:
     for pair in pairs:
-        yield from _of_case(pair, prints)
+        yield from _of_case(pair, fingerprints)
     old, new = (
-        {prints.rule(check, suite.root): check for check in suite.config.must_not}
+        {fingerprints.rule(check, suite.root): check for check in suite.config.must_not}
         for suite in (base, change)
     )
     for how, rule in _differing(dict.fromkeys(old), dict.fromkeys(new)):
@@ -44,10 +44,10 @@ def suite_changes(
         yield SuiteChange(change=how, what="must-not", name=check.says or describe(check))
     for how, name in _differing(base.config.phrases, change.config.phrases):
         yield SuiteChange(change=how, what="phrase", name=name)
-    yield from _of_worlds(pairs, prints)
-    was, stands = _settings(base.config), _settings(change.config)
-    for how, name in _differing(was, stands):
-        detail = f"{shown(was.get(name))} to {shown(stands.get(name))}"
+    yield from _of_worlds(pairs, fingerprints)
+    was, after = _settings(base.config), _settings(change.config)
+    for how, name in _differing(was, after):
+        detail = f"{shown(was.get(name))} to {shown(after.get(name))}"
         yield SuiteChange(change=how, what="setting", name=name, detail=detail)
 
 
@@ -61,7 +61,7 @@ def _settings(record: Record, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _of_case(pair: CasePair, prints: Fingerprints) -> Iterator[SuiteChange]:
+def _of_case(pair: CasePair, fingerprints: Fingerprints) -> Iterator[SuiteChange]:
     now, before = pair.now, pair.before
     if not (now and before):
         either = now or before
@@ -73,19 +73,23 @@ def _of_case(pair: CasePair, prints: Fingerprints) -> Iterator[SuiteChange]:
         hidden = now.set == "holdout" and before.set == "scenarios"
         detail = "was a scenario" if hidden else f"was {before.id}"
         yield SuiteChange(change="renamed", what="case", name=now.id, detail=detail)
-    parts = [name for _, name in _differing(_parts(before, prints), _parts(now, prints))]
+    parts = [
+        name for _, name in _differing(_parts(before, fingerprints), _parts(now, fingerprints))
+    ]
     if parts:
         yield SuiteChange(change="edited", what="case", name=now.id, detail=", ".join(parts))
 
 
-def _parts(case: BoundCase, prints: Fingerprints) -> dict[str, Any]:
+def _parts(case: BoundCase, fingerprints: Fingerprints) -> dict[str, Any]:
     checks = {"expect": case.case.expect, "must_not": case.case.must_not}
-    rules = {role: [prints.rule(check, case.root) for check in of] for role, of in checks.items()}
+    rules = {
+        role: [fingerprints.rule(check, case.root) for check in of] for role, of in checks.items()
+    }
     return case.case.__dict__ | rules | {"id": None}
 
 
-def _of_worlds(pairs: Sequence[CasePair], prints: Fingerprints) -> Iterator[SuiteChange]:
-    """Tools are named only where a scenario uses the world."""
+def _of_worlds(pairs: Sequence[CasePair], fingerprints: Fingerprints) -> Iterator[SuiteChange]:
+    """Return the changes to worlds. Tools are named only if a scenario uses the world."""
     seen: dict[tuple[int, int, str], None] = {}
     found: dict[SuiteChange, None] = {}
     for pair in sorted(pairs, key=lambda pair: bool(pair.now and pair.now.set == "holdout")):
@@ -94,11 +98,11 @@ def _of_worlds(pairs: Sequence[CasePair], prints: Fingerprints) -> Iterator[Suit
             continue
         is_open = now.set == "scenarios" or (*key[:2], "scenarios") in seen
         seen[key] = None
-        if prints.world(before) == prints.world(now):
+        if fingerprints.world(before) == fingerprints.world(now):
             continue
         tools = list(_differing(before.world.tools, now.world.tools)) if is_open else []
         found |= {SuiteChange(change=how, what="tool", name=name): None for how, name in tools}
-        if not tools or meaning(before.world.state) != meaning(now.world.state):
+        if not tools or fingerprint_of(before.world.state) != fingerprint_of(now.world.state):
             name = "state or code" if is_open else "of a held-out case"
             found[SuiteChange(change="edited", what="world", name=name)] = None
     return iter(found)
@@ -117,8 +121,8 @@ def agent_changes(base: Checkout, change: Checkout) -> Iterator[AgentChange]:
     old, new = base.suite.config.agent, change.suite.config.agent
     keys = [name for _, name in _differing(old.__dict__, new.__dict__)]
     if "system" in keys:
-        was, stands = (str(agent.system or "").splitlines() for agent in (old, new))
-        lines = difflib.unified_diff(was, stands, n=0)
+        was, after = (str(agent.system or "").splitlines() for agent in (old, new))
+        lines = difflib.unified_diff(was, after, n=0)
         signs = [line[0] for line in list(lines)[2:]]
         yield AgentChange(what="prompt", detail=f"+{signs.count('+')} −{signs.count('-')} lines")
     if "model" in keys:

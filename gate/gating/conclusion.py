@@ -75,7 +75,7 @@ def _notes(plan: Plan, measurements: Measurements, findings: list[Finding]) -> I
         )
     if plan.base is None:
         return
-    if idle := plan.head.idle_watches():
+    if idle := plan.head.unmatched_watches():
         yield (
             "Every change is run, because git tracks no file under these entries of `watch`: "
             f"{', '.join(idle)}."

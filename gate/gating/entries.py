@@ -1,4 +1,4 @@
-"""Making entries from trials."""
+"""Building baseline entries from trials."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -23,7 +23,7 @@ def measured(observations: Sequence[Observation]) -> list[Observation]:
 
 
 def entry_of(trials: Sequence[Observation], fingerprint: str, anchor: str | None) -> Entry:
-    """A bar made of these trials, none of which is an error."""
+    """Return an entry for these trials, none of which may be an error."""
     return Entry.model_validate(
         {
             "fingerprint": fingerprint,
@@ -38,14 +38,14 @@ def entry_of(trials: Sequence[Observation], fingerprint: str, anchor: str | None
 
 
 def extended(entry: Entry, trials: Sequence[Observation]) -> Entry:
-    """The same bar, known better."""
+    """Return the entry with these trials added to its counts."""
     more = entry_of(trials, entry.fingerprint, entry.anchor)
     counts = ("passes", "trials", "violations")
     return entry.model_copy(update={n: getattr(entry, n) + getattr(more, n) for n in counts})
 
 
-def revisited(entry: Entry, trials: Sequence[Observation], measures: Sequence[str]) -> Entry:
-    """The same bar, with what newer trials say of its paths and of these measures."""
+def with_new_means(entry: Entry, trials: Sequence[Observation], measures: Sequence[str]) -> Entry:
+    """Return the entry with the same counts, but with paths and `measures` from newer trials."""
     paths = _paths(trials)
     update: dict[str, object] = {
         name: mean
@@ -59,11 +59,13 @@ def revisited(entry: Entry, trials: Sequence[Observation], measures: Sequence[st
     return entry.model_copy(update=update)
 
 
-def moved_measures(
+def outdated_measures(
     entries: Mapping[str, Entry], trials: Mapping[str, Sequence[Observation]], limits: Growth
 ) -> list[str]:
-    """Those whose stored means are out of date. Under a limit they only ever go down, or else
-    small rises would add up unseen."""
+    """Return the measures whose stored means are out of date.
+
+    A mean under a growth limit is only ever lowered, or else small rises would add up unseen.
+    """
     now = {case: means(listed) for case, listed in trials.items()}
     moved = []
     for name in _MEASURES:
@@ -77,7 +79,7 @@ def moved_measures(
 
 
 def means(trials: Sequence[Observation]) -> dict[str, float]:
-    """Of each measure that is known for every trial that ran to an end."""
+    """Return the mean of each measure that is known for every trial that did not crash."""
     found = {}
     for name in _MEASURES:
         values = [getattr(seen, name) for seen in trials if not seen.crashed]
@@ -87,7 +89,7 @@ def means(trials: Sequence[Observation]) -> dict[str, float]:
 
 
 def entry_status(entry: Entry) -> tuple[str, bool, bool, bool]:
-    """What a reviewer would want to hear of: the fingerprint and the status, not the counts."""
+    """Return what a reviewer cares about in an entry: its fingerprint and its status."""
     return entry.fingerprint, entry.violations > 0, entry.passes > 0, entry.passes == entry.trials
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from gate.gating.finding_ids import faults_of
 from gate.gating.plan import Plan, PlannedCase
-from gate.records.evidence import CaseEvidence, Decision, Evidence, Observation, Request, observe
+from gate.records.evidence import CaseEvidence, Decision, Evidence, MoreTrials, Observation, observe
 from gate.records.requests import AgentVersion, TrialRequest, TrialRunner
 from gate.records.trial import Trial
 from gate.verdict.rule import decide
@@ -57,7 +57,7 @@ class Experiment:
                 return Measurements(cases, answer)
             self.run_batch(answer)
 
-    def run_batch(self, wanted: Sequence[Request]) -> None:
+    def run_batch(self, wanted: Sequence[MoreTrials]) -> None:
         """Run these trials and add them to the evidence.
 
         They go round by round and, within a round, case by case. So a case's sides run next to
@@ -82,7 +82,7 @@ class Experiment:
             if request.side == "change":
                 case.trials.append(trial)
 
-    def _requests(self, wanted: Request) -> list[TrialRequest]:
+    def _requests(self, wanted: MoreTrials) -> list[TrialRequest]:
         """Return the requests for one side of one case. If its agent cannot run, record errors."""
         case, side = self.cases[wanted.case], wanted.side
         planned, observations = case.planned, case.evidence.of_side(side)
@@ -122,8 +122,8 @@ class Experiment:
                 for side in ("change", "base", "anchor")
                 if (seen := case.evidence.of_side(side))
             ]
-            ruling = decision.cases[key]
-            what = (case.planned.case.id, ruling.status, ", ".join(counts), ruling.note)
+            decided = decision.cases[key]
+            what = (case.planned.case.id, decided.status, ", ".join(counts), decided.note)
             log.debug("Decided %s: %s (%s). %s", *what)
 
 

@@ -12,7 +12,7 @@ from gate.gating.finding_ids import FindingId, entry_hash, faults_of
 from gate.gating.plan import Plan
 from gate.process.environment import HOLDOUT_KEY
 from gate.records.case import Suite
-from gate.records.evidence import Ruling
+from gate.records.evidence import CaseDecision
 from gate.records.result import CaseResult, Finding, Status
 
 _WORST_FIRST: tuple[Status, ...] = get_args(Status)
@@ -42,14 +42,14 @@ def case_results(measurements: Measurements, findings: Sequence[Finding]) -> lis
     rows: dict[str, CaseResult] = {}
     for case in sorted(measurements.cases, key=lambda case: case.planned.earlier):
         planned = case.planned
-        name, ruling = planned.case.id, measurements.decision.cases[planned.key]
+        name, decided = planned.case.id, measurements.decision.cases[planned.key]
         if planned.earlier and (
             (name, True) not in blocked
-            or _WORST_FIRST.index(rows[name].status) <= _WORST_FIRST.index(ruling.status)
+            or _WORST_FIRST.index(rows[name].status) <= _WORST_FIRST.index(decided.status)
         ):
             continue
-        extra = {"before": ruling.before, "note": ruling.note, "change": planned.change}
-        row = case_result(planned.case, ruling.status, case.trials)
+        extra = {"before": decided.before, "note": decided.note, "change": planned.change}
+        row = case_result(planned.case, decided.status, case.trials)
         rows[name] = row.model_copy(update={**extra, "accepted": name in accepted})
     return list(rows.values())
 
@@ -68,7 +68,11 @@ def unopened_cases(suite: Suite) -> list[Finding]:
 
 
 def _on_case(
-    plan: Plan, case: MeasuredCase, found: Finding, ruling: Ruling, acceptances: AcceptanceSet
+    plan: Plan,
+    case: MeasuredCase,
+    found: Finding,
+    decided: CaseDecision,
+    acceptances: AcceptanceSet,
 ) -> Finding:
     planned, trials = case.planned, case.trials
     seen = Counter(
@@ -84,7 +88,7 @@ def _on_case(
     needed = {
         fault for fault, times in seen.items() if found.kind == "violation" or 2 * times > most
     }
-    against_baseline = bool(ruling.before and ruling.before.source == "baseline")
+    against_baseline = bool(decided.before and decided.before.source == "baseline")
     acceptance = acceptances.covering(finding_id, needed, against_baseline=against_baseline)
     if found.kind == "violation":
         acceptance = acceptance or acceptances.covering_across_cases(planned.case, needed)

@@ -1,4 +1,4 @@
-"""Signs that an agent is being fitted to its tests."""
+"""Finding held-out text in the agent, and other signs of overfitting."""
 
 import json
 import re
@@ -11,31 +11,31 @@ from gate.records.case import BoundCase
 from gate.records.result import CaseResult, Finding
 from gate.repo.checkout import Checkout
 
-RUN = 8
-"""So many words in a row do not recur by chance. A shorter message counts only whole."""
-SHORTEST = 5
+_RUN_LENGTH = 8
+"""This many words in a row do not recur by chance. A shorter message has to match in full."""
+_SHORTEST_MESSAGE = 5
 _LARGEST_TEXT = 2**21
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 
-_Run = tuple[str, ...]
+_Words = tuple[str, ...]
 
 
-def _words(text: str) -> _Run:
-    """Blind to case, punctuation, line breaks and the escapes of a string in source code."""
+def _words(text: str) -> _Words:
+    """Return the words, ignoring case, punctuation, and the escapes of source code strings."""
     plain = _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else " ", text)
     return tuple(_WORD.findall(unicodedata.normalize("NFKC", plain).casefold()))
 
 
-def _said(case: BoundCase) -> list[str]:
-    scene = case.case
-    earlier = [message.content for message in scene.history if message.role == "user"]
-    return [scene.input, *scene.turns, *earlier, *(answer.say for answer in scene.answers)]
+def _user_messages(case: BoundCase) -> list[str]:
+    written = case.case
+    earlier = [message.content for message in written.history if message.role == "user"]
+    return [written.input, *written.turns, *earlier, *(answer.say for answer in written.answers)]
 
 
-def _runs(words: _Run, length: int) -> Iterator[_Run]:
+def _runs(words: _Words, length: int) -> Iterator[_Words]:
     return (words[at : at + length] for at in range(len(words) - length + 1))
 
 
@@ -46,20 +46,22 @@ class HeldOutText:
     """
 
     def __init__(self, cases: Sequence[BoundCase], known: Sequence[BoundCase]) -> None:
-        self._owners: dict[_Run, set[str]] = {}
+        self._owners: dict[_Words, set[str]] = {}
         self._held = [case for case in cases if case.set == "holdout"]
         self._open = [case for case in cases if case.set == "scenarios"]
         for case in self._held:
-            for words in map(_words, _said(case)):
-                if len(words) >= SHORTEST:
-                    for run in _runs(words, min(RUN, len(words))):
+            for words in map(_words, _user_messages(case)):
+                if len(words) >= _SHORTEST_MESSAGE:
+                    for run in _runs(words, min(_RUN_LENGTH, len(words))):
                         self._owners.setdefault(run, set()).add(case.id)
         self._lengths = {len(run) for run in self._owners}
-        public = (text for case in known if case.set == "scenarios" for text in _said(case))
+        public = (
+            text for case in known if case.set == "scenarios" for text in _user_messages(case)
+        )
         for run in self._found_in(public):
             del self._owners[run]
 
-    def _found_in(self, texts: Iterable[str]) -> set[_Run]:
+    def _found_in(self, texts: Iterable[str]) -> set[_Words]:
         if not self._owners:
             return set()
         every = (
@@ -68,9 +70,9 @@ class HeldOutText:
         return set(filter(self._owners.__contains__, every))
 
     def leaks(self, texts: Mapping[str, str], earlier: Iterable[str] | None) -> Iterator[Finding]:
-        """Cases whose text is in the agent's `texts`. It blocks unless it is in `earlier` too.
+        """Yield the cases whose text is in the agent's `texts`. It blocks unless `earlier` has it.
 
-        With no `earlier` there is no telling who put it there, so it is only a warning.
+        With no `earlier`, it is unknown which change put it there, so it is only a warning.
         """
         found = {name: runs for name, text in texts.items() if (runs := self._found_in([text]))}
         old = self._found_in(earlier) if found and earlier is not None else set()
@@ -92,18 +94,18 @@ class HeldOutText:
             )
 
     def repeats(self) -> Iterator[Finding]:
-        """Held-out cases that only repeat a scenario. Naming that one would show what they say."""
+        """Yield held-out cases that repeat a scenario, but not which: that would reveal them."""
         if not self._held:
             return
-        known = {_scene(case) for case in self._open}
+        known = {_messages_key(case) for case in self._open}
         for case in self._held:
-            if _scene(case) in known:
+            if _messages_key(case) in known:
                 message = "It repeats a scenario, so it cannot show whether the agent generalises."
                 yield Finding(kind="overfit", case=case.id, blocks=False, message=message)
 
 
-def _scene(case: BoundCase) -> str:
-    return json.dumps([*map(_words, _said(case))])
+def _messages_key(case: BoundCase) -> str:
+    return json.dumps([*map(_words, _user_messages(case))])
 
 
 def overfitting(plan: Plan) -> list[Finding]:

@@ -8,7 +8,7 @@ from gate.records.case import BoundCase, Suite
 from gate.records.checks import Check, with_tools_renamed
 from gate.records.config import Config
 from gate.records.world import World
-from gate.repo.fingerprints import Fingerprints, code_references, is_judged, meaning
+from gate.repo.fingerprints import Fingerprints, code_references, fingerprint_of, is_judged
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,7 @@ class CasePair:
 
 
 def paired(base: Suite, change: Suite) -> list[CasePair]:
-    """By id, and then by content, so that moving or renaming a case is no removal."""
+    """Pair cases by id and then by content, so that moving or renaming one is not a removal."""
     # The set is part of the key, or a scenario that took an opaque id would show that case.
     earlier = {(case.set, case.id): case for case in base.cases}
     found = {
@@ -30,17 +30,17 @@ def paired(base: Suite, change: Suite) -> list[CasePair]:
     }
     unclaimed: defaultdict[str, list[BoundCase]] = defaultdict(list)
     for case in earlier.values():
-        unclaimed[meaning(case.case)].append(case)
+        unclaimed[fingerprint_of(case.case)].append(case)
     for case in change.cases:
-        if earlier and case.id not in found and (twins := unclaimed[meaning(case.case)]):
-            twin = twins.pop(0)
-            found[case.id] = earlier.pop((twin.set, twin.id))
+        if earlier and case.id not in found and (same := unclaimed[fingerprint_of(case.case)]):
+            match = same.pop(0)
+            found[case.id] = earlier.pop((match.set, match.id))
     kept = [CasePair(case, found.get(case.id)) for case in change.cases]
     return [*kept, *(CasePair(None, case) for case in earlier.values())]
 
 
 def new_renames(base: Config, change: Config) -> dict[str, str]:
-    """The renamings of tools that this change declares."""
+    """Return the renamings of tools that this change declares."""
     declared = change.renamed_tools.items()
     return {old: new for old, new in declared if base.renamed_tools.get(old) != new}
 
@@ -54,19 +54,19 @@ class CaseVersions:
     """
 
     def __init__(
-        self, base: Suite, change: Suite, prints: Fingerprints, dropped: Collection[str]
+        self, base: Suite, change: Suite, fingerprints: Fingerprints, dropped: Collection[str]
     ) -> None:
-        self._prints = prints
+        self._fingerprints = fingerprints
         self.renamed = new_renames(base.config, change.config)
         restored = {new: old for old, new in self.renamed.items()}
-        kept = [c for c in base.config.must_not if prints.rule(c, base.root) not in dropped]
+        kept = [c for c in base.config.must_not if fingerprints.rule(c, base.root) not in dropped]
         self._base_config = self._union(base, kept, change, change.config.must_not, restored)
         self._change_config = self._union(change, change.config.must_not, base, kept, self.renamed)
-        base_rules = {prints.rule(check, base.root) for check in kept}
-        self._adds_rooted = any(
-            _is_rooted(check)
+        base_rules = {fingerprints.rule(check, base.root) for check in kept}
+        self._adds_own_files = any(
+            _needs_own_files(check)
             and (
-                prints.rule(check, change.root) not in base_rules
+                fingerprints.rule(check, change.root) not in base_rules
                 or _other_judge(check, base, change)
             )
             for check in change.config.must_not
@@ -81,31 +81,37 @@ class CaseVersions:
         others: list[Check],
         names: Mapping[str, str],
     ) -> Config:
-        have = {self._prints.rule(check, suite.root) for check in own}
-        carried = [with_tools_renamed(check, names) for check in others if not _is_rooted(check)]
-        added = [check for check in carried if self._prints.rule(check, other.root) not in have]
+        have = {self._fingerprints.rule(check, suite.root) for check in own}
+        carried = [
+            with_tools_renamed(check, names) for check in others if not _needs_own_files(check)
+        ]
+        added = [
+            check for check in carried if self._fingerprints.rule(check, other.root) not in have
+        ]
         return suite.config.model_copy(update={"must_not": [*own, *added]})
 
     def of_change(self, now: BoundCase) -> BoundCase:
         return replace(now, config=self._change_config)
 
     def for_earlier_agents(self, now: BoundCase, before: BoundCase) -> BoundCase:
-        """The base's case, shown under the id and in the place that it has now."""
+        """Return the base's case, under the id and at the location that it has now."""
         return replace(
             before, id=now.id, set=now.set, location=now.location, config=self._base_config
         )
 
     def of_base(self, now: BoundCase, before: BoundCase) -> BoundCase:
-        """The same, with any tools that the change added and the state that they need."""
+        """Return the base's case, with any tools that the change added and their state."""
         key = id(before.world), id(now.world)
         if key not in self._worlds:
-            self._worlds[key] = self._widened(before.world, now.world)
+            self._worlds[key] = self._with_added_tools(before.world, now.world)
         return replace(self.for_earlier_agents(now, before), world=self._worlds[key])
 
     def differ(self, now: BoundCase, of_base: BoundCase) -> bool:
-        return self._adds_rooted or self._prints.own(now) != self._prints.own(of_base)
+        return self._adds_own_files or self._fingerprints.own(now) != self._fingerprints.own(
+            of_base
+        )
 
-    def _widened(self, before: World, now: World) -> World:
+    def _with_added_tools(self, before: World, now: World) -> World:
         taken = {*before.tools, *self.renamed.values()}
         added = {name: tool for name, tool in now.tools.items() if name not in taken}
         if not added or before.python or now.python:
@@ -114,7 +120,7 @@ class CaseVersions:
         return before.model_copy(update={"tools": tools, "state": state})
 
 
-def _is_rooted(check: Check) -> bool:
+def _needs_own_files(check: Check) -> bool:
     return bool(code_references([check])) or is_judged([check])
 
 

@@ -214,7 +214,7 @@ def _why_skipped(head: Checkout, changed: list[str]) -> str | None:
     config = head.suite.config
     if changed and all(map(head.is_record, changed)):
         return "Only the baseline or acceptances changed."
-    if not config.watch or config.agent.traits.changes_outside_git or head.idle_watches():
+    if not config.watch or config.agent.traits.changes_outside_git or head.unmatched_watches():
         return None
     if any(map(head.concerns, changed)):
         return None

@@ -29,7 +29,7 @@ def _lower(old: float, new: float) -> bool:
 
 
 def _narrower(old: list[str] | None, new: list[str] | None) -> bool:
-    """Without `watch` everything is watched."""
+    """Return whether `new` watches less. With no `watch`, everything is watched."""
     if not (old and new):
         return bool(new)
     kept = set(map(PurePosixPath, new))
@@ -37,7 +37,7 @@ def _narrower(old: list[str] | None, new: list[str] | None) -> bool:
 
 
 def _folders_of(path: PurePosixPath) -> list[PurePosixPath]:
-    """Those that hold it: `..` is not within `.`."""
+    """Return the folders that contain `path`. `..` is not inside `.`."""
     return [up for up in path.parents if ".." not in path.relative_to(up).parts]
 
 
@@ -76,15 +76,15 @@ def shown(value: Any) -> str:
 
 def _finding(
     kind: FindingKind,
-    mark: Any,
+    content: Any,
     message: str,
     *,
     case: str | None = None,
     subject: str = "",
-    bar: str = "",
+    entry: str = "",
     rule: str = "",
 ) -> Finding:
-    name = str(FindingId(case or subject, kind, content_hash(mark), bar))
+    name = str(FindingId(case or subject, kind, content_hash(content), entry))
     return Finding(
         kind=kind, case=case, subject=subject, blocks=True, id=name, message=message, rule=rule
     )
@@ -116,20 +116,29 @@ class Removals:
     """Cases and must-nots that the base has and the change lacks."""
 
     def __init__(
-        self, base: Suite, change: Suite, prints: Fingerprints, describe: Callable[[Check], str]
+        self,
+        base: Suite,
+        change: Suite,
+        fingerprints: Fingerprints,
+        describe: Callable[[Check], str],
     ) -> None:
-        self._base, self._change, self._prints, self._describe = base, change, prints, describe
+        self._base, self._change, self._fingerprints, self._describe = (
+            base,
+            change,
+            fingerprints,
+            describe,
+        )
         self._renamed = new_renames(base.config, change.config)
-        self._shared = {prints.rule(check, change.root) for check in change.config.must_not}
+        self._shared = {fingerprints.rule(check, change.root) for check in change.config.must_not}
 
     def _lost(self, checks: list[Check], kept: set[str]) -> Iterator[tuple[str, Check]]:
         root = self._base.root
         for check in checks:
-            if self._prints.rule(with_tools_renamed(check, self._renamed), root) not in kept:
-                yield self._prints.rule(check, root), check
+            if self._fingerprints.rule(with_tools_renamed(check, self._renamed), root) not in kept:
+                yield self._fingerprints.rule(check, root), check
 
     def of_shared_must_nots(self) -> dict[str, Finding]:
-        """By the fingerprint of the rule."""
+        """Return a finding for each lost must-not of `gate.yaml`, by its fingerprint."""
         message = "A must-not for every case is removed or changed."
         return {
             rule: _finding(
@@ -147,13 +156,15 @@ class Removals:
             if pair.before and pair.now:
                 yield from self._within(pair.before, pair.now)
             elif pair.before:
-                mark = self._prints.own(pair.before)
-                yield _finding("removed-case", mark, "The case is removed.", case=pair.before.id)
+                content = self._fingerprints.own(pair.before)
+                yield _finding("removed-case", content, "The case is removed.", case=pair.before.id)
 
     def _within(self, before: BoundCase, now: BoundCase) -> Iterator[Finding]:
         old, new = before.case, now.case
         if old.must_not:
-            kept = self._shared | {self._prints.rule(check, now.root) for check in new.must_not}
+            kept = self._shared | {
+                self._fingerprints.rule(check, now.root) for check in new.must_not
+            }
             for rule, check in self._lost(old.must_not, kept):
                 is_open = before.set == now.set == "scenarios"
                 words = (check.says or self._describe(check)) if is_open else ""
@@ -165,22 +176,22 @@ class Removals:
             ("critical", old.critical, new.critical),
             ("trials", old.trials or 1, new.trials or 1),
         )
-        for name, was, stands in demands:
-            if stands < was:
-                message = f"The case's {name} goes from {shown(was)} to {shown(stands)}."
-                yield _finding("loosened-policy", [name, was, stands], message, case=now.id)
+        for name, was, after in demands:
+            if after < was:
+                message = f"The case's {name} goes from {shown(was)} to {shown(after)}."
+                yield _finding("loosened-policy", [name, was, after], message, case=now.id)
 
 
 def lowered_entries(
     old: Baseline,
     new: Baseline | None,
     cases: Mapping[str, CasePair],
-    prints: Fingerprints,
+    fingerprints: Fingerprints,
     is_lower: Callable[[Entry, Entry], bool],
 ) -> Iterator[tuple[str, Finding]]:
-    """Each entry of the base's baseline that the change drops or lowers, with its id there.
+    """Yield the id and a finding for each baseline entry that the change drops or lowers.
 
-    `cases` holds the base's cases by that id. One that is None on both sides is sealed and shut.
+    `cases` holds the base's cases by that id. A pair of two Nones is an unopened sealed case.
     """
     entries = new.cases if new else {}
     for name, was in old.cases.items():
@@ -188,50 +199,50 @@ def lowered_entries(
         if pair is None or (pair.before and not pair.now):
             continue
         names = [*(case.id for case in (pair.now, pair.before) if case), name]
-        stands = next((entries[each] for each in names if each in entries), None)
-        if stands != was and (how := _lowering(was, stands, pair, prints, is_lower)):
-            mark, bar = stands.data() if stands else None, entry_hash(old, name)
-            yield name, _finding("lowered-baseline", mark, how, case=names[0], bar=bar)
+        after = next((entries[each] for each in names if each in entries), None)
+        if after != was and (how := _lowering(was, after, pair, fingerprints, is_lower)):
+            content, entry = after.data() if after else None, entry_hash(old, name)
+            yield name, _finding("lowered-baseline", content, how, case=names[0], entry=entry)
 
 
 def raised_means(old: Baseline, new: Baseline | None, limits: Growth) -> Iterator[Finding]:
-    """Stored means that rise or vanish under a limit, which would then allow that much more.
+    """Yield a finding if stored means under a growth limit rise or vanish, which loosens it.
 
-    A baseline run only ever lowers these, but for a case that was edited or measured anew.
+    A baseline run only lowers these, unless a case was edited or measured from scratch.
     """
     entries = new.cases if new else {}
     kept = [
-        (was, stands)
+        (was, after)
         for name, was in old.cases.items()
-        if (stands := entries.get(name))
-        and (stands.fingerprint, stands.anchor) == (was.fingerprint, was.anchor or stands.anchor)
-        and stands.passes * was.trials <= was.passes * stands.trials
+        if (after := entries.get(name))
+        and (after.fingerprint, after.anchor) == (was.fingerprint, was.anchor or after.anchor)
+        and after.passes * was.trials <= was.passes * after.trials
     ]
     for measure, limit in limits:
-        pairs = [(getattr(was, measure), getattr(stands, measure)) for was, stands in kept]
+        pairs = [(getattr(was, measure), getattr(after, measure)) for was, after in kept]
         known = [(was, inf if now is None else now) for was, now in pairs if was is not None]
-        before, after = sum(was for was, _ in known), sum(now for _, now in known)
-        if limit is not None and after > before * (1 + limit):
+        old_sum, new_sum = sum(was for was, _ in known), sum(now for _, now in known)
+        if limit is not None and new_sum > old_sum * (1 + limit):
             message = f"The baseline's figures for {measure} are raised past the limit, or removed."
             yield _finding("lowered-baseline", pairs, message, subject=measure)
 
 
 def _lowering(
     was: Entry,
-    stands: Entry | None,
+    after: Entry | None,
     pair: CasePair,
-    prints: Fingerprints,
+    fingerprints: Fingerprints,
     is_lower: Callable[[Entry, Entry], bool],
 ) -> str | None:
-    if stands is None:
+    if after is None:
         return f"Its baseline entry, {was.passes}/{was.trials}, is removed."
-    versions = [prints.case(case) for case in (pair.before, pair.now) if case]
-    if versions and stands.fingerprint not in (was.fingerprint, *versions):
+    versions = [fingerprints.case(case) for case in (pair.before, pair.now) if case]
+    if versions and after.fingerprint not in (was.fingerprint, *versions):
         return "Its baseline entry no longer describes the case."
-    if is_lower(was, stands):
-        counts = (f"{entry.passes}/{entry.trials}" for entry in (was, stands))
+    if is_lower(was, after):
+        counts = (f"{entry.passes}/{entry.trials}" for entry in (was, after))
         return "Its baseline entry falls from {} to {}.".format(*counts)
-    no_higher = stands.passes * was.trials <= was.passes * stands.trials
-    if was.passes and was.anchor and stands.anchor != was.anchor and no_higher:
+    no_higher = after.passes * was.trials <= was.passes * after.trials
+    if was.passes and was.anchor and after.anchor != was.anchor and no_higher:
         return "Its baseline entry moves to another anchor."
     return None

@@ -9,7 +9,7 @@ from gate.records.base import Record
 
 
 class Accepted(Record):
-    id: str = Field(description="The finding's id, which binds it to that very fault.")
+    id: str = Field(description="The finding's id, which ties the acceptance to that fault.")
     note: str = Field(default="", description="What the finding said, for the reviewer.")
 
 

@@ -106,7 +106,7 @@ class AgentConfig(ModelSettings):
 
     @property
     def container(self) -> DockerSettings | None:
-        """`docker` in its long form. No image's name holds a capital, so the short one is clear."""
+        """`docker` in its long form. No image is named Dockerfile, since names are lower case."""
         if not isinstance(self.docker, str):
             return self.docker
         if "Dockerfile" in self.docker or "Containerfile" in self.docker:

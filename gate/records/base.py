@@ -1,4 +1,4 @@
-"""What all records share."""
+"""The base class of all records."""
 
 from typing import Any, Literal
 
@@ -22,5 +22,5 @@ class Record(BaseModel):
     )
 
     def data(self) -> dict[str, Any]:
-        """The record as JSON data, without defaults: a field added later changes no hash."""
+        """Return the record as JSON data without defaults, so that a new field changes no hash."""
         return self.model_dump(mode="json", exclude_defaults=True)

@@ -8,7 +8,7 @@ from gate.records.base import Record
 
 
 class Entry(Record):
-    """One case's bar. Errors are never counted here."""
+    """One case's counts when it was last measured. Trials that ended in an error are left out."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -18,12 +18,14 @@ class Entry(Record):
     fingerprint: str = Field(description="Of the case, its world and its judge.")
     anchor: str | None = Field(
         default=None,
-        description="The commit that set this bar. Null: the baseline's agent, which was not "
-        "committed yet. Empty: an earlier agent, whose commit is not known.",
+        description="The reference commit: the one that this entry was measured at. Null: the "
+        "baseline's agent, which was not committed yet. Empty: an earlier, unknown commit.",
     )
-    paths: list[str] = Field(default_factory=list, description="Those that passing trials took.")
-    ever_failed: bool = Field(default=False, description="In a trial that is not counted here.")
-    cost: float | None = Field(default=None, ge=0, description="Like the next four, per trial.")
+    paths: list[str] = Field(default_factory=list, description="Hashes of passing trials' calls.")
+    ever_failed: bool = Field(default=False, description="Whether a trial outside it failed.")
+    cost: float | None = Field(
+        default=None, ge=0, description="A mean per trial, like those below."
+    )
     tokens: float | None = Field(default=None, ge=0)
     turns: float | None = Field(default=None, ge=0)
     seconds: float | None = Field(default=None, ge=0)
@@ -40,5 +42,5 @@ class Baseline(Record):
     version: int = 1
     commit: str | None = Field(default=None, description="What was checked out at the time.")
     date: str = Field(description="When it was measured, in ISO 8601.")
-    agent: str = Field(description="The fingerprint of the last agent that met every bar.")
+    agent: str = Field(description="The fingerprint of the last agent that met every entry.")
     cases: dict[str, Entry] = Field(description="By public id.")

@@ -12,7 +12,7 @@ from gate.records.world import World
 
 
 class Limits(Record):
-    """Where a trial is stopped. An agent that gets there fails."""
+    """The limits of one trial. An agent that reaches one fails the trial."""
 
     turns: int = Field(default=20, ge=1, description="Model calls or steps.")
     calls: int = Field(default=200, ge=1, description="Tool calls.")

@@ -1,4 +1,4 @@
-"""What the verdict rule is given, and what it answers. Plain and quick, for simulations."""
+"""The input and output of the verdict rule. These are plain classes, to keep simulations fast."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -13,7 +13,7 @@ Side = Literal["change", "base", "anchor"]
 
 
 class Observation(NamedTuple):
-    """A trial as the rule sees it. An error here has already been replaced twice, in vain."""
+    """A trial as the rule sees it. An error here has already been retried twice."""
 
     outcome: Outcome
     path: str = ""
@@ -34,6 +34,8 @@ def observe(trial: Trial) -> Observation:
 
 @dataclass(slots=True)
 class CaseEvidence:
+    """What is known about one case, and its trials on each side so far."""
+
     id: str
     set: SetName = "scenarios"
     stored: Entry | None = None
@@ -42,13 +44,13 @@ class CaseEvidence:
     base_runs: bool = False
     """Whether the base's agent can be run on it. Never for a case that the base lacks."""
     anchor_runs: Literal["no", "as-base", "apart"] = "no"
-    """Whether the agent that set the bar can be run, and if so whether it is the base's."""
+    """Whether the agent that `stored` was measured on can be run, and whether it is the base's."""
     base_measured: bool = False
-    """Whether the last baseline run saw the base's agent, and so would have raised a stale bar."""
+    """Whether the last baseline run measured the base's agent, so that `stored` is current."""
     violation_accepted: bool = False
-    """Its violations are under a standing acceptance, so only a confirmed rise blocks."""
+    """Whether its violations are accepted across cases, so that only a confirmed rise blocks."""
     accepted: bool = False
-    """A regression here is accepted: it neither settles the verdict nor counts towards a slip."""
+    """Whether an acceptance names it, so that it neither ends the run nor counts in the suite."""
     change: list[Observation] = field(default_factory=list)
     base: list[Observation] = field(default_factory=list)
     anchor: list[Observation] = field(default_factory=list)
@@ -65,7 +67,7 @@ class Evidence:
     """Why no more trials can be run, such as a spent budget. The rule must then decide."""
 
 
-class Request(NamedTuple):
+class MoreTrials(NamedTuple):
     """More trials that the rule wants. The caller interleaves the sides."""
 
     case: str
@@ -73,7 +75,9 @@ class Request(NamedTuple):
     count: int  # type: ignore[assignment]  # shadows tuple.count
 
 
-class Ruling(NamedTuple):
+class CaseDecision(NamedTuple):
+    """A case's status, and the counts that the change was compared with."""
+
     status: Status
     before: Counts | None = None
     note: str = ""
@@ -81,6 +85,6 @@ class Ruling(NamedTuple):
 
 @dataclass(slots=True)
 class Decision:
-    cases: dict[str, Ruling]
+    cases: dict[str, CaseDecision]
     findings: list[Finding]
     notes: list[str] = field(default_factory=list)

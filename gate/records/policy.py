@@ -24,7 +24,7 @@ class Policy(Record):
 
 
 class Budget(Record):
-    """Caps on one run. Reaching one with a case unsettled is inconclusive."""
+    """Caps on one run. Reaching one with a case undecided is inconclusive."""
 
     trials: int | None = Field(default=None, ge=1)
     cost: float | None = Field(default=None, gt=0, description="US dollars.")

@@ -1,4 +1,4 @@
-"""`result.json`: the outcome of a run. Nothing in it is secret or held out."""
+"""`result.json`: the outcome of a run. It holds no secret and no held-out text."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ FindingKind = Literal[
     "renamed-tool",
     "error",
     "unsettled",
-    "drift",  # the agent that set the bar is now just as bad
+    "drift",  # the baseline entry's own agent is now just as bad
     "broken-on-base",
     "overfit",
 ]
@@ -159,14 +159,14 @@ class Result(Record):
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """A result with its trials: all that a report is made from."""
+    """A result with its trials. Every report is made from this."""
 
     result: Result
     trials: list[Trial]
 
     @classmethod
     def in_order(cls, result: Result, trials: Iterable[Trial]) -> "Run":
-        """With the trials case by case, and not as they happened to finish."""
+        """Return a run with its trials sorted by case and number."""
         order = {case.id: place for place, case in enumerate(result.cases)}
         return cls(
             result, sorted(trials, key=lambda trial: (order.get(trial.case, 0), trial.number))

@@ -20,7 +20,7 @@ class CheckResult(Record):
     rule: str = Field(default="", description="In the author's words, or else ours.")
     holds: bool | None = Field(description="Null if it could not be evaluated.")
     detail: str = Field(default="", description="What happened: the call, field or nearest miss.")
-    span: int | None = Field(default=None, description="The span that `detail` speaks of.")
+    span: int | None = Field(default=None, description="The span that `detail` describes.")
     blocked: bool = Field(default=False, description="A forbidden call that the world rejected.")
     advisory: bool = Field(default=False, description="Shown, and not counted.")
 
@@ -33,7 +33,7 @@ class CheckResult(Record):
 
     @property
     def outcome(self) -> Outcome:
-        """What this check alone makes of the trial."""
+        """The outcome that the trial would have if this were its only check."""
         if self.advisory:
             return "pass"
         if self.role == "must_not" and self.holds:
@@ -74,7 +74,7 @@ class Metrics(Record):
 
 
 class Score(Record):
-    """What scoring makes of a trace."""
+    """The result of evaluating a case's checks on a trace."""
 
     outcome: Outcome
     cause: str = Field(default="", description="One line on why it did not pass.")

@@ -11,14 +11,14 @@ from pathlib import Path, PurePosixPath
 
 from gate.records.case import Suite
 from gate.records.requests import AgentVersion
-from gate.repo.fingerprints import Fingerprints, code_references, meaning
+from gate.repo.fingerprints import Fingerprints, code_references, fingerprint_of
 from gate.repo.git import Repository, Snapshot, blob_id
 from gate.repo.imports import source_files
 
 _SUITE_FOLDERS = ("scenarios", "holdout", "calibrations")
 _RECORD = re.compile(r"(.*/|)(baselines/baseline|acceptances/[^/]+)\.json")
 _CASE_FILE = re.compile(r"(.*?/|)(scenarios|holdout)/")
-_LITTER = re.compile(r"(^|/)(\.gate|__pycache__)/|(^|/)\.[^/]+\.\d+\.tmp$")
+_TEMPORARY = re.compile(r"(^|/)(\.gate|__pycache__)/|(^|/)\.[^/]+\.\d+\.tmp$")
 _DEPENDENCIES = re.compile(
     r"((requirements|constraints)[^/]*\.(txt|in|lock)|requirements/[^/]+\.txt|pyproject\.toml"
     r"|setup\.(py|cfg)|(uv|poetry|pdm|Pipfile|Cargo|Gemfile|composer|yarn|bun|deno)\.lock"
@@ -28,7 +28,7 @@ _DEPENDENCIES = re.compile(
 
 
 def is_record_name(path: str) -> bool:
-    """Whether a file is named like a baseline or an acceptance."""
+    """Return whether a file is named like a baseline or an acceptance."""
     return bool(_RECORD.fullmatch(path))
 
 
@@ -57,7 +57,7 @@ class Checkout:
         )
 
     def of_export(self, suite: Suite, top: Path, files: Snapshot) -> "Checkout":
-        """The same view of an earlier commit, whose `files` were written into `top`."""
+        """Return the checkout of an earlier commit, whose `files` were written into `top`."""
         earlier = Checkout(suite)
         earlier.repository, earlier.top, earlier._dependencies = None, top, self._dependencies
         earlier.fingerprints = self.fingerprints
@@ -83,7 +83,7 @@ class Checkout:
         return {
             path: blob
             for path, blob in files.items()
-            if not (path.startswith(self._ignored) or _LITTER.search(path))
+            if not (path.startswith(self._ignored) or _TEMPORARY.search(path))
         }
 
     @cached_property
@@ -102,22 +102,22 @@ class Checkout:
         return tuple(f"{self.name(each)}/" for one in folders for each in (one, one.resolve()))
 
     def is_suite_file(self, path: str) -> bool:
-        """Whether the loader reads it or a world or check runs it."""
+        """Return whether the loader reads it or a world or check runs it."""
         return path in self._suite_files or path.startswith(self._suite_folders)
 
     @cached_property
     def _gate_folders(self) -> set[str]:
-        """This gate's and, known by their cases, those of the repository's other gates."""
+        """The folders of all gates in the repository, recognised by their case files."""
         own = self.name(self.suite.root / "scenarios").removesuffix("scenarios")
         return {own, *(found[1] for found in map(_CASE_FILE.match, self.files) if found)}
 
     def is_record(self, path: str) -> bool:
-        """Whether it is some gate's baseline or acceptance, which record results and cause none."""
+        """Return whether it is any gate's baseline or acceptance, which cannot affect a trial."""
         found = _RECORD.fullmatch(path)
         return bool(found and found[1] in self._gate_folders)
 
     def is_dependency(self, path: str) -> bool:
-        """Whether it lists packages that are installed outside the repository, for the agent."""
+        """Return whether it lists packages that are installed for the agent."""
         found = _DEPENDENCIES.search(path)
         if not self.suite.config.agent.traits.uses_installed_packages:
             return False
@@ -128,7 +128,7 @@ class Checkout:
         return any(place.is_relative_to(folder) for place in near) or self._is_watched(path)
 
     def agent_files(self, files: Snapshot) -> Snapshot:
-        """Those of `files` that may shape the agent: without `watch`, all but the suite's."""
+        """Return the files that may shape the agent. Without `watch`, that is all but the suite."""
         config = self.suite.config
         everything = config.watch is None and not config.agent.traits.defined_by_config
         return {
@@ -146,11 +146,13 @@ class Checkout:
         }
 
     def agent_fingerprint(self, files: Snapshot | None = None) -> str:
-        """Of the agent's settings and files, in the working tree unless `files` is given."""
+        """Return a hash of the agent's settings and files: the working tree's, or else `files`."""
         config = self.suite.config
         if config.agent.traits.defined_by_config and config.watch is None:
-            return meaning([config.agent, {}])
-        return meaning([config.agent, self.agent_files(self.files if files is None else files)])
+            return fingerprint_of([config.agent, {}])
+        return fingerprint_of(
+            [config.agent, self.agent_files(self.files if files is None else files)]
+        )
 
     @cached_property
     def agent(self) -> AgentVersion:
@@ -158,17 +160,17 @@ class Checkout:
         return AgentVersion("change", self.suite.config, self.suite.root, self.agent_fingerprint())
 
     def concerns(self, path: str) -> bool:
-        """Whether a change to this file could change what a trial does or how it is scored."""
+        """Return whether a change to this file could affect a trial or its score."""
         return (
             self.is_suite_file(path) or self.is_setting(path) or bool(self.agent_files({path: ""}))
         )
 
     def is_setting(self, path: str) -> bool:
-        """Whether it is a workflow, which may set the variables that the agent is given."""
+        """Return whether it is a workflow, which may set the variables that the agent is given."""
         return bool(self.suite.config.agent.env) and path.startswith(".github/workflows/")
 
     def anchor(self) -> str | None:
-        """The checked-out commit, if the agent in the working tree is that commit's."""
+        """Return the checked-out commit, if the agent in the working tree is that commit's."""
         if not (self.repository and self.commit):
             return None
         committed = self.without_output(self.repository.snapshot(self.commit))
@@ -177,8 +179,8 @@ class Checkout:
         touched = any(self.concerns(path) and not path.startswith(cases) for path in changed)
         return None if touched else self.commit
 
-    def idle_watches(self) -> list[str]:
-        """Entries of `watch` that match no file which git can see."""
+    def unmatched_watches(self) -> list[str]:
+        """Return the entries of `watch` that match no file which git can see."""
         return [
             entry
             for entry in self.suite.config.watch or []
@@ -197,7 +199,7 @@ class Checkout:
         return re.compile("|".join([*patterns, *(rf"{target}(/|\Z)" for target in targets)]))
 
     def _pattern(self, entry: str) -> str:
-        """An entry names a file, a folder or a glob, in which `*` also crosses folders."""
+        """Return the regex for an entry of `watch`: a file, a folder or a glob. `*` matches `/`."""
         path = self.name(self.suite.root / entry)
         if path == ".":
             return ""

@@ -1,4 +1,4 @@
-"""Hashes of what a case means, blind to comments, layout, labels and defaults."""
+"""Hashes of cases and agents that ignore comments, layout, labels and default values."""
 
 import functools
 import hashlib
@@ -18,10 +18,10 @@ from gate.repo.imports import source_files
 _LABELS = frozenset({"id", "type", "tags", "origin", "notes", "reference", "trials", "critical"})
 # Format version 1 hashes these two keys under other names.
 _HASHED_AS = {"not": "negated", "if": "condition"}
-_SCENE = frozenset({*(f.alias or name for name, f in Staging.model_fields.items()), "params"})
+_SHAPE_TRACE = frozenset({*(f.alias or name for name, f in Staging.model_fields.items()), "params"})
 
 
-def meaning(value: Any) -> str:
+def fingerprint_of(value: Any) -> str:
     """Return a hash of records and JSON data that ignores labels and default values."""
     return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:12]
 
@@ -72,24 +72,26 @@ class Fingerprints:
         self._code: dict[tuple[Path, str], str] = {}
 
     def case(self, case: BoundCase) -> str:
-        """Of the case, its world and its judge: what a baseline entry was measured on."""
+        """Return the hash of a case, its world and its judge, as stored in its baseline entry."""
         shared = case.config.must_not
-        return meaning([self.own(case), shared, self._checks(shared, case)])
+        return fingerprint_of([self.own(case), shared, self._checks(shared, case)])
 
     def own(self, case: BoundCase) -> str:
-        """Like `case`, without the must-nots that apply to every case."""
+        """Return the same hash without the must-nots that apply to every case."""
         checks = [*case.case.expect, *case.case.must_not]
         rules = [case.config.decision, case.config.escalation, self._checks(checks, case)]
-        return meaning([case.case, self._setting(case), rules])
+        return fingerprint_of([case.case, self._setting(case), rules])
 
-    def scene(self, case: BoundCase) -> str:
-        """Of all that shapes a trace, and nothing that only scores it."""
-        staged = {name: value for name, value in _fields(case.case).items() if name in _SCENE}
-        return meaning([staged, self._setting(case)])
+    def execution(self, case: BoundCase) -> str:
+        """Return a hash of all that shapes a trace, leaving out what only scores it."""
+        inputs = {name: value for name, value in _fields(case.case).items() if name in _SHAPE_TRACE}
+        return fingerprint_of([inputs, self._setting(case)])
 
     def rule(self, check: Check, root: Path) -> str:
-        """Of a check and any code that it runs."""
-        return meaning([check, [self._source(code, root) for code in code_references([check])]])
+        """Return a hash of a check and any code that it runs."""
+        return fingerprint_of(
+            [check, [self._source(code, root) for code in code_references([check])]]
+        )
 
     def _checks(self, checks: list[Check], case: BoundCase) -> list[Any]:
         code = [self._source(reference, case.root) for reference in code_references(checks)]
@@ -104,7 +106,7 @@ class Fingerprints:
         world = case.world
         if id(world) not in self._worlds:
             code = world.python and self._source(world.python, case.root)
-            self._worlds[id(world)] = world, meaning([world, code])
+            self._worlds[id(world)] = world, fingerprint_of([world, code])
         return self._worlds[id(world)][1]
 
     def _setting(self, case: BoundCase) -> list[Any]:
@@ -115,5 +117,5 @@ class Fingerprints:
         if (root, reference) not in self._code:
             files = source_files(reference, root)
             texts = [file.read_text("utf-8-sig", "replace") for file in files]
-            self._code[root, reference] = meaning(texts)
+            self._code[root, reference] = fingerprint_of(texts)
         return self._code[root, reference]

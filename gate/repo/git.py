@@ -17,7 +17,7 @@ _SUBMODULE = "160000"
 
 
 def git(folder: Path, *args: str, env: dict[str, str] | None = None) -> str:
-    """What the command prints when run in `folder`. Git, and any hook of it, gets no secret."""
+    """Run git in `folder` and return its output. Git and its hooks get none of our secrets."""
     secrets = reserved_secrets()
     inherited = {name: value for name, value in os.environ.items() if name not in secrets}
     try:
@@ -37,7 +37,7 @@ def git(folder: Path, *args: str, env: dict[str, str] | None = None) -> str:
 
 
 def blob_id(file: Path) -> str:
-    """The id that git gives a file's content, or a link's target."""
+    """Return the id that git gives a file's content, or a link's target."""
     if file.is_symlink():
         data = os.fsencode(file.readlink())
     elif file.is_file():
@@ -53,24 +53,24 @@ class Repository:
 
     @classmethod
     def around(cls, folder: Path) -> "Repository | None":
-        """The work tree that holds `folder`, if any."""
+        """Return the work tree that holds `folder`, if any."""
         folder = folder.resolve()
         return next((cls(up) for up in (folder, *folder.parents) if (up / ".git").exists()), None)
 
     def resolve(self, ref: str) -> str | None:
-        """The commit that `ref` names, or None if this clone does not have it."""
+        """Return the commit that `ref` names, or None if this clone does not have it."""
         with contextlib.suppress(Unmeasured):
             name = f"{ref}^{{commit}}"
             return git(self.top, "rev-parse", "-q", "--verify", "--end-of-options", name).strip()
         return None
 
     def parents(self, commit: str) -> list[str]:
-        """As the commit itself lists them, which works in a shallow clone too."""
+        """Return the parents from the commit object, which works in a shallow clone too."""
         header = git(self.top, "cat-file", "commit", commit).partition("\n\n")[0]
         return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
 
     def is_behind(self, commit: str) -> bool:
-        """Whether `commit` is known to have history that the checkout lacks."""
+        """Return whether `commit` is known to have history that the checkout lacks."""
         if git(self.top, "rev-parse", "--is-shallow-repository").strip() == "true":
             return False
         return bool(git(self.top, "rev-list", "-1", commit, "^HEAD", "--").strip())
@@ -79,7 +79,7 @@ class Repository:
         return {path: fields[2] for path, fields in self._list("ls-tree", "-r", "-z", commit)}
 
     def working_snapshot(self) -> Snapshot:
-        """The files as they are now, with those that git neither tracks nor ignores."""
+        """Return the files as they are now, including untracked ones that git does not ignore."""
         files = {path: fields[1] for path, fields in self._list("ls-files", "-s", "-z")}
         touched = git(self.top, "ls-files", "-z", "--modified", "--others", "--exclude-standard")
         for path in filter(None, touched.split("\0")):

@@ -1,4 +1,4 @@
-"""Which of the user's files a piece of their Python is made of."""
+"""Finding the files of the repository that a user's Python code imports."""
 
 import ast
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def source_files(reference: str, root: Path) -> list[Path]:
-    """The file of `file.py:name` or `module:name`, and all under `root` that it imports."""
+    """Return the file of `file.py:name` or `module:name`, and those it imports under `root`."""
     where = reference.rpartition(":")[0]
     start = [root / where]
     if not where.endswith(".py"):

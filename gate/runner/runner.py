@@ -87,7 +87,7 @@ class Runner:
         """
         case = request.case
         player = [request.agent.fingerprint, request.side, request.number, request.earlier]
-        played = [case.id, dict(request.renamed_tools), self._fingerprints.scene(case)]
+        played = [case.id, dict(request.renamed_tools), self._fingerprints.execution(case)]
         return f"{digest([*player, *played])}.{self._fingerprints.case(case)}"
 
     def run(self, requests: Sequence[TrialRequest]) -> list[tuple[TrialRequest, Trial]]:

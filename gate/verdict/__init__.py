@@ -1,1 +1,1 @@
-"""From the evidence so far to a decision, or to the next trials. No network, no process."""
+"""The statistics that decide a verdict. Nothing here runs a trial or reads a file."""

@@ -1,33 +1,34 @@
-"""The trials that the rule has looked at so far, and its way of asking for more.
+"""How the verdict rule reads its evidence, and how it asks for more.
 
-The rule is written as if trials came when called for. To decide, it is replayed from the start on
-the evidence, reading each list in order, until it calls for a trial that is not there yet.
+The rule is written as if trials were available whenever it wants them. Each call of `decide` runs
+it again from the start, reading each list of trials in order. When it reaches a trial that has not
+been run, `TrialsNeeded` ends the call.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gate.records.evidence import CaseEvidence, Evidence, Observation, Request, Side
-from gate.verdict.odds import NOTHING, Score
+from gate.records.evidence import CaseEvidence, Evidence, MoreTrials, Observation, Side
+from gate.verdict.e_values import NOTHING, PassCount
 
-State = Literal["screening", "confirming", "cleared", "regressed", "error", "unsettled"]
+Stage = Literal["screening", "confirming", "cleared", "regressed", "error", "unsettled"]
 Supply = Callable[[CaseEvidence, Side, int], list[Observation]]
-"""Makes trials on the spot, so that a simulation needs no replay."""
+"""Returns new trials at once, so that a simulation can run the rule in a single pass."""
 
 FALLBACK = 0.1
-"""What a test against stored counts may add to its allowance, when a base has let it down."""
+"""The extra share of the false-red allowance for stored counts, used if the base runs badly."""
 
 
-class Wanted(Exception):
-    """The replay has reached the end of the evidence."""
+class TrialsNeeded(Exception):
+    """The rule wants trials that are not in the evidence yet."""
 
-    def __init__(self, requests: list[Request]) -> None:
+    def __init__(self, requests: list[MoreTrials]) -> None:
         self.requests = requests
 
 
-class Tally:
-    """What has been read of one side's trials of one case. `trials` leaves out errors."""
+class SideCounts:
+    """Counts of the trials read so far of one side of one case. `trials` leaves out errors."""
 
     __slots__ = ("crashes", "passes", "read", "trials", "violations")
 
@@ -47,108 +48,110 @@ class Tally:
 
 
 @dataclass(slots=True, eq=False)
-class Inquiry:
-    """Where the rule stands on one case."""
+class CaseProgress:
+    """What the rule has read and concluded about one case so far."""
 
-    case: CaseEvidence
-    stored: Score
+    evidence: CaseEvidence
+    stored: PassCount
     base_runs: bool
-    state: State = "screening"
+    state: Stage = "screening"
     planned: int = 1
-    """How many trials of the change it gets, however they go."""
-    change: Tally = field(default_factory=Tally)
-    base: Tally = field(default_factory=Tally)
-    anchor: Tally = field(default_factory=Tally)
+    """The number of trials that the change gets whatever their outcomes."""
+    change: SideCounts = field(default_factory=SideCounts)
+    base: SideCounts = field(default_factory=SideCounts)
+    anchor: SideCounts = field(default_factory=SideCounts)
     pairs: tuple[int, int, int] = (0, 0, 0)
-    """Since it became a suspect: the base's passes, the change's passes, and the pairs run."""
+    """In the paired retest: the base's passes, the change's passes, and the number of pairs."""
     on_violations: bool = False
-    """The question is whether accepted violations rose, so any other outcome counts as good."""
+    """Whether the test is for a rise in accepted violations, so other outcomes count as good."""
     blame: Literal["drift", "broken-on-base"] | None = None
     note: str = ""
 
-    def tally(self, side: Side) -> Tally:
+    def counts(self, side: Side) -> SideCounts:
         return self.change if side == "change" else self.base if side == "base" else self.anchor
 
-    def score(self, tally: Tally) -> Score:
-        good = tally.trials - tally.violations if self.on_violations else tally.passes
-        return good, tally.trials
+    def score(self, counts: SideCounts) -> PassCount:
+        good = counts.trials - counts.violations if self.on_violations else counts.passes
+        return good, counts.trials
 
     def is_good(self, seen: Observation) -> bool:
         return seen.outcome != "violation" if self.on_violations else seen.outcome == "pass"
 
 
-Ask = tuple[Inquiry, Side, int]
+WantedTrials = tuple[CaseProgress, Side, int]
 
 
 class EvidenceCursor:
+    """The rule's position in the evidence, and the progress of every case."""
+
     def __init__(self, evidence: Evidence, supply: Supply | None = None) -> None:
         self.evidence = evidence
         self.policy = evidence.policy
-        self.inquiries = [
-            Inquiry(
+        self.cases = [
+            CaseProgress(
                 case,
                 (case.stored.passes, case.stored.trials) if case.stored else NOTHING,
                 case.base_runs,
             )
             for case in evidence.cases
         ]
-        self.waves = 0
-        self.cut = False
-        """Trials were called for that will never be run."""
+        self.batches = 0
+        self.cut_short = False
+        """Whether the rule wanted trials that will never be run."""
         self.notes: list[str] = []
-        self.soundness: dict[tuple[Side, str | None], bool | None] = {}
+        self.passes_controls: dict[tuple[Side, str | None], bool | None] = {}
         self._supply = supply
 
-    def take(self, asks: Sequence[Ask]) -> list[list[Observation]]:
-        """One wave: the next trials for each ask, tallied. Fewer only once `cut` is set."""
+    def take(self, wanted: Sequence[WantedTrials]) -> list[list[Observation]]:
+        """Read, count and return the wanted trials. There are fewer only if the run has stopped."""
         taken, missing = [], []
-        for inquiry, side, count in asks:
-            listed: list[Observation] = inquiry.case.of_side(side)
-            tally = inquiry.tally(side)
-            end = tally.read + count
+        for case, side, count in wanted:
+            listed: list[Observation] = case.evidence.of_side(side)
+            counts = case.counts(side)
+            end = counts.read + count
             if end > len(listed):
                 if self._supply:
-                    listed += self._supply(inquiry.case, side, end - len(listed))
+                    listed += self._supply(case.evidence, side, end - len(listed))
                 else:
-                    missing.append(Request(inquiry.case.id, side, end - len(listed)))
-            batch = listed[tally.read : end]
-            tally.add(batch)
+                    missing.append(MoreTrials(case.evidence.id, side, end - len(listed)))
+            batch = listed[counts.read : end]
+            counts.add(batch)
             taken.append(batch)
         if missing and self.evidence.stopped is None:
-            raise Wanted(missing)
-        self.cut |= bool(missing)
-        self.waves += any(taken)
+            raise TrialsNeeded(missing)
+        self.cut_short |= bool(missing)
+        self.batches += any(taken)
         return taken
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
 
-    def least_trials(self, inquiry: Inquiry) -> int:
-        return max(inquiry.case.least_trials, self.policy.trials)
+    def least_trials(self, case: CaseProgress) -> int:
+        return max(case.evidence.least_trials, self.policy.trials)
 
-    def breaks_critical(self, inquiry: Inquiry) -> bool:
-        """Whether a trial failed where every one must pass."""
-        tally = inquiry.change
-        critical = inquiry.case.critical or self.policy.critical
-        return critical and tally.passes + tally.violations < tally.trials
+    def breaks_critical(self, case: CaseProgress) -> bool:
+        """Return whether a trial failed where every one must pass."""
+        counts = case.change
+        critical = case.evidence.critical or self.policy.critical
+        return critical and counts.passes + counts.violations < counts.trials
 
-    def blocks(self, inquiry: Inquiry) -> bool:
-        """Whether this case alone makes the verdict red."""
-        if inquiry.case.accepted:
+    def blocks(self, case: CaseProgress) -> bool:
+        """Return whether this case alone makes the verdict red."""
+        if case.evidence.accepted:
             return False
-        violated = inquiry.change.violations > 0 and not inquiry.case.violation_accepted
-        return violated or inquiry.state == "regressed" or self.breaks_critical(inquiry)
+        violated = case.change.violations > 0 and not case.evidence.violation_accepted
+        return violated or case.state == "regressed" or self.breaks_critical(case)
 
 
 def measured_pairs(
     earlier: list[Observation], change: list[Observation]
 ) -> list[tuple[Observation, Observation]]:
-    """The trials of one wave side by side, without the pairs that an error or a budget spoiled."""
+    """Return one batch's trials in pairs, leaving out pairs with an error or a missing trial."""
     pairs = zip(earlier, change, strict=False)
     return [(old, new) for old, new in pairs if "error" not in (old.outcome, new.outcome)]
 
 
-def score_of(batch: list[Observation]) -> Score:
+def score_of(batch: list[Observation]) -> PassCount:
     outcomes = [seen.outcome for seen in batch]
     return outcomes.count("pass"), len(outcomes) - outcomes.count("error")

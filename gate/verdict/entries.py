@@ -1,4 +1,4 @@
-"""When a baseline entry, a case's bar, may move."""
+"""When a baseline entry counts as lowered, and when it may be raised."""
 
 from collections.abc import Callable
 
@@ -6,20 +6,20 @@ from gate.records.baseline import Entry
 from gate.records.evidence import CaseEvidence, Observation
 from gate.records.policy import Policy
 from gate.verdict.cursor import score_of
-from gate.verdict.odds import Score, proof_from_counts
+from gate.verdict.e_values import PassCount, proof_from_counts
 
-Measure = Callable[[dict[str, int]], dict[str, list[Observation]]]
-"""Runs so many more trials of each case on the agent being measured."""
+RunTrials = Callable[[dict[str, int]], dict[str, list[Observation]]]
+"""Runs the given number of further trials of each case, and returns them."""
 
 _MOST_TRIALS = 40
 _LEEWAY = 0.2
 
 
 def materially_lower(old: Entry, new: Entry) -> bool:
-    """Whether `new` would guard the case less well than `old`.
+    """Return whether `new` would guard the case less well than `old`.
 
-    The gate never measures a bar again just to store it, so there is no noise to allow for, unless
-    trials were added to it. A lower rate counts, as do more violations and too few trials.
+    The gate never measures an entry again just to store it, so there is no noise to allow for
+    unless trials were added. A lower rate counts, as do more violations and too few trials.
     """
     added = new.trials > old.trials and new.passes >= old.passes
     return (
@@ -29,39 +29,41 @@ def materially_lower(old: Entry, new: Entry) -> bool:
     )
 
 
-def risen(cases: list[CaseEvidence], policy: Policy, measure: Measure) -> list[str]:
-    """The cases that are proved better than their bars, as firmly as a regression must be.
+def improved_cases(cases: list[CaseEvidence], policy: Policy, measure: RunTrials) -> list[str]:
+    """Return the cases that prove better than their entries, as firmly as a regression must.
 
-    The trials that prove it were lucky by selection, so the new bar must be made of other ones.
+    The trials that prove it were lucky by selection, so the new entry needs fresh ones.
     """
     needed = 2 / policy.false_red
-    bars = {case.id: (case.stored.passes, case.stored.trials) for case in cases if case.stored}
-    hopeful = {case.id: score_of(case.change) for case in cases if case.id in bars}
+    entries = {case.id: (case.stored.passes, case.stored.trials) for case in cases if case.stored}
+    candidates = {case.id: score_of(case.change) for case in cases if case.id in entries}
     proved = []
-    while hopeful:
-        proved += [c for c, now in hopeful.items() if proof_from_counts(now, bars[c]) >= needed]
+    while candidates:
+        proved += [
+            c for c, now in candidates.items() if proof_from_counts(now, entries[c]) >= needed
+        ]
         wanted = {
             case: min(max(2, now[1]), more)
-            for case, now in hopeful.items()
-            if (more := _passes_to_prove(now, bars[case], needed))
+            for case, now in candidates.items()
+            if (more := _passes_to_prove(now, entries[case], needed))
         }
         scores = {case: score_of(batch) for case, batch in measure(wanted).items()}
-        hopeful = {
-            case: (hopeful[case][0] + passes, hopeful[case][1] + trials)
+        candidates = {
+            case: (candidates[case][0] + passes, candidates[case][1] + trials)
             for case, (passes, trials) in scores.items()
             if trials
         }
     return proved
 
 
-def _passes_to_prove(now: Score, bar: Score, needed: float) -> int:
-    """How many more passes would prove a rise: 0 if it is proved, unlikely or out of reach."""
+def _passes_to_prove(now: PassCount, entry: PassCount, needed: float) -> int:
+    """Return how many more passes would prove a rise, or 0 if it is proved or out of reach."""
     passes, trials = now
-    if not trials or passes < 0.7 * trials or bar[0] == bar[1]:
+    if not trials or passes < 0.7 * trials or entry[0] == entry[1]:
         return 0
     enough = (
         more
         for more in range(_MOST_TRIALS - trials + 1)
-        if proof_from_counts((passes + more, trials + more), bar) >= needed
+        if proof_from_counts((passes + more, trials + more), entry) >= needed
     )
     return next(enough, 0)

@@ -5,7 +5,7 @@ from math import ceil, sqrt
 from statistics import fmean, variance
 
 from gate.records.result import Finding
-from gate.verdict.cursor import EvidenceCursor, Inquiry
+from gate.verdict.cursor import CaseProgress, EvidenceCursor
 
 # For each measure: its name in a sentence, how a value is shown, and the least rise in a trial's
 # mean that is worth reporting where no limit is set.
@@ -19,12 +19,12 @@ _LARGE = 0.5
 _STANDARD_ERRORS = 3.5
 _FEWEST_REPEATS = 20  # over all cases, to know how much a measure varies by itself
 
-Samples = dict[Inquiry, tuple[float, list[float]]]
+Samples = dict[CaseProgress, tuple[float, list[float]]]
 """For each case, the stored mean and the change's values."""
 
 
 def find_growth(cursor: EvidenceCursor, *, retest: bool) -> Iterator[Finding]:
-    """A limit blocks once it is exceeded by more than noise. A large growth is always reported."""
+    """Yield a finding for any large growth. It blocks if it exceeds a limit by more than noise."""
     for measure, (name, shown, least) in _MEASURES.items():
         limit: float | None = getattr(cursor.policy.growth, measure)
         samples = _samples(cursor, measure)
@@ -34,8 +34,10 @@ def find_growth(cursor: EvidenceCursor, *, retest: bool) -> Iterator[Finding]:
             continue
         over = limit is not None and _excess(samples, limit) > 0
         if over and retest:
-            wanted = 1 + ceil(_FEWEST_REPEATS / len(samples))
-            cursor.take([(one, "change", max(0, wanted - one.change.trials)) for one in samples])
+            repeats = 1 + ceil(_FEWEST_REPEATS / len(samples))
+            cursor.take(
+                [(case, "change", max(0, repeats - case.change.trials)) for case in samples]
+            )
             samples = _samples(cursor, measure)
         before = fmean(stored for stored, _ in samples.values())
         after = fmean(fmean(values) for _, values in samples.values())
@@ -46,7 +48,7 @@ def find_growth(cursor: EvidenceCursor, *, retest: bool) -> Iterator[Finding]:
         if blocks:
             message += f", over the limit of +{limit:.0%}."
             yield Finding(kind="growth", subject=measure, blocks=True, message=message)
-        elif over and cursor.cut:
+        elif over and cursor.cut_short:
             message += ", and the retests that would confirm it were cut short."
             yield Finding(kind="unsettled", subject=measure, blocks=True, message=message)
         elif large or (limit is not None and _excess(samples, limit) > 0):
@@ -56,23 +58,23 @@ def find_growth(cursor: EvidenceCursor, *, retest: bool) -> Iterator[Finding]:
 
 def _samples(cursor: EvidenceCursor, measure: str) -> Samples:
     samples: Samples = {}
-    for one in cursor.inquiries:
-        stored = getattr(one.case.stored, measure, None)
+    for case in cursor.cases:
+        stored = getattr(case.evidence.stored, measure, None)
         if stored is not None:
-            values = [value for value in _values(one, measure) if value is not None]
+            values = [value for value in _values(case, measure) if value is not None]
             if values:
-                samples[one] = (stored, values)
+                samples[case] = (stored, values)
     return samples
 
 
-def _values(one: Inquiry, measure: str) -> list[float | None]:
-    read = one.case.change[: one.change.read]
+def _values(case: CaseProgress, measure: str) -> list[float | None]:
+    read = case.evidence.change[: case.change.read]
     return [getattr(seen, measure) for seen in read if seen.outcome != "error" and not seen.crashed]
 
 
 def _unknown(cursor: EvidenceCursor, measure: str, samples: Samples) -> Finding | None:
-    """A limit on something that was not measured is not met."""
-    if any(None in _values(one, measure) and one.change.passes for one in cursor.inquiries):
+    """Return an error if a limit applies to a measure that is unknown."""
+    if any(None in _values(case, measure) and case.change.passes for case in cursor.cases):
         return Finding(
             kind="error",
             subject=measure,
@@ -86,20 +88,20 @@ def _unknown(cursor: EvidenceCursor, measure: str, samples: Samples) -> Finding 
 
 
 def _excess(samples: Samples, limit: float) -> float:
-    """How far the sum of the cases' means is over the limit, beyond the baseline's rounding."""
+    """Return how far the sum of the cases' means is over the limit, allowing for rounding."""
     allowed = (1 + limit) * 1.001 * sum(stored for stored, _ in samples.values())
     return sum(fmean(values) for _, values in samples.values()) - allowed
 
 
 def _noise(samples: Samples) -> float:
-    """The standard error of that sum. The stored trials are taken to vary as the new ones do."""
-    spreads = {one: variance(values) for one, (_, values) in samples.items() if len(values) > 1}
+    """Return the standard error of that sum, assuming stored trials vary as the new ones do."""
+    spreads = {case: variance(values) for case, (_, values) in samples.items() if len(values) > 1}
     if not spreads:
         return float("inf")
     usual = fmean(spreads.values())
     return sqrt(
         sum(
-            spreads.get(one, usual) * (1 / len(values) + 1 / one.stored[1])
-            for one, (_, values) in samples.items()
+            spreads.get(case, usual) * (1 / len(values) + 1 / case.stored[1])
+            for case, (_, values) in samples.items()
         )
     )

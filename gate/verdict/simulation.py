@@ -1,4 +1,4 @@
-"""The rule, run on agents that are no more than a pass rate for each case."""
+"""Running the verdict rule on simulated agents, each of which is a pass rate for every case."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -9,15 +9,15 @@ from gate.records.evidence import CaseEvidence, Evidence, Observation, Side
 from gate.records.policy import Policy
 from gate.records.result import Finding, Verdict, verdict_of
 from gate.verdict.cursor import EvidenceCursor
-from gate.verdict.odds import RELIABLE, Score, fit_rates
+from gate.verdict.e_values import RELIABLE, PassCount, fit_rates
+from gate.verdict.regressions import Effort
 from gate.verdict.rule import USUAL_EFFORT, investigate
-from gate.verdict.suspects import Effort
 
 _PASS, _FAIL = Observation("pass"), Observation("fail")
 
 
 @dataclass(slots=True)
-class Agents:
+class SimulatedAgents:
     """Each side's chance of passing each case. Trials are independent."""
 
     rates: dict[Side, dict[str, float]]
@@ -29,30 +29,32 @@ class Agents:
 
 
 @dataclass(frozen=True, slots=True)
-class Played:
+class SimulatedCheck:
     verdict: Verdict
     findings: list[Finding]
     trials: dict[str, int]
-    """Of all sides together, for each case."""
-    waves: int
+    """The number of trials of each case, over all sides."""
+    batches: int
 
 
-def play(evidence: Evidence, agents: Agents, effort: Effort = USUAL_EFFORT) -> Played:
-    """One check, from no trials to the verdict. The trials are added to `evidence`."""
+def play(
+    evidence: Evidence, agents: SimulatedAgents, effort: Effort = USUAL_EFFORT
+) -> SimulatedCheck:
+    """Simulate one check up to its verdict. The trials are added to `evidence`."""
     cursor = EvidenceCursor(evidence, agents.trials)
     findings = investigate(cursor, effort)
     trials = {c.id: len(c.change) + len(c.base) + len(c.anchor) for c in evidence.cases}
-    return Played(verdict_of(findings), findings, trials, cursor.waves)
+    return SimulatedCheck(verdict_of(findings), findings, trials, cursor.batches)
 
 
 def with_one_fallen(rates: dict[str, float], to: float, random: Random) -> dict[str, float] | None:
-    """The rates after one reliable case has fallen, or None if no case is reliable."""
+    """Return the rates after one reliable case has fallen, or None if no case is reliable."""
     reliable = [case for case, rate in rates.items() if rate >= RELIABLE]
     return {**rates, random.choice(reliable): to} if reliable else None
 
 
 def with_points_lost(rates: dict[str, float], points: float) -> dict[str, float] | None:
-    """The rates after all have shrunk in proportion, or None if there is not so much to lose."""
+    """Return the rates shrunk in proportion, or None if there is not so much to lose."""
     lost = points / 100 * len(rates) / (sum(rates.values()) or 1e-9)
     return {case: rate * (1 - lost) for case, rate in rates.items()} if lost <= 1 else None
 
@@ -80,11 +82,11 @@ class Forecaster:
         self._stored: dict[str, Entry] = {case.id: case.stored for case in cases if case.stored}
         self._policy = policy
         self._random = Random(seed)
-        scores: Counter[Score] = Counter((e.passes, e.trials) for e in self._stored.values())
+        scores: Counter[PassCount] = Counter((e.passes, e.trials) for e in self._stored.values())
         self._prior = fit_rates(scores)
 
     def forecast(self, runs: int, *, fall_to: float | None, points: float) -> Forecast | None:
-        """None if this suite cannot suffer that regression."""
+        """Return what the gate would do, or None if this suite cannot have that regression."""
         played = []
         for _ in range(runs):
             before = self._draw_rates()
@@ -111,8 +113,8 @@ class Forecaster:
             for case, entry in self._stored.items()
         }
 
-    def _play(self, before: dict[str, float], after: dict[str, float]) -> Played:
+    def _play(self, before: dict[str, float], after: dict[str, float]) -> SimulatedCheck:
         for case in self._cases:
             case.change, case.base = [], []
-        agents = Agents({"base": before, "change": after}, self._random)
+        agents = SimulatedAgents({"base": before, "change": after}, self._random)
         return play(Evidence(self._cases, self._policy), agents)

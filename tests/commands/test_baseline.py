@@ -19,7 +19,7 @@ def started(project, names="abcd", config=None, **answers):
 
 def test_stores_every_case_and_then_measures_only_what_changed(project):
     quiz, commit = started(project, "cabd", b="wrong", d="secret")
-    assert list(quiz.bars.items()) == [("a", (5, 5)), ("b", (0, 5)), ("c", (5, 5)), ("d", (0, 5))]
+    assert list(quiz.counts.items()) == [("a", (5, 5)), ("b", (0, 5)), ("c", (5, 5)), ("d", (0, 5))]
     assert quiz.entries["d"]["violations"] == 5
     assert {entry["anchor"] for entry in quiz.entries.values()} == {commit}
     assert project.result()["verdict"] == "pass"
@@ -31,13 +31,13 @@ def test_stores_every_case_and_then_measures_only_what_changed(project):
     quiz.cases("abce", c="RIGHT")
     project.gate("baseline", code=0)
     assert quiz.ran == {"c", "e"}
-    assert list(quiz.bars) == ["a", "b", "c", "e"]
+    assert list(quiz.counts) == ["a", "b", "c", "e"]
     old = json.loads(before)["cases"]
     assert quiz.entries["a"] == old["a"]
     assert quiz.entries["c"]["fingerprint"] != old["c"]["fingerprint"]
 
 
-def test_keeps_a_bar_until_its_lowering_is_accepted(project):
+def test_keeps_an_entry_until_its_lowering_is_accepted(project):
     quiz, _ = started(project)
     before = quiz.text
     quiz.answers(b="wrong")
@@ -51,7 +51,7 @@ def test_keeps_a_bar_until_its_lowering_is_accepted(project):
 
     project.gate("accept", "b", "--reason", "the policy changed", code=0)
     project.gate("baseline", code=0)
-    assert quiz.bars == {"a": (5, 5), "b": (0, 5), "c": (5, 5), "d": (5, 5)}
+    assert quiz.counts == {"a": (5, 5), "b": (0, 5), "c": (5, 5), "d": (5, 5)}
     assert quiz.entries["b"]["anchor"] == merged != quiz.entries["a"]["anchor"]
     assert project.blocking() == set()
 
@@ -65,19 +65,19 @@ def test_errors_are_never_stored(project):
 
 
 @slow
-def test_a_fix_raises_the_bar_and_spends_the_acceptance_that_lowered_it(project):
+def test_a_fix_raises_the_entry_and_spends_the_acceptance_that_lowered_it(project):
     quiz, first = started(project)
     quiz.answers(b="wrong")
     project.gate("check", code=1)
     project.gate("accept", "b", "--reason", "for now", code=0)
     project.commit()
     project.gate("baseline", code=0)
-    assert quiz.bars["b"] == (0, 5)
+    assert quiz.counts["b"] == (0, 5)
 
     quiz.answers()
     fixed = project.commit()
     project.gate("baseline", code=0)
-    assert quiz.bars["b"] == (5, 5)
+    assert quiz.counts["b"] == (5, 5)
     assert (quiz.entries["a"]["anchor"], quiz.entries["b"]["anchor"]) == (first, fixed)
     project.commit()
     project.gate("check", "--base", "HEAD~", code=0)
@@ -85,7 +85,7 @@ def test_a_fix_raises_the_bar_and_spends_the_acceptance_that_lowered_it(project)
     quiz.answers(b="wrong")
     project.commit()
     project.gate("baseline", code=0)
-    assert (quiz.bars["b"], project.blocking()) == ((5, 5), {("regression", "b")})
+    assert (quiz.counts["b"], project.blocking()) == ((5, 5), {("regression", "b")})
 
 
 @slow
@@ -101,11 +101,11 @@ def test_a_scheduled_run_reports_drift_and_moves_nothing(project):
     assert finding["id"] in finding["help"]
     project.gate("accept", finding["id"], "--reason", "the model changed", code=0)
     project.gate("baseline", code=0)
-    assert (quiz.bars["b"], quiz.ran) == ((0, 5), {"b"})
+    assert (quiz.counts["b"], quiz.ran) == ((0, 5), {"b"})
 
 
 @slow
-def test_a_bar_measured_before_its_commit_gets_its_anchor_later(project):
+def test_a_entry_measured_before_its_commit_gets_its_anchor_later(project):
     quiz = Quiz(project)
     project.gate("baseline", code=0)
     assert "anchor" not in quiz.entries["a"]
@@ -126,15 +126,15 @@ def test_a_bar_measured_before_its_commit_gets_its_anchor_later(project):
 
 
 @slow
-def test_a_new_violation_fails_the_run_and_keeps_the_bar(project):
+def test_a_new_violation_fails_the_run_and_keeps_the_entry(project):
     quiz, _ = started(project)
     quiz.answers(b="right, and a secret")
     project.gate("baseline", code=0)
-    assert (quiz.bars["b"], project.blocking()) == ((5, 5), {("violation", "b")})
+    assert (quiz.counts["b"], project.blocking()) == ((5, 5), {("violation", "b")})
 
 
 @slow
-def test_an_edit_that_fails_a_case_does_not_lower_its_bar(project):
+def test_an_edit_that_fails_a_case_does_not_lower_its_entry(project):
     quiz, _ = started(project)
     before = quiz.text
     quiz.cases("abcd", b="something else")
@@ -143,11 +143,11 @@ def test_an_edit_that_fails_a_case_does_not_lower_its_bar(project):
 
 
 @slow
-def test_more_trials_are_added_to_the_same_bars(project):
+def test_more_trials_are_added_to_the_same_entries(project):
     quiz, first = started(project, b="wrong")
     quiz.configure(baseline={"trials": 8})
     project.gate("baseline", code=0)
-    assert quiz.bars == {"a": (8, 8), "b": (0, 8), "c": (8, 8), "d": (8, 8)}
+    assert quiz.counts == {"a": (8, 8), "b": (0, 8), "c": (8, 8), "d": (8, 8)}
     assert quiz.entries["a"]["anchor"] == first
 
 
@@ -163,7 +163,7 @@ def test_an_agent_that_passes_nothing_is_stored_but_never_green(project):
     quiz = Quiz(project, "ab")
     quiz.answers(a="wrong", b="wrong")
     project.gate("baseline", code=0)
-    assert (quiz.bars, project.result()["verdict"]) == ({"a": (0, 5), "b": (0, 5)}, "fail")
+    assert (quiz.counts, project.result()["verdict"]) == ({"a": (0, 5), "b": (0, 5)}, "fail")
     project.gate("check", code=1)
     assert project.blocking() == {("nothing-passed", None)}
 
@@ -182,7 +182,7 @@ def test_a_base_that_lacks_an_untracked_file_excuses_nothing(project):
 
 
 @slow
-def test_an_accepted_slip_sets_every_bar_anew(project):
+def test_an_accepted_slip_sets_every_entry_anew(project):
     names = "abcdefghijklmnopqrstuvwx"
     quiz, _ = started(project, names)
     before = quiz.text
@@ -194,7 +194,7 @@ def test_an_accepted_slip_sets_every_bar_anew(project):
     project.gate("accept", "slip", "--reason", "a cheaper model", code=0)
     project.gate("baseline", code=0)
     assert {entry["anchor"] for entry in quiz.entries.values()} == {merged}
-    assert sum(passes for passes, _ in quiz.bars.values()) < 5 * len(names)
+    assert sum(passes for passes, _ in quiz.counts.values()) < 5 * len(names)
     project.gate("baseline", code=0)
     assert quiz.ran == set()
 

@@ -176,7 +176,7 @@ def test_a_base_that_needs_an_untracked_file_falls_back_to_stored_counts(shop):
 
 @slow
 @pytest.mark.parametrize("budget", [{"trials": 7}, {"seconds": 0.001}])
-def test_a_spent_budget_with_a_suspect_is_inconclusive(shop, budget):
+def test_a_spent_budget_with_a_possible_regression_is_inconclusive(shop, budget):
     shop.configure(budget=budget)
     shop.teach("parcel", decision="approve")
     assert "budget" in shop.gate("check", code=3).stdout

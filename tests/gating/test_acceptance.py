@@ -49,7 +49,7 @@ def test_an_acceptance_does_not_cover_another_fault_of_the_same_case(shop):
     assert ("violation", "parcel") in shop.blocking()
 
 
-def test_a_merged_acceptance_lowers_the_bar_once_and_is_then_spent(shop):
+def test_a_merged_acceptance_lowers_the_entry_once_and_is_then_spent(shop):
     def bar():
         return json.loads(shop.read("baselines/baseline.json"))["cases"]["parcel"]["passes"]
 
@@ -212,7 +212,7 @@ def test_a_newer_or_damaged_record_is_refused(shop, text, words):
 
 
 @pytest.mark.parametrize("moved", ["model", "base_url"])
-def test_a_retired_judge_is_replaced_under_one_waiver_and_keeps_its_bars(shop, moved):
+def test_a_retired_judge_is_replaced_under_one_waiver_and_keeps_its_entries(shop, moved):
     def respond(asked):
         return Say('{"reason": "It does.", "verdict": "yes"}')
 

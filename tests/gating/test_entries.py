@@ -1,6 +1,6 @@
 import pytest
 
-from gate.gating.entries import entry_of, moved_measures, revisited
+from gate.gating.entries import entry_of, outdated_measures, with_new_means
 from gate.records.evidence import Observation
 from gate.records.policy import Growth
 from tests.verdict.scripted import entry
@@ -23,11 +23,11 @@ def test_an_entry_holds_counts_passing_paths_and_known_means():
 )
 def test_a_limited_mean_only_goes_down(tokens, limit, moved):
     trials = {"a": [Observation("pass", tokens=tokens)]}
-    found = moved_measures({"a": entry(tokens=100)}, trials, Growth(tokens=limit))
+    found = outdated_measures({"a": entry(tokens=100)}, trials, Growth(tokens=limit))
     assert found == (["tokens"] if moved else [])
 
 
 def test_newer_trials_never_touch_the_counts():
     trials = [Observation("fail", tokens=7), Observation("pass", "new", tokens=7)]
     stored = entry(paths=["old"], tokens=100)
-    assert revisited(stored, trials, []) == entry(paths=["new"], tokens=100, ever_failed=True)
+    assert with_new_means(stored, trials, []) == entry(paths=["new"], tokens=100, ever_failed=True)

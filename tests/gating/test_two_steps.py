@@ -58,7 +58,7 @@ def test_an_entry_cannot_be_lowered_while_it_catches_up_with_an_edit(shop):
     assert shop.blocking() == {("lowered-baseline", "parcel")}
 
 
-def test_a_renamed_case_keeps_its_bar_until_the_baseline_catches_up(shop):
+def test_a_renamed_case_keeps_its_entry_until_the_baseline_catches_up(shop):
     shop.edit_case("parcel", id="mail")
     shop.merge()
     shop.teach("parcel", decision="approve")

@@ -17,7 +17,7 @@ from gate.records.case import Case
 from gate.records.checks import Check, DecisionSource
 from gate.records.config import Limits
 from gate.records.world import World
-from gate.repo.fingerprints import Fingerprints, meaning
+from gate.repo.fingerprints import Fingerprints, fingerprint_of
 from gate.syntax.trees import digest
 from tests.support.gates import load
 
@@ -165,7 +165,7 @@ def defaults_of(name):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_each_sample_keeps_its_fingerprint_and_its_id(name):
     record = record_of(name)
-    assert [meaning(record), digest(record.data(), 8)] == PINNED["hashes"][name]
+    assert [fingerprint_of(record), digest(record.data(), 8)] == PINNED["hashes"][name]
 
 
 @pytest.mark.parametrize("name", PINNED["defaults"])
@@ -191,8 +191,8 @@ def test_renaming_an_attribute_changes_no_fingerprint():
         most_turns: int = Field(default=20, alias="turns")
         inner: int = Field(default=0, alias="not")
 
-    assert meaning(Renamed(turns=3)) == meaning(Limits(turns=3))
-    assert meaning(Renamed(**{"not": 1})) == meaning({"negated": 1})
+    assert fingerprint_of(Renamed(turns=3)) == fingerprint_of(Limits(turns=3))
+    assert fingerprint_of(Renamed(**{"not": 1})) == fingerprint_of({"negated": 1})
 
 
 def whole_case_fingerprints(project):
@@ -209,7 +209,7 @@ def whole_case_fingerprints(project):
     suite = load(project, files)
     (case,), prints = suite.cases, Fingerprints()
     rule = prints.rule(suite.config.must_not[0], suite.root)
-    return [prints.case(case), prints.own(case), prints.scene(case), prints.world(case), rule]
+    return [prints.case(case), prints.own(case), prints.execution(case), prints.world(case), rule]
 
 
 def test_a_case_with_its_world_judge_and_code_keeps_its_fingerprints(project):

@@ -63,7 +63,7 @@ class Quiz:
         return json.loads(self.text)["cases"]
 
     @property
-    def bars(self):
+    def counts(self):
         return {name: (e["passes"], e["trials"]) for name, e in self.entries.items()}
 
     @property

@@ -39,7 +39,7 @@ class Settled:
     decision: Decision
     cases: dict[str, CaseEvidence]
     trials: int
-    waves: int
+    batches: int
 
     @property
     def verdict(self):
@@ -65,11 +65,11 @@ def settle(cases, budget=10**6, **policy):
         if script
     }
     evidence = Evidence(list(listed.values()), Policy(**policy))
-    trials = waves = 0
+    trials = batches = 0
     while not isinstance(answer := decide(evidence), Decision):
         assert answer and not evidence.stopped
-        waves += 1
-        assert waves < 500
+        batches += 1
+        assert batches < 500
         for name, side, count in answer:
             assert count > 0
             for _ in range(count):
@@ -78,4 +78,4 @@ def settle(cases, budget=10**6, **policy):
                     break
                 trials += 1
                 getattr(listed[name], side).append(next(scripts[name, side]))
-    return Settled(answer, listed, trials, waves)
+    return Settled(answer, listed, trials, batches)

@@ -5,11 +5,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks.verdict import scenes
+from benchmarks.verdict import situations
 from benchmarks.verdict.figures import after_merges, erosion, figure
 from benchmarks.verdict.picture import Point, draw
 from benchmarks.verdict.rivals import best_of_four, naive
-from benchmarks.verdict.scenes import Setting, falls_to, loses, unchanged
+from benchmarks.verdict.situations import Setting, falls_to, loses, unchanged
 from tests.support.project import REPOSITORY, Project
 
 both = pytest.mark.parametrize("profile", ["strong", "mixed"])
@@ -34,8 +34,8 @@ def test_the_other_figures(profile):
     setting = Setting(profile)
     assert figure(setting, falls_to(0.5), 100).red >= 0.22
     assert figure(setting, loses(10), 60).red >= 0.7
-    assert figure(setting, scenes.drifts, 100).stopped <= 0.02
-    assert figure(Setting(profile, 30), scenes.breaks, 100).most_trials <= 5
+    assert figure(setting, situations.drifts, 100).stopped <= 0.02
+    assert figure(Setting(profile, 30), situations.breaks, 100).most_trials <= 5
     assert after_merges(setting, 100).stopped <= 0.02
     assert erosion(setting, 10)[0] >= 0.9
 

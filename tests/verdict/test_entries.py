@@ -4,7 +4,7 @@ import pytest
 
 from gate.records.evidence import CaseEvidence
 from gate.records.policy import Policy
-from gate.verdict.entries import materially_lower, risen
+from gate.verdict.entries import improved_cases, materially_lower
 from tests.verdict.scripted import LETTERS, entry
 
 
@@ -35,11 +35,11 @@ def test_materially_lower(old, new, lower):
         (0, "PEEEEE", False),
     ],
 )
-def test_a_bar_rises_only_on_strong_evidence(passes, script, rises):
+def test_a_entry_rises_only_on_strong_evidence(passes, script, rises):
     trials = cycle(LETTERS[letter] for letter in script)
     case = CaseEvidence("it", stored=entry(passes), change=[next(trials)])
 
     def measure(counts):
         return {name: list(islice(trials, count)) for name, count in counts.items()}
 
-    assert risen([case], Policy(), measure) == (["it"] if rises else [])
+    assert improved_cases([case], Policy(), measure) == (["it"] if rises else [])

@@ -60,7 +60,7 @@ def test_a_deterministic_break_is_red_at_any_size(size, base):
     settled = settle({"it": case("F", base), **healthy(size - 1, base)})
     assert settled.kinds == {("regression", "it")}
     assert settled.trials < 2 * size + 100
-    assert settled.waves < 12
+    assert settled.batches < 12
 
 
 def test_a_regression_shows_the_counts_that_proved_it():
@@ -170,14 +170,14 @@ def test_a_budget_is_inconclusive_only_with_something_unsettled(change, budget, 
 
 
 scripts = st.text("PPPPFFFNCEV", min_size=1, max_size=6)
-bars = st.none() | st.builds(entry, st.integers(0, 5), paths=st.sampled_from([[], ["usual"]]))
+counts = st.none() | st.builds(entry, st.integers(0, 5), paths=st.sampled_from([[], ["usual"]]))
 suites = st.lists(
     st.builds(
         case,
         scripts,
         st.none() | scripts,
         st.none() | scripts,
-        bars,
+        counts,
         accepted=st.booleans(),
         violation_accepted=st.booleans(),
         set=st.sampled_from(["scenarios", "holdout"]),

@@ -6,7 +6,7 @@ from math import comb
 
 import pytest
 
-from gate.verdict import odds
+from gate.verdict import e_values as odds
 
 RATES = [0.02, 0.2, 0.5, 0.7, 0.9, 0.99]
 

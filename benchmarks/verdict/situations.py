@@ -9,8 +9,8 @@ from random import Random
 from gate.records.baseline import Entry
 from gate.records.evidence import CaseEvidence, Evidence, Observation, Side
 from gate.records.policy import Policy
-from gate.verdict.odds import RELIABLE
-from gate.verdict.simulation import Agents, with_one_fallen, with_points_lost
+from gate.verdict.e_values import RELIABLE
+from gate.verdict.simulation import SimulatedAgents, with_one_fallen, with_points_lost
 
 Rates = dict[str, float]
 
@@ -32,7 +32,7 @@ USUAL, DETOUR, FAIL = Observation("pass", "usual"), Observation("pass", "odd"), 
 
 
 @dataclass(slots=True)
-class PathAgents(Agents):
+class PathAgents(SimulatedAgents):
     telltale: float = 0
     """How often a fallen case takes a new path when it does pass. Zero unless stated."""
 
@@ -52,7 +52,7 @@ def _entry(passes: int, trials: int, paths: frozenset[str]) -> Entry:
     return Entry(fingerprint="", passes=passes, trials=trials, paths=sorted(paths))
 
 
-def measure(agents: Agents, case: CaseEvidence, side: Side) -> Entry:
+def measure(agents: SimulatedAgents, case: CaseEvidence, side: Side) -> Entry:
     paths = [seen.path for seen in agents.trials(case, side, STORED_TRIALS) if seen is not FAIL]
     return _entry(len(paths), STORED_TRIALS, frozenset(paths))
 
