@@ -3,7 +3,7 @@
 import threading
 from pathlib import Path
 
-from gate.agents.pool import START_SECONDS, Pool
+from gate.agents.pool import START_SECONDS, AgentPool
 from gate.errors import AgentUnavailable
 from gate.process.containers.engine import Engine, Spec
 from gate.process.environment import granted
@@ -12,7 +12,7 @@ from gate.records.agent import DockerSettings
 from gate.records.config import Config
 
 
-class Containers(Pool):
+class ContainerPool(AgentPool):
     """The image is fetched or built once, by the first trial that needs it."""
 
     def __init__(self, config: Config, settings: DockerSettings, root: Path) -> None:

@@ -30,14 +30,14 @@ def open_agent(
 
     from gate.agents.lines import LineAgent
     from gate.agents.local import Launcher
-    from gate.agents.pool import Pool
+    from gate.agents.pool import AgentPool
 
     if container := agent.container:
-        from gate.agents.contained import Containers
+        from gate.agents.contained import ContainerPool
 
         if stands_for and container.image and "sha256:" not in container.image:
             raise cannot(f"{container.image} may have been rebuilt; name a digest or a Dockerfile")
-        return LineAgent(config, Containers(config, container, root))
+        return LineAgent(config, ContainerPool(config, container, root))
     export = Export(root, stands_for) if stands_for else None
-    local = LineAgent(config, Pool(Launcher(agent, root, export), reuse=agent.reuse))
+    local = LineAgent(config, AgentPool(Launcher(agent, root, export), reuse=agent.reuse))
     return Watched(local, export) if export else local

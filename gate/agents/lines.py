@@ -1,11 +1,11 @@
 """The one driver of the JSON-lines protocol that `python`, `command` and `docker` agents speak."""
 
 import json
-import time
-from contextlib import AbstractContextManager, ExitStack
-from typing import Any, Protocol
+from contextlib import ExitStack
+from typing import Any
 
 from gate.agents.exchange import Exchange, raised, shown
+from gate.agents.pool import AgentPool, AgentProcess, crash_failure
 from gate.errors import AgentFailure
 from gate.process.worker import Worker, WorkerDied
 from gate.records.config import Config
@@ -13,55 +13,29 @@ from gate.records.protocols import Session
 from gate.spans.otel import read_otel
 
 
-class Programs(Protocol):
-    """Where running copies of an agent come from."""
-
-    def lend(self, session: Session) -> AbstractContextManager["Program"]:
-        """One that is ready for a turn and holds nothing of another trial."""
-
-    def close(self) -> None:
-        """End them all, even those that are lent."""
-
-
-class Program:
-    """A running agent, and whether it has said that it is ready for a turn."""
-
-    def __init__(self, worker: Worker) -> None:
-        self.worker = worker
-        self.wants_server = False
-
-    def await_ready(self, seconds: float) -> None:
-        """Whatever else it sends first is left over from the last turn, and is dropped."""
-        deadline = time.monotonic() + seconds
-        while (message := self.worker.receive(deadline - time.monotonic())).get("type") != "ready":
-            if message.get("type") == "error":
-                raise raised(message)
-        self.wants_server = message.get("server") is True
-
-
 class LineAgent:
-    def __init__(self, config: Config, programs: Programs) -> None:
-        self._config, self._programs = config, programs
+    def __init__(self, config: Config, pool: AgentPool) -> None:
+        self._config, self._pool = config, pool
 
     def converse(self, session: Session) -> None:
         exchange = Exchange(self._config, session)
         while exchange.message is not None:
-            with self._programs.lend(session) as program, ExitStack() as stack:
+            with self._pool.lend(session) as process, ExitStack() as stack:
                 addresses = None
-                if program.wants_server:
+                if process.wants_server:
                     from gate.agents.server import serving
 
                     addresses = stack.enter_context(serving(exchange, self._config.agent.serve))
-                self._take_turns(program, exchange, addresses)
+                self._take_turns(process, exchange, addresses)
 
     def close(self) -> None:
-        self._programs.close()
+        self._pool.close()
 
     def _take_turns(
-        self, program: Program, exchange: Exchange, addresses: dict[str, str] | None
+        self, process: AgentProcess, exchange: Exchange, addresses: dict[str, str] | None
     ) -> None:
-        """Until the conversation ends, or the program does after a finished turn."""
-        session, worker = exchange.session, program.worker
+        """Until the conversation ends, or the process does after a finished turn."""
+        session, worker = exchange.session, process.worker
         try:
             while True:
                 worker.send(exchange.turn(addresses), session.remaining())
@@ -69,7 +43,7 @@ class LineAgent:
                 if exchange.message is None:
                     return
                 try:
-                    program.await_ready(session.remaining())
+                    process.await_ready(session.remaining())
                 except WorkerDied:
                     return
                 except TimeoutError:
@@ -80,19 +54,10 @@ class LineAgent:
                 "timeout", f"no reply in {self._config.limits.seconds:g} s"
             ) from None
         except WorkerDied as death:
-            raise crash(worker, session, f"the agent {death}") from None
+            raise crash_failure(worker, session, f"the agent {death}") from None
         finally:
             if logged := worker.take_stderr():
                 session.log(logged)
-
-
-def crash(worker: Worker, session: Session, what: str) -> AgentFailure:
-    """A failure that quotes the line of the program's log most likely to say why."""
-    logged = worker.take_stderr()
-    session.log(logged)
-    lines = [line.strip() for line in logged.splitlines() if line.strip()]
-    last = ([line for line in lines if "error" in line.lower()] or lines)[-1:]
-    return AgentFailure("crashed", ": ".join([what, *last])[:500])
 
 
 def _await_reply(worker: Worker, exchange: Exchange) -> dict[str, Any]:

@@ -1,129 +1,134 @@
-"""Starting an agent's programs and reusing them, on time that is not charged to the trial."""
+"""An agent's running processes, each of which is lent to a trial once it has sent "ready"."""
 
 import contextlib
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 
-from gate.agents.exchange import Outage
-from gate.agents.lines import Program, crash
+from gate.agents.exchange import Outage, raised
 from gate.errors import AgentFailure, Unmeasured
-from gate.process.worker import Worker, WorkerDied
+from gate.process.worker import PoolClosed, Worker, WorkerDied, WorkerPool
 from gate.records.protocols import Session
 
 START_SECONDS = 120
-RETURN_SECONDS = 10
-"""How long a program that has replied may take to be ready again, before it is replaced."""
+READY_AGAIN_SECONDS = 10
+"""How long a process that has replied may take to be ready again, before it is replaced."""
 
 # Importing a framework takes seconds of CPU. Sixty-four at once would all miss their deadline.
-_STARTING = threading.BoundedSemaphore(2 * (os.cpu_count() or 1))
+_START_SLOTS = threading.BoundedSemaphore(2 * (os.cpu_count() or 1))
+_STOPPED = "the run was stopped"
 
 
-class Pool:
-    """Programs made by `launch`. With `reuse`, one that ended its trial well serves another."""
+class AgentProcess:
+    """A running agent, and whether its latest "ready" message asked for the tool server."""
+
+    def __init__(self, worker: Worker) -> None:
+        self.worker = worker
+        self.wants_server = False
+
+    def await_ready(self, seconds: float) -> None:
+        """Wait for a "ready" message, dropping any that are left over from the last turn."""
+        deadline = time.monotonic() + seconds
+        while (message := self.worker.receive(deadline - time.monotonic())).get("type") != "ready":
+            if message.get("type") == "error":
+                raise raised(message)
+        self.wants_server = message.get("server") is True
+
+
+class AgentPool:
+    """A `WorkerPool` of an agent's processes, with the readiness hooks of the line protocol.
+
+    `launch` starts a process. With `reuse`, one that finished a trial normally serves another.
+    """
 
     def __init__(self, launch: Callable[[], Worker], *, reuse: bool) -> None:
-        self._launch, self._reuse = launch, reuse
-        self._lock = threading.Lock()
-        self._idle: list[Program] = []
-        self._running: set[Worker] = set()
-        self._closed = self._ever_ready = self._hangs = False
+        self._launch = launch
+        self._workers = WorkerPool(self._start, reuse=reuse, start_slots=_START_SLOTS)
+        self._ever_ready = self._start_timed_out = False
 
     @contextlib.contextmanager
-    def lend(self, session: Session) -> Iterator[Program]:
+    def lend(self, session: Session) -> Iterator[AgentProcess]:
+        """Yield a process that is ready for a turn and has no output left from another trial.
+
+        The wait for it does not count against the trial's time limit.
+        """
         began = time.monotonic()
         try:
-            program = self._take_idle() or self._start(session)
+            process = self._workers.acquire(partial(self._await_start, session), self._await_reuse)
+        except PoolClosed:
+            raise Unmeasured(_STOPPED) from None
         finally:
             session.excuse(time.monotonic() - began)
-        sound = False
+        healthy = False
         try:
-            yield program
-            sound = True
+            yield process
+            healthy = True
         except Outage:
-            sound = True
+            healthy = True
             raise
         except AgentFailure:
             self._require_open()
             raise
         finally:
-            with self._lock:
-                if kept := sound and self._reuse and not self._closed:
-                    self._idle.append(program)
-            if not kept:
-                self._discard(program.worker)
+            self._workers.release(process.worker, healthy=healthy)
 
     def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            idle, self._idle = self._idle, []
-            running = list(self._running)
-        for worker in running:
-            worker.kill()
-        for program in idle:
-            self._discard(program.worker)
+        """Kill every process, including those that are lent."""
+        self._workers.close()
 
     def _require_open(self) -> None:
-        if self._closed:
-            raise Unmeasured("the run was stopped")
+        """Raise `Unmeasured` after `close`, so that the agent is not blamed for being killed."""
+        if self._workers.closed:
+            raise Unmeasured(_STOPPED)
 
-    def _take_idle(self) -> Program | None:
-        while True:
-            with self._lock:
-                if not self._idle:
-                    return None
-                program = self._idle.pop()
-            try:
-                program.await_ready(RETURN_SECONDS)
-            except TimeoutError:
-                self._reuse = False
-            except (WorkerDied, AgentFailure, Unmeasured):
-                pass
-            else:
-                # What it logged since belongs to the last trial, which may have been held out.
-                program.worker.take_stderr()
-                return program
-            self._discard(program.worker)
+    def _start(self) -> Worker:
+        if self._start_timed_out and not self._ever_ready:
+            raise _start_timeout()
+        return self._launch()
 
-    def _start(self, session: Session) -> Program:
-        with _STARTING, contextlib.ExitStack() as on_failure:
-            if idle := self._take_idle():
-                return idle
-            self._require_open()
-            if self._hangs and not self._ever_ready:
-                raise _never_ready()
-            program = Program(self._launch())
-            on_failure.callback(self._discard, program.worker)
-            with self._lock:
-                self._running.add(program.worker)
-            self._require_open()
-            self._await_start(program, session)
-            on_failure.pop_all()
-            return program
-
-    def _await_start(self, program: Program, session: Session) -> None:
+    def _await_start(self, session: Session, worker: Worker) -> AgentProcess:
+        process = AgentProcess(worker)
         try:
-            program.await_ready(START_SECONDS)
-            self._ever_ready = True
+            process.await_ready(START_SECONDS)
         except TimeoutError:
-            self._hangs = True
-            raise _never_ready() from None
+            self._start_timed_out = True
+            raise _start_timeout() from None
         except WorkerDied as death:
             self._require_open()
-            raise crash(
-                program.worker, session, f"before it was ready, the agent {death}"
+            raise crash_failure(
+                worker, session, f"before it was ready, the agent {death}"
             ) from None
         finally:
-            if logged := program.worker.take_stderr():
+            if logged := worker.take_stderr():
                 session.log(logged)
+        self._ever_ready = True
+        return process
 
-    def _discard(self, worker: Worker) -> None:
-        with self._lock:
-            self._running.discard(worker)
-        worker.close()
+    def _await_reuse(self, worker: Worker) -> AgentProcess | None:
+        process = AgentProcess(worker)
+        try:
+            process.await_ready(READY_AGAIN_SECONDS)
+        except TimeoutError:
+            self._workers.reuse = False
+            return None
+        except (WorkerDied, AgentFailure, Unmeasured):
+            return None
+        # Drop what it has logged. That belongs to the last trial, which may have been held out.
+        worker.take_stderr()
+        return process
 
 
-def _never_ready() -> AgentFailure:
+def crash_failure(worker: Worker, session: Session, what: str) -> AgentFailure:
+    """Return a failure that quotes the line of the agent's log that most likely gives the cause."""
+    logged = worker.take_stderr()
+    session.log(logged)
+    lines = [line.strip() for line in logged.splitlines() if line.strip()]
+    last = ([line for line in lines if "error" in line.lower()] or lines)[-1:]
+    return AgentFailure("crashed", ": ".join([what, *last])[:500])
+
+
+def _start_timeout() -> AgentFailure:
     detail = f'the agent did not start and send {{"type": "ready"}} within {START_SECONDS} s'
     return AgentFailure("timeout", detail)

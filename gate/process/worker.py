@@ -10,16 +10,23 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from gate.process.reaper import announce, kill_group
+from gate.process.reaper import register, unregister
+from gate.process.reaper_script import kill_group
 
 LINE_LIMIT = 32 * 2**20
 STDERR_KEPT = 8000
 
+_Ready = TypeVar("_Ready")
+
 
 class WorkerDied(Exception):
     """The process could not start, ended, or broke the protocol. The text says which."""
+
+
+class PoolClosed(WorkerDied):
+    """A worker was requested from a pool that has been closed."""
 
 
 class Worker:
@@ -36,7 +43,7 @@ class Worker:
             )
         except OSError as error:
             raise WorkerDied(f"could not start {argv[0]}: {error.strerror}") from error
-        announce(self._process.pid, True)
+        register(self._process.pid)
         process = self._process
         assert process.stdin and process.stdout and process.stderr
         self._streams = (process.stdin, process.stdout, process.stderr)
@@ -101,7 +108,7 @@ class Worker:
     def close(self) -> None:
         self.kill()
         self._process.wait()
-        announce(self._process.pid, False)
+        unregister(self._process.pid)
         for stream in self._streams:
             stream.close()
 
@@ -152,50 +159,103 @@ def python_worker(
 
 
 class WorkerPool:
-    """Lends each trial a worker of its own, and reuses those that came back in good order."""
+    """Workers that each serve one trial at a time. Safe across threads.
 
-    def __init__(self, start: Callable[[], Worker]) -> None:
+    With `reuse`, a worker that comes back healthy serves another trial. `start_slots` limits how
+    many workers are starting at once.
+    """
+
+    def __init__(
+        self,
+        start: Callable[[], Worker],
+        *,
+        reuse: bool = True,
+        start_slots: threading.Semaphore | None = None,
+    ) -> None:
+        self.reuse = reuse
+        self.closed = False
         self._start = start
+        self._start_slots = start_slots or contextlib.nullcontext()
         self._lock = threading.Lock()
         self._idle: list[Worker] = []
-        self._lent: set[Worker] = set()
-        self._closed = False
+        self._running: set[Worker] = set()
 
     @contextlib.contextmanager
     def lend(self) -> Iterator[Worker]:
-        """A worker, which is destroyed if the block raises."""
-        worker = self._take()
-        reusable = False
+        """Yield any live worker, with no wait for it to be ready. Kill it if the block raises."""
+        worker = self.acquire(lambda new: new, lambda idle: idle if idle.alive else None)
+        healthy = False
         try:
             yield worker
-            reusable = worker.alive
+            healthy = worker.alive
         finally:
-            with self._lock:
-                self._lent.discard(worker)
-                reusable = reusable and not self._closed
-                if reusable:
-                    self._idle.append(worker)
-            if not reusable:
-                worker.close()
+            self.release(worker, healthy=healthy)
 
-    def _take(self) -> Worker:
+    def acquire(
+        self,
+        await_start: Callable[[Worker], _Ready],
+        await_reuse: Callable[[Worker], _Ready | None],
+    ) -> _Ready:
+        """Take an idle worker or start one, and return what its readiness hook returns.
+
+        `await_start` gets a new worker, which is killed if the hook raises. `await_reuse` gets an
+        idle one, and returns None to have it replaced. The caller must `release` the worker.
+        Raises `PoolClosed` after `close`.
+        """
+        if (ready := self._take_idle(await_reuse)) is not None:
+            return ready
+        with self._start_slots:
+            # A worker may have come back during the wait for a slot.
+            if (ready := self._take_idle(await_reuse)) is not None:
+                return ready
+            return self._start_new(await_start)
+
+    def release(self, worker: Worker, *, healthy: bool) -> None:
+        """Take a worker back. Keep it if it is healthy and may be reused, and else kill it."""
         with self._lock:
-            if self._closed:
-                raise WorkerDied("was stopped")
-            worker = self._idle.pop() if self._idle else None
-        if worker and not worker.alive:
-            worker.close()
-            worker = None
-        worker = worker or self._start()
-        with self._lock:
-            self._lent.add(worker)
-        return worker
+            if healthy and self.reuse and not self.closed:
+                self._idle.append(worker)
+                return
+        self._discard(worker)
 
     def close(self) -> None:
+        """Kill every worker, including those that are in use."""
         with self._lock:
-            self._closed = True
+            self.closed = True
             idle, self._idle = self._idle, []
-            for worker in self._lent:
+            for worker in self._running:
                 worker.kill()
         for worker in idle:
-            worker.close()
+            self._discard(worker)
+
+    def _take_idle(self, await_reuse: Callable[[Worker], _Ready | None]) -> _Ready | None:
+        while True:
+            with self._lock:
+                if not self._idle:
+                    return None
+                worker = self._idle.pop()
+            if (ready := await_reuse(worker)) is not None:
+                return ready
+            self._discard(worker)
+
+    def _start_new(self, await_start: Callable[[Worker], _Ready]) -> _Ready:
+        self._require_open()
+        worker = self._start()
+        try:
+            with self._lock:
+                self._running.add(worker)
+            # If the pool was closed while the worker started, `close` did not see it.
+            self._require_open()
+            return await_start(worker)
+        except BaseException:
+            self._discard(worker)
+            raise
+
+    def _require_open(self) -> None:
+        if self.closed:
+            raise PoolClosed("was stopped")
+
+    def _discard(self, worker: Worker) -> None:
+        with self._lock:
+            self._running.discard(worker)
+        worker.close()

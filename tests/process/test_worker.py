@@ -1,10 +1,11 @@
+import contextlib
 import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from gate.process.worker import Worker, WorkerDied
+from gate.process.worker import PoolClosed, Worker, WorkerDied, WorkerPool
 
 
 @pytest.fixture
@@ -58,3 +59,49 @@ def test_a_grandchild_neither_hides_a_death_nor_outlives_the_worker(start):
     worker.kill()
     while grandchild.exists():
         time.sleep(0.01)
+
+
+@pytest.fixture
+def pool(tmp_path):
+    argv = [sys.executable, "-Sc", "input()"]
+    with contextlib.closing(WorkerPool(lambda: Worker(argv, tmp_path, {}))) as workers:
+        yield workers
+
+
+def test_a_pool_reuses_a_worker_until_a_block_raises(pool):
+    with pool.lend() as first:
+        pass
+    with pytest.raises(KeyError), pool.lend() as second:
+        raise KeyError
+    assert second is first
+    assert not first.alive
+
+
+def test_an_idle_worker_that_is_not_ready_is_replaced(pool):
+    with pool.lend() as first:
+        pass
+    second = pool.acquire(lambda new: new, lambda idle: None)
+    pool.release(second, healthy=True)
+    assert second.alive
+    assert not first.alive
+
+
+def test_a_new_worker_that_is_never_ready_is_killed(pool):
+    started = []
+
+    def await_start(worker):
+        started.append(worker)
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        pool.acquire(await_start, lambda idle: idle)
+    assert not started[0].alive
+
+
+def test_closing_a_pool_kills_lent_workers_and_starts_no_more(pool):
+    with pool.lend() as worker:
+        pool.close()
+        with pytest.raises(WorkerDied, match="signal 9"):
+            worker.receive(60)
+    with pytest.raises(PoolClosed), pool.lend():
+        pass

@@ -3,8 +3,6 @@
 import contextlib
 import io
 import os
-import subprocess
-import sys
 import tarfile
 import threading
 import time
@@ -15,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.errors import AgentUnavailable, Unmeasured
+from gate.process.cleanup import CleanupProcess
 from gate.process.containers import janitor
 from gate.process.containers.attached import Container
 from gate.process.environment import clean_environment
@@ -60,13 +59,8 @@ class Engine:
         self._changed = threading.Condition()
         self._starting = 0
         self._closed = False
-        self._janitor = subprocess.Popen(
-            [sys.executable, "-P", janitor.__file__, self._owner],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env=clean_environment(_SETTINGS),
-            start_new_session=True,
+        self._janitor = CleanupProcess(
+            ["-P", janitor.__file__, self._owner], clean_environment(_SETTINGS)
         )
         janitor.sweep(self._api, self._owner)
 
@@ -135,10 +129,9 @@ class Engine:
                 threads.submit(janitor.remove, self._api, found["Id"])
             threads.shutdown()
             if settled and not self._api.containers(all=True, filters={"label": label}):
-                self._janitor.kill()
-                self._janitor.wait()
-        assert self._janitor.stdin
-        self._janitor.stdin.close()
+                self._janitor.cancel()
+                return
+        self._janitor.trigger()
 
     def _create(self, name: str, spec: Spec) -> None:
         expires = int(time.time() + spec.seconds) + _SPARE_SECONDS
