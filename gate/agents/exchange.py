@@ -1,9 +1,7 @@
 """One trial of an agent that is a program of its own, however its messages travel."""
 
-import contextlib
 import json
 import os
-from collections.abc import Iterator
 from typing import Any
 
 from gate.agents.account import Account
@@ -11,6 +9,7 @@ from gate.agents.reports import PARTS, read_report
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.records.config import Config
 from gate.records.protocols import Session, ToolResult
+from gate.spans.otel import OtelSpan
 
 PROTOCOL_VERSION = 1
 
@@ -34,7 +33,7 @@ class Exchange:
         """What the agent has to answer; None once the conversation is over."""
         self.account = Account(config, session)
         self._history = [{"role": each.role, "content": each.content} for each in session.history]
-        self._fault: AgentFailure | None = None
+        self._report_failure: AgentFailure | None = None
 
     def turn(self, addresses: dict[str, str] | None) -> dict[str, Any]:
         """All that is needed to answer, so that an agent need remember nothing between turns."""
@@ -55,16 +54,21 @@ class Exchange:
         return self.session.call(name, args)
 
     def report(self, parts: Any) -> None:
-        self.account.add_report(read_report(parts))
+        """Validate and record a report. A malformed one raises `AgentFailure`.
 
-    @contextlib.contextmanager
-    def noting_faults(self) -> Iterator[None]:
-        """For the tool server's threads: a failure there also ends the trial, at its next reply."""
+        The tool server's threads cannot end the trial, so `end_turn` raises the failure again.
+        """
         try:
-            yield
-        except AgentFailure as fault:
-            self._fault = self._fault or fault
+            self.account.add_report(read_report(parts))
+        except AgentFailure as failure:
+            self._report_failure = self._report_failure or failure
             raise
+
+    def add_spans(self, spans: list[OtelSpan]) -> None:
+        self.account.add_spans(spans)
+
+    def log(self, text: str) -> None:
+        self.session.log(text)
 
     def take_reports(self, body: dict[str, Any]) -> dict[str, Any]:
         """Record what a reply reports, and give the rest of it."""
@@ -76,8 +80,8 @@ class Exchange:
 
     def end_turn(self, body: dict[str, Any]) -> None:
         """Pass on a reply whose reports have been taken, and move to the user's next message."""
-        if self._fault:
-            raise self._fault
+        if self._report_failure:
+            raise self._report_failure
         self.account.end_turn()
         fields = {key: value for key, value in body.items() if key != "reply"}
         text = body.get("reply")
@@ -93,11 +97,6 @@ class Exchange:
         said = [{"role": "user", "content": self.message or ""}]
         self._history = [*self._history, *said, {"role": "assistant", "content": text}]
         self.message = self.session.reply(text, fields or None)
-
-
-def shown(result: ToolResult) -> Any:
-    """What the agent sees of a call."""
-    return result.value if result.error is None else {"error": result.error}
 
 
 def raised(body: dict[str, Any]) -> Exception:

@@ -4,7 +4,7 @@ import json
 from contextlib import ExitStack
 from typing import Any
 
-from gate.agents.exchange import Exchange, raised, shown
+from gate.agents.exchange import Exchange, raised
 from gate.agents.pool import AgentPool, AgentProcess, crash_failure
 from gate.errors import AgentFailure
 from gate.process.worker import Worker, WorkerDied
@@ -23,7 +23,7 @@ class LineAgent:
             with self._pool.lend(session) as process, ExitStack() as stack:
                 addresses = None
                 if process.wants_server:
-                    from gate.agents.server import serving
+                    from gate.proxy.server import serving
 
                     addresses = stack.enter_context(serving(exchange, self._config.agent.serve))
                 self._take_turns(process, exchange, addresses)
@@ -74,7 +74,7 @@ def _handle(message: dict[str, Any], exchange: Exchange) -> dict[str, Any] | Non
     match message.get("type"):
         case "call":
             result = exchange.call(str(message.get("name")), message.get("args", {}))
-            return {"type": "result", "id": message.get("id"), "result": shown(result)}
+            return {"type": "result", "id": message.get("id"), "result": result.for_agent}
         case "step":
             session.step()
             return {"type": "state", "state": session.view()}
@@ -84,7 +84,7 @@ def _handle(message: dict[str, Any], exchange: Exchange) -> dict[str, Any] | Non
             exchange.report({key: value for key, value in message.items() if key != "type"})
         case "spans":
             try:
-                exchange.account.add_spans(read_otel(message.get("spans")))
+                exchange.add_spans(read_otel(message.get("spans")))
             except ValueError as error:
                 raise AgentFailure("crashed", f"the agent's spans are wrong: {error}") from None
         case "error":

@@ -6,10 +6,10 @@ import time
 from typing import Any
 
 from gate.agents.exchange import Exchange, raised
-from gate.agents.server import serving
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.process.environment import granted
 from gate.providers.http import Address, NoResponse, Response, TimedOut, Unreachable
+from gate.proxy.server import serving
 from gate.records.config import Config
 from gate.records.protocols import Session
 

@@ -23,6 +23,11 @@ class ToolResult:
     error: str | None = None
     writes: bool = False
 
+    @property
+    def for_agent(self) -> Any:
+        """What the agent is given: the value, or `{"error": ...}` if the call did not execute."""
+        return self.value if self.error is None else {"error": self.error}
+
 
 class LiveWorld(Protocol):
     """One trial's world. A bug in it raises `Unmeasured`."""

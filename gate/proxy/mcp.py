@@ -4,14 +4,14 @@ import json
 from typing import Any
 
 from gate import __version__
-from gate.agents.exchange import Exchange, shown
+from gate.proxy.trial import ServedTrial
 
 # Clients of later revisions fall back to these when `server/discover` is not found.
 _REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
 _INVALID_REQUEST, _NO_METHOD, _INVALID_PARAMS = -32600, -32601, -32602
 
 
-def answer(exchange: Exchange, request: Any) -> dict[str, Any] | None:
+def answer(trial: ServedTrial, request: Any) -> dict[str, Any] | None:
     """The JSON-RPC response to one message, or None if it is a notification."""
     if not isinstance(request, dict):
         return _error(None, _INVALID_REQUEST, "send one JSON-RPC message in each request")
@@ -28,9 +28,9 @@ def answer(exchange: Exchange, request: Any) -> dict[str, Any] | None:
         case "ping", _:
             result = {}
         case "tools/list", _:
-            result = {"tools": [_tool(**each) for each in exchange.tools]}
+            result = {"tools": [_tool(**each) for each in trial.tools]}
         case "tools/call", {"name": str(name)} as params:
-            result = _call(exchange, name, params.get("arguments"))
+            result = _call(trial, name, params.get("arguments"))
         case "initialize" | "tools/call", _:
             return _error(request["id"], _INVALID_PARAMS, "a required parameter is missing")
         case _:
@@ -43,9 +43,9 @@ def _tool(name: str, description: str, parameters: dict[str, Any]) -> dict[str, 
     return {"name": name, "description": description, "inputSchema": schema}
 
 
-def _call(exchange: Exchange, name: str, args: Any) -> dict[str, Any]:
-    outcome = exchange.call(name, {} if args is None else args)
-    value = shown(outcome)
+def _call(trial: ServedTrial, name: str, args: Any) -> dict[str, Any]:
+    outcome = trial.call(name, {} if args is None else args)
+    value = outcome.for_agent
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     result = {"content": [{"type": "text", "text": text}], "isError": outcome.error is not None}
     return result | {"structuredContent": value} if isinstance(value, dict) else result

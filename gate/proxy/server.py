@@ -15,10 +15,10 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from gate.agents import mcp
-from gate.agents.exchange import Exchange, shown
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.process.worker import LINE_LIMIT
+from gate.proxy import mcp
+from gate.proxy.trial import ServedTrial
 from gate.spans.otel import OtelSpan, from_protobuf, read_otel
 
 _lock = threading.Lock()
@@ -26,17 +26,17 @@ _servers: dict[str, "_Server"] = {}
 
 
 @contextlib.contextmanager
-def serving(exchange: Exchange, address: str | None) -> Iterator[dict[str, str]]:
+def serving(trial: ServedTrial, address: str | None) -> Iterator[dict[str, str]]:
     """The trial's addresses, which work until the block ends."""
     server = _server_at(address or "127.0.0.1")
     token = secrets.token_urlsafe(24)
-    server.by_token[token] = server.by_trace[exchange.id] = exchange
+    server.by_token[token] = server.by_trace[trial.id] = trial
     base = "http://{}:{}/{}".format(*server.server_address, token)
     try:
         paths = {"tools": "tools", "mcp": "mcp", "report": "report", "traces": "v1/traces"}
         yield {name: f"{base}/{path}" for name, path in paths.items()}
     finally:
-        del server.by_token[token], server.by_trace[exchange.id]
+        del server.by_token[token], server.by_trace[trial.id]
 
 
 def _server_at(address: str) -> "_Server":
@@ -58,8 +58,8 @@ class _Server(socketserver.ThreadingTCPServer):
     request_queue_size = 1024
 
     def server_activate(self) -> None:
-        self.by_token: dict[str, Exchange] = {}
-        self.by_trace: dict[str, Exchange] = {}
+        self.by_token: dict[str, ServedTrial] = {}
+        self.by_trace: dict[str, ServedTrial] = {}
         super().server_activate()
 
 
@@ -104,44 +104,44 @@ class _Handler(BaseHTTPRequestHandler):
         token, *path = urlsplit(self.path).path.strip("/").split("/")
         if (self.command, token, path) == ("POST", "v1", ["traces"]):
             return self._receive_spans(body, None)
-        if (exchange := self.server.by_token.get(token)) is None:
+        if (trial := self.server.by_token.get(token)) is None:
             raise _Refused(HTTPStatus.FORBIDDEN, "no running trial has this token")
         match self.command, path:
             case "GET", ["tools"]:
-                return HTTPStatus.OK, _json(exchange.tools)
+                return HTTPStatus.OK, _json(trial.tools)
             case "POST", ["tools", name]:
-                return HTTPStatus.OK, _json(shown(exchange.call(unquote(name), _arguments(body))))
+                result = trial.call(unquote(name), _arguments(body))
+                return HTTPStatus.OK, _json(result.for_agent)
             case "POST", ["mcp"]:
-                response = mcp.answer(exchange, json.loads(body))
+                response = mcp.answer(trial, json.loads(body))
                 return (HTTPStatus.OK, _json(response)) if response else (HTTPStatus.ACCEPTED, b"")
             case "POST", ["report"]:
-                with exchange.noting_faults():
-                    exchange.report(_arguments(body))
+                trial.report(_arguments(body))
                 return HTTPStatus.OK, b"{}"
             case "POST", ["v1", "traces"]:
-                return self._receive_spans(body, exchange)
+                return self._receive_spans(body, trial)
             case _, ["mcp"] | ["tools", _]:
                 raise _Refused(HTTPStatus.METHOD_NOT_ALLOWED, "use POST")
         raise _Refused(HTTPStatus.NOT_FOUND, "use the addresses in the turn's `server`")
 
-    def _receive_spans(self, body: bytes, exchange: Exchange | None) -> tuple[HTTPStatus, bytes]:
+    def _receive_spans(self, body: bytes, trial: ServedTrial | None) -> tuple[HTTPStatus, bytes]:
         """A service has one exporter for all trials. The trace id then stands for the token."""
         binary = "protobuf" in self.headers.get("Content-Type", "")
         try:
             spans = read_otel(from_protobuf(body) if binary else json.loads(body))
         except ImportError:
             advice = "to read protobuf, install agent-gate[otel]; or send OTLP as JSON"
-            for each in [exchange] if exchange else list(self.server.by_trace.values()):
-                each.session.log(f"gate: spans were refused: {advice}\n")
+            for each in [trial] if trial else list(self.server.by_trace.values()):
+                each.log(f"gate: spans were refused: {advice}\n")
             raise _Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, advice) from None
-        batches: dict[Exchange, list[OtelSpan]] = {}
+        batches: dict[ServedTrial, list[OtelSpan]] = {}
         for span in spans:
-            if owner := exchange or self.server.by_trace.get(span.trace):
+            if owner := trial or self.server.by_trace.get(span.trace):
                 batches.setdefault(owner, []).append(span)
         for owner, batch in batches.items():
             # One trial at its limit must not cost the others their spans.
             with contextlib.suppress(AgentFailure, Unmeasured):
-                owner.account.add_spans(batch)
+                owner.add_spans(batch)
         return HTTPStatus.OK, b"" if binary else b"{}"
 
     def _body(self) -> bytes:
