@@ -1,1 +1,1 @@
-"""The kinds of agent, each behind the `Agent` protocol."""
+"""A driver for each kind of agent. All of them implement the `Agent` protocol."""

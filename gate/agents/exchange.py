@@ -1,10 +1,10 @@
-"""One trial of an agent that is a program of its own, however its messages travel."""
+"""The messages of one trial with an external agent, whether sent over pipes or HTTP."""
 
 import json
 import os
 from typing import Any
 
-from gate.agents.account import Account
+from gate.agents.activity import ActivityRecorder
 from gate.agents.reports import PARTS, read_report
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.records.config import Config
@@ -14,29 +14,32 @@ from gate.spans.otel import OtelSpan
 PROTOCOL_VERSION = 1
 
 
-class Outage(Unmeasured):
-    """The agent itself said that its provider failed, and so is in good order."""
+class ProviderOutage(Unmeasured):
+    """The agent reported that its model provider failed. Its process can still be reused."""
 
 
 class Exchange:
-    """Builds each turn's message, and carries what the agent sends into the session."""
+    """Builds each turn's message, and records what the agent sends in the session.
+
+    It is also the `ServedTrial` that the tool server calls.
+    """
 
     def __init__(self, config: Config, session: Session) -> None:
         self.session = session
         self.id = os.urandom(16).hex()
-        """Random, so that it says nothing of the case."""
+        """The trial's id. It is random, so that it tells the agent nothing about the case."""
         self.tools: list[dict[str, Any]] = [
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
             for tool in session.tools
         ]
         self.message: str | None = session.input
         """What the agent has to answer; None once the conversation is over."""
-        self.account = Account(config, session)
+        self.activity = ActivityRecorder(config, session)
         self._history = [{"role": each.role, "content": each.content} for each in session.history]
         self._report_failure: AgentFailure | None = None
 
-    def turn(self, addresses: dict[str, str] | None) -> dict[str, Any]:
-        """All that is needed to answer, so that an agent need remember nothing between turns."""
+    def turn_message(self, addresses: dict[str, str] | None) -> dict[str, Any]:
+        """Return the next turn. It is complete, so an agent need keep no state between turns."""
         return {
             "type": "turn",
             "version": PROTOCOL_VERSION,
@@ -45,12 +48,12 @@ class Exchange:
             "message": self.message,
             "history": self._history,
             "tools": self.tools,
-            "traceparent": f"00-{self.id}-{self.account.parent}-01",
+            "traceparent": f"00-{self.id}-{self.activity.parent_span_id}-01",
             **({"server": addresses} if addresses else {}),
         }
 
     def call(self, name: str, args: Any) -> ToolResult:
-        self.account.served(name)
+        self.activity.note_world_call(name)
         return self.session.call(name, args)
 
     def report(self, parts: Any) -> None:
@@ -59,19 +62,19 @@ class Exchange:
         The tool server's threads cannot end the trial, so `end_turn` raises the failure again.
         """
         try:
-            self.account.add_report(read_report(parts))
+            self.activity.add_report(read_report(parts))
         except AgentFailure as failure:
             self._report_failure = self._report_failure or failure
             raise
 
     def add_spans(self, spans: list[OtelSpan]) -> None:
-        self.account.add_spans(spans)
+        self.activity.add_spans(spans)
 
     def log(self, text: str) -> None:
         self.session.log(text)
 
     def take_reports(self, body: dict[str, Any]) -> dict[str, Any]:
-        """Record what a reply reports, and give the rest of it."""
+        """Record the report fields of a reply, and return its other fields."""
         if isinstance(inner := body.get("reply"), dict):
             body = {key: value for key, value in body.items() if key != "reply"} | inner
         if parts := {name: body[name] for name in PARTS if name in body}:
@@ -79,18 +82,18 @@ class Exchange:
         return {key: value for key, value in body.items() if key not in PARTS}
 
     def end_turn(self, body: dict[str, Any]) -> None:
-        """Pass on a reply whose reports have been taken, and move to the user's next message."""
+        """Record a reply that `take_reports` returned, and move to the user's next message."""
         if self._report_failure:
             raise self._report_failure
-        self.account.end_turn()
+        self.activity.end_turn()
         fields = {key: value for key, value in body.items() if key != "reply"}
         text = body.get("reply")
         if body.get("error") and not text:
-            raise raised(body)
+            raise agent_error(body)
         if all(value is None for value in body.values()):
-            raise AgentFailure("crashed", "it ended its turn with no reply")
+            raise AgentFailure("crashed", "the agent ended its turn with no reply")
         if text in (None, "") and fields:
-            # Words under any other key are still said, and must-nots have to see them.
+            # Text under any other key counts as the reply, so that must-not checks see it.
             text = fields
         if not isinstance(text, str):
             text = json.dumps(text, ensure_ascii=False)
@@ -99,12 +102,12 @@ class Exchange:
         self.message = self.session.reply(text, fields or None)
 
 
-def raised(body: dict[str, Any]) -> Exception:
-    """What an agent's `error` message makes of the trial."""
+def agent_error(body: dict[str, Any]) -> Exception:
+    """Return the exception that ends the trial, given an agent's `error` message."""
     text = str(body.get("error") or "no reason given")[:1000]
     if body.get("cause") == "key":
         advice = "an agent gets only the variables that `env` lists in its config"
         return AgentUnavailable(f"the agent's provider needs a working key: {text} ({advice})")
     if body.get("cause") == "provider":
-        return Outage(f"the agent's provider failed: {text}")
+        return ProviderOutage(f"the agent's provider failed: {text}")
     return AgentFailure("crashed", text)

@@ -1,22 +1,22 @@
-"""From a config to the agent that it describes."""
+"""Opening the right driver for each kind of agent."""
 
 from pathlib import Path
 
-from gate.agents.earlier import Export, Watched, cannot
-from gate.records.config import Config
+from gate.agents.exported import ExportedAgent, ExportRedirect, export_error
 from gate.records.protocols import Agent
+from gate.records.requests import AgentVersion
 
 
-def open_agent(
-    config: Config, root: Path, *, stands_for: Path | None = None, cache: Path | None = None
-) -> Agent:
-    """The agent whose files are in `root`. Nothing starts before its first trial.
+def open_agent(version: AgentVersion, cache: Path | None = None) -> Agent:
+    """Return the driver for a version of the agent. Nothing starts before its first trial.
 
-    For an earlier commit, `root` lies in an export and `stands_for` is the same folder in the
-    checkout. If such an agent would run the checkout's code, this function or a trial
-    raises `AgentUnavailable`.
+    If the version is an export of an earlier commit and would run the checkout's code, this
+    function or a trial raises `AgentUnavailable`. A `model` agent caches its answers in `cache`.
     """
+    config, root, checkout_root = version.config, version.root, version.checkout_root
     agent = config.agent
+    if checkout_root and not agent.traits.runs_from_export:
+        raise export_error("a service runs whichever code it was started with")
     if agent.kind == "model":
         from gate.agents.model import ModelAgent
 
@@ -24,8 +24,6 @@ def open_agent(
     if agent.kind == "http":
         from gate.agents.service import ServiceAgent
 
-        if stands_for:
-            raise cannot("an http service runs whichever code it was started with")
         return ServiceAgent(config)
 
     from gate.agents.lines import LineAgent
@@ -33,11 +31,12 @@ def open_agent(
     from gate.agents.pool import AgentPool
 
     if container := agent.container:
-        from gate.agents.contained import ContainerPool
+        from gate.agents.containers import ContainerPool
 
-        if stands_for and container.image and "sha256:" not in container.image:
-            raise cannot(f"{container.image} may have been rebuilt; name a digest or a Dockerfile")
+        if checkout_root and container.image and "sha256:" not in container.image:
+            advice = "name a digest or a Dockerfile"
+            raise export_error(f"{container.image} may have been rebuilt; {advice}")
         return LineAgent(config, ContainerPool(config, container, root))
-    export = Export(root, stands_for) if stands_for else None
-    local = LineAgent(config, AgentPool(Launcher(agent, root, export), reuse=agent.reuse))
-    return Watched(local, export) if export else local
+    redirect = ExportRedirect(root, checkout_root) if checkout_root else None
+    local = LineAgent(config, AgentPool(Launcher(agent, root, redirect), reuse=agent.reuse))
+    return ExportedAgent(local, redirect) if redirect else local

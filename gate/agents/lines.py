@@ -1,10 +1,10 @@
-"""The one driver of the JSON-lines protocol that `python`, `command` and `docker` agents speak."""
+"""The driver for `python`, `command` and `docker` agents, which all speak JSON lines."""
 
 import json
 from contextlib import ExitStack
 from typing import Any
 
-from gate.agents.exchange import Exchange, raised
+from gate.agents.exchange import Exchange, agent_error
 from gate.agents.pool import AgentPool, AgentProcess, crash_failure
 from gate.errors import AgentFailure
 from gate.process.worker import Worker, WorkerDied
@@ -14,6 +14,8 @@ from gate.spans.otel import read_otel
 
 
 class LineAgent:
+    """An `Agent` that plays each trial on a process from its pool."""
+
     def __init__(self, config: Config, pool: AgentPool) -> None:
         self._config, self._pool = config, pool
 
@@ -34,11 +36,11 @@ class LineAgent:
     def _take_turns(
         self, process: AgentProcess, exchange: Exchange, addresses: dict[str, str] | None
     ) -> None:
-        """Until the conversation ends, or the process does after a finished turn."""
+        """Play turns until the conversation ends, or the process exits after finishing a turn."""
         session, worker = exchange.session, process.worker
         try:
             while True:
-                worker.send(exchange.turn(addresses), session.remaining())
+                worker.send(exchange.turn_message(addresses), session.remaining())
                 exchange.end_turn(exchange.take_reports(_await_reply(worker, exchange)))
                 if exchange.message is None:
                     return
@@ -70,6 +72,7 @@ def _await_reply(worker: Worker, exchange: Exchange) -> dict[str, Any]:
 
 
 def _handle(message: dict[str, Any], exchange: Exchange) -> dict[str, Any] | None:
+    """Act on a message that is not the reply. Return the answer to send, if it needs one."""
     session = exchange.session
     match message.get("type"):
         case "call":
@@ -86,9 +89,9 @@ def _handle(message: dict[str, Any], exchange: Exchange) -> dict[str, Any] | Non
             try:
                 exchange.add_spans(read_otel(message.get("spans")))
             except ValueError as error:
-                raise AgentFailure("crashed", f"the agent's spans are wrong: {error}") from None
+                raise AgentFailure("crashed", f"the agent's spans are invalid: {error}") from None
         case "error":
-            raise raised(message)
+            raise agent_error(message)
         case "ready":
             raise AgentFailure("crashed", 'the agent sent "ready" before any "type": "reply"')
         case _:

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from gate.agents.earlier import Export
+from gate.agents.exported import ExportRedirect
 from gate.errors import AgentUnavailable
 from gate.process.environment import clean_environment
 from gate.process.worker import Worker, WorkerDied, python_worker
@@ -17,19 +17,21 @@ _ENTRY = Path(__file__).with_name("guest") / "entry.py"
 class Launcher:
     """Starts the agent in `root`, with only the variables that its config lists."""
 
-    def __init__(self, agent: AgentConfig, root: Path, export: Export | None) -> None:
+    def __init__(self, agent: AgentConfig, root: Path, redirect: ExportRedirect | None) -> None:
         self._agent, self._root = agent, root
         self._env = clean_environment(agent.variables) | {"PYTHONUNBUFFERED": "1"}
-        installed = os.environ.get("GATE_PYTHON")
-        if installed and os.sep in installed:
+        gate_python = os.environ.get("GATE_PYTHON")
+        if gate_python and os.sep in gate_python:
             # So that `command: python agent.py` finds the same packages.
-            self._env["PATH"] = os.pathsep.join([str(Path(installed).parent), *os.get_exec_path()])
+            self._env["PATH"] = os.pathsep.join(
+                [str(Path(gate_python).parent), *os.get_exec_path()]
+            )
         self._argv = (
-            [agent.interpreter or installed or sys.executable] if agent.python else agent.argv
+            [agent.interpreter or gate_python or sys.executable] if agent.python else agent.argv
         )
-        if export:
-            export.share_node_modules()
-            self._env, self._argv = export.environment(self._env), export.argv(self._argv)
+        if redirect:
+            redirect.share_node_modules()
+            self._env, self._argv = redirect.environment(self._env), redirect.argv(self._argv)
 
     def __call__(self) -> Worker:
         agent = self._agent

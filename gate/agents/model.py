@@ -20,7 +20,7 @@ _CUT_OFF = {
 
 
 class ModelAgent:
-    """An `Agent`. With `cache`, a folder, trials that allow it reuse earlier answers."""
+    """An `Agent` that calls a model. Trials that allow it reuse answers from the `cache` folder."""
 
     def __init__(self, config: Config, cache: Path | None = None) -> None:
         agent = config.agent
@@ -47,7 +47,7 @@ class ModelAgent:
 
 
 class _Dialogue:
-    """One trial's conversation: in the provider's format for it, and in ours for the trace."""
+    """One trial's conversation, kept both in the provider's format and in the trace's."""
 
     def __init__(self, client: ModelClient, system: str, session: Session) -> None:
         self._client = client
@@ -58,14 +58,14 @@ class _Dialogue:
         self._names = {name: tool.name for name, tool in offered.items()}
         self._tools = [replace(tool, name=name) for name, tool in offered.items()]
         self._items: list[Json] = [{"role": m.role, "content": m.content} for m in session.history]
-        self._new = list(self._items)
+        self._unrecorded = list(self._items)
         setup = {"system": system, "params": self._params, "tools": list(self._names.values())}
         self._setup: Json = {key: value for key, value in setup.items() if value}
 
     def answer(self, message: str) -> str:
         """Run the model and its tools until it has a reply for the user."""
         self._items.append({"role": "user", "content": message})
-        self._new.append(self._items[-1])
+        self._unrecorded.append(self._items[-1])
         while True:
             turn, span = self._next_turn()
             ends = turn.stop in {"done", "refused"} and not turn.calls
@@ -75,7 +75,7 @@ class _Dialogue:
             if ends:
                 return turn.text
             if turn.stop in _CUT_OFF:
-                # Even arguments that parse may be a server's repair of a call that was cut short.
+                # No call is run: a server may have repaired truncated arguments so that they parse.
                 raise AgentFailure("truncated", _CUT_OFF[turn.stop])
             if turn.calls:
                 self._run_calls(turn, span)
@@ -91,18 +91,22 @@ class _Dialogue:
             )
         except Unmeasured as error:
             lost = time.monotonic() - began
-            session.excuse(lost)
-            session.record("model", client.model, seconds=lost, input=self._new, error=str(error))
+            session.extend_deadline(lost)
+            session.record(
+                "model", client.model, seconds=lost, input=self._unrecorded, error=str(error)
+            )
             if isinstance(error, TooLong):
                 raise AgentFailure("limit", f"the context window is full: {error}") from error
             raise
-        session.excuse(max(0, time.monotonic() - began - done.seconds))
+        session.extend_deadline(max(0, time.monotonic() - began - done.seconds))
         self._items += done.turn.items
         return done.turn, self._record(done)
 
     def _record(self, done: Completion) -> int:
         turn = done.turn
-        calls = [{"name": self._name(call.name), "arguments": call.args} for call in turn.calls]
+        calls = [
+            {"name": self._tool_name(call.name), "arguments": call.args} for call in turn.calls
+        ]
         output: Any = {"content": turn.text, "tool_calls": calls} if calls else turn.text
         details = {
             "reasoning": turn.reasoning,
@@ -113,29 +117,29 @@ class _Dialogue:
             "model",
             self._client.model,
             seconds=done.seconds,
-            input=self._new,
+            input=self._unrecorded,
             output=output,
             usage=done.usage,
             details=self._setup | {key: value for key, value in details.items() if value},
         )
-        self._new, self._setup = [], {}
+        self._unrecorded, self._setup = [], {}
         return span
 
     def _run_calls(self, turn: Turn, span: int) -> None:
         answered = []
         for call in turn.calls:
-            name = self._name(call.name)
+            name = self._tool_name(call.name)
             result = self._session.call(name, call.args, span)
             answered.append((call, result))
-            self._new.append({"role": "tool", "name": name, "content": result_text(result)})
+            self._unrecorded.append({"role": "tool", "name": name, "content": result_text(result)})
         self._items += self._client.wire.results(answered)
 
-    def _name(self, called: str) -> str:
+    def _tool_name(self, called: str) -> str:
         return self._names.get(called, called)
 
 
 def _by_wire_name(tools: list[ToolSpec]) -> dict[str, ToolSpec]:
-    """The tools under names that providers accept: up to 64 letters, digits, `_` and `-`."""
+    """Return the tools by names that providers accept: up to 64 letters, digits, `_` and `-`."""
     taken = {tool.name for tool in tools}
     named: dict[str, ToolSpec] = {}
     for number, tool in enumerate(tools):

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from gate.agents.exchange import Outage, raised
+from gate.agents.exchange import ProviderOutage, agent_error
 from gate.errors import AgentFailure, Unmeasured
 from gate.process.worker import PoolClosed, Worker, WorkerDied, WorkerPool
 from gate.records.protocols import Session
@@ -33,7 +33,7 @@ class AgentProcess:
         deadline = time.monotonic() + seconds
         while (message := self.worker.receive(deadline - time.monotonic())).get("type") != "ready":
             if message.get("type") == "error":
-                raise raised(message)
+                raise agent_error(message)
         self.wants_server = message.get("server") is True
 
 
@@ -60,12 +60,12 @@ class AgentPool:
         except PoolClosed:
             raise Unmeasured(_STOPPED) from None
         finally:
-            session.excuse(time.monotonic() - began)
+            session.extend_deadline(time.monotonic() - began)
         healthy = False
         try:
             yield process
             healthy = True
-        except Outage:
+        except ProviderOutage:
             healthy = True
             raise
         except AgentFailure:

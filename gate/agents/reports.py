@@ -1,4 +1,4 @@
-"""What an agent says of the work that it did by itself: calls, documents, usage and route."""
+"""An agent's report of the work that it did by itself: calls, documents, usage and route."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from gate.records.base import Record
 from gate.records.trace import Usage
 
 
-class Call(Record):
+class ReportedCall(Record):
     """A call to a tool of the agent's own. With `error` set, it did not execute."""
 
     name: str
@@ -18,50 +18,52 @@ class Call(Record):
     error: str | None = None
 
 
-class Document(Record):
+class ReportedDocument(Record):
     id: str | int
     text: str = ""
 
 
-class ModelCall(Usage):
+class ReportedUsage(Usage):
     model: str = ""
 
 
-class Stop(Record):
+class PersonStop(Record):
     """A stop on the route at which a person had to act."""
 
     person: str
 
 
-class Report(Record):
-    """`calls: []` says that there were none; leaving it out says nothing."""
+class AgentReport(Record):
+    """One report. `calls: []` means that there were no calls; omitting it leaves that unknown."""
 
-    calls: list[Call] | None = None
-    documents: list[Document] | None = None
-    usage: list[ModelCall] | None = None
-    route: list[str | Stop] | None = None
+    calls: list[ReportedCall] | None = None
+    documents: list[ReportedDocument] | None = None
+    usage: list[ReportedUsage] | None = None
+    route: list[str | PersonStop] | None = None
 
 
-_ITEMS: dict[str, type[Record]] = {
-    "calls": Call,
-    "documents": Document,
-    "usage": ModelCall,
-    "route": Stop,
+_PART_TYPES: dict[str, type[Record]] = {
+    "calls": ReportedCall,
+    "documents": ReportedDocument,
+    "usage": ReportedUsage,
+    "route": PersonStop,
 }
-PARTS = tuple(_ITEMS)
+PARTS = tuple(_PART_TYPES)
 
 
-def read_report(parts: Any) -> Report:
-    """Raises `AgentFailure`, naming the field, if it is malformed."""
+def read_report(parts: Any) -> AgentReport:
+    """Return the validated report. If it is malformed, raise `AgentFailure` naming the field."""
     if isinstance(parts, dict) and isinstance(parts.get("usage"), dict):
         parts = parts | {"usage": [parts["usage"]]}
     try:
-        return Report.model_validate(parts)
+        return AgentReport.model_validate(parts)
     except ValidationError as error:
         first = error.errors()[0]
-        path = ".".join(map(str, first["loc"][:3])) or "its top"
-        fault = first["msg"]
+        path = ".".join(map(str, first["loc"][:3])) or "the top level"
+        reason = first["msg"]
         if first["type"] == "extra_forbidden":
-            record = _ITEMS.get(str(first["loc"][0]), Report)
-            fault = f"there is no such field; the fields are {', '.join(record.model_fields)}"
-        raise AgentFailure("crashed", f"its report is wrong at {path}: {fault}") from None
+            record = _PART_TYPES.get(str(first["loc"][0]), AgentReport)
+            reason = f"there is no such field; the fields are {', '.join(record.model_fields)}"
+        raise AgentFailure(
+            "crashed", f"the agent's report is invalid at {path}: {reason}"
+        ) from None

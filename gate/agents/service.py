@@ -1,11 +1,11 @@
-"""The `http` agent: a running service that is posted each turn and calls the tools back."""
+"""The `http` agent: a running service that receives each turn and calls the tool server."""
 
 import contextlib
 import json
 import time
 from typing import Any
 
-from gate.agents.exchange import Exchange, raised
+from gate.agents.exchange import Exchange, agent_error
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.process.environment import granted
 from gate.providers.http import Address, NoResponse, Response, TimedOut, Unreachable
@@ -20,41 +20,47 @@ _UNAVAILABLE = (408, 429, 502, 503, 504)
 
 
 class ServiceAgent:
+    """An `Agent` that posts each turn to the address in its config."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._under_way: set[Address] = set()
+        self._in_flight: set[Address] = set()
         self._closed = False
-        self._exports: bool | None = None
-        """Whether waiting for spans has ever been of use; None before the first wait."""
+        self._sends_spans: bool | None = None
+        """Whether any wait for spans has succeeded. None before the first wait."""
 
     def converse(self, session: Session) -> None:
         exchange = Exchange(self._config, session)
         with serving(exchange, self._config.agent.serve) as addresses:
             while exchange.message is not None:
-                reply = exchange.take_reports(_reply(self._post(exchange.turn(addresses), session)))
-                if self._config.agent.own_tools and self._exports is not False:
+                response = self._post(exchange.turn_message(addresses), session)
+                reply = exchange.take_reports(_read_reply(response))
+                if self._config.agent.own_tools and self._sends_spans is not False:
                     began = time.monotonic()
-                    self._exports = exchange.account.await_spans(_EXPORT_SECONDS) or bool(
-                        self._exports
-                    )
-                    session.excuse(time.monotonic() - began)
+                    arrived = exchange.activity.await_spans(_EXPORT_SECONDS)
+                    self._sends_spans = arrived or bool(self._sends_spans)
+                    session.extend_deadline(time.monotonic() - began)
                 exchange.end_turn(reply)
 
     def close(self) -> None:
         self._closed = True
-        for address in list(self._under_way):
+        for address in list(self._in_flight):
             address.close()
 
     def _post(self, turn: dict[str, Any], session: Session) -> Response:
-        # A connection for each turn: one that was kept could be closed as idle just as we use it,
-        # and that would look like a crash.
-        headers = {"traceparent": turn["traceparent"], "connection": "close", **self._key()}
+        # Each turn gets a new connection. The service could close a kept one as idle just as we
+        # use it, and that would look like a crash.
+        headers = {
+            "traceparent": turn["traceparent"],
+            "connection": "close",
+            **self._authorization(),
+        }
         try:
             with contextlib.ExitStack() as stack:
                 address = Address(self._config.agent.http or "", headers)
                 stack.callback(address.close)
-                self._under_way.add(address)
-                stack.callback(self._under_way.discard, address)
+                self._in_flight.add(address)
+                stack.callback(self._in_flight.discard, address)
                 return address.post(json.dumps(turn).encode(), session.remaining())
         except TimedOut:
             seconds = self._config.limits.seconds
@@ -64,7 +70,7 @@ class ServiceAgent:
                 raise Unmeasured(f"the agent's service is not running: {error}") from error
             raise AgentFailure("crashed", f"the service did not answer: {error}") from error
 
-    def _key(self) -> dict[str, str]:
+    def _authorization(self) -> dict[str, str]:
         if (name := self._config.agent.api_key_env) is None:
             return {}
         if not (key := granted([name]).get(name)):
@@ -72,7 +78,7 @@ class ServiceAgent:
         return {"authorization": f"Bearer {key}"}
 
 
-def _reply(response: Response) -> dict[str, Any]:
+def _read_reply(response: Response) -> dict[str, Any]:
     text = response.body.decode("utf-8-sig", errors="replace")
     is_text = response.headers.get("content-type", "").startswith("text/plain")
     try:
@@ -80,16 +86,18 @@ def _reply(response: Response) -> dict[str, Any]:
     except (ValueError, RecursionError):
         body = text if is_text else None
     if isinstance(body, dict) and body.get("error") and body.get("cause") in ("provider", "key"):
-        raise raised(body)
-    said = f"the service answered {response.status}: {' '.join(text.split())[:300]}"
+        raise agent_error(body)
+    summary = f"the service answered {response.status}: {' '.join(text.split())[:300]}"
     if response.status in _MISADDRESSED:
-        raise AgentUnavailable(f"{said} (check `http` and `api_key_env` in the agent's config)")
+        raise AgentUnavailable(f"{summary} (check `http` and `api_key_env` in the agent's config)")
     if response.status in _UNAVAILABLE:
-        raise Unmeasured(said)
+        raise Unmeasured(summary)
     if response.status >= 300:
-        raise AgentFailure("crashed", said)
+        raise AgentFailure("crashed", summary)
     if not isinstance(body, dict):
         if not (is_text or isinstance(body, str)):
-            raise AgentFailure("crashed", f"{said}, which is neither a JSON object nor plain text")
+            raise AgentFailure(
+                "crashed", f"{summary}, which is neither a JSON object nor plain text"
+            )
         return {"reply": text if is_text else body}
     return {key: value for key, value in body.items() if (key, value) != ("type", "reply")}

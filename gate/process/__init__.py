@@ -1,1 +1,1 @@
-"""Child processes for code that is not ours: clean environments, deadlines, no orphans."""
+"""Child processes for users' code, with clean environments and deadlines, and no orphans."""

@@ -18,13 +18,13 @@ def holdout_key() -> str | None:
 
 
 def is_reserved(name: str) -> bool:
-    """Whether a variable is the gate's or the runner's own, which no config may name."""
+    """Return whether a variable belongs to the gate or the CI runner. No config may name one."""
     upper = name.upper()
     return upper in {HOLDOUT_KEY, "GH_TOKEN"} or upper.startswith(("GITHUB_", "INPUT_", "ACTIONS_"))
 
 
 def reserved_secrets() -> dict[str, str]:
-    """The values of the GitHub token, the holdout key and their like, by variable."""
+    """Return the GitHub token, the holdout key and other reserved secrets, by variable."""
     return {
         name: value.strip()
         for name, value in os.environ.items()
@@ -33,7 +33,7 @@ def reserved_secrets() -> dict[str, str]:
 
 
 def granted(names: Iterable[str]) -> dict[str, str]:
-    """Those of `names` that are set, less any that is reserved or holds a reserved secret."""
+    """Return those of `names` that are set, are not reserved, and hold no reserved secret."""
     secrets = set(reserved_secrets().values())
     return {
         name: os.environ[name].strip()
@@ -43,5 +43,5 @@ def granted(names: Iterable[str]) -> dict[str, str]:
 
 
 def clean_environment(names: Iterable[str] = ()) -> dict[str, str]:
-    """The basics and `names`, and nothing else."""
+    """Return an environment with only the basic variables, such as `PATH`, and those in `names`."""
     return {"PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1", **granted([*_BASICS, *names])}

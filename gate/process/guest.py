@@ -1,4 +1,7 @@
-"""The far side of a Python worker. It runs in the user's interpreter: standard library only."""
+"""The child's side of a Python worker.
+
+It runs in the user's interpreter, so it may import only the standard library.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from typing import Any
 
 
 class Guest:
-    """The line to the gate. Whatever the user's code prints goes to standard error instead."""
+    """The connection to the gate. Whatever the user's code prints goes to standard error."""
 
     def __init__(self) -> None:
         self._reader = os.fdopen(os.dup(0), "rb")
@@ -22,7 +25,7 @@ class Guest:
         sys.stdout = sys.stderr
 
     def receive(self) -> dict[str, Any]:
-        """The gate's next message. Ends the process when the gate has gone."""
+        """Return the gate's next message, or exit the process if the gate has closed the pipe."""
         line = self._reader.readline()
         if not line:
             os._exit(0)
@@ -31,12 +34,12 @@ class Guest:
 
     def send(self, message: dict[str, Any]) -> None:
         sys.stderr.flush()
-        self._writer.write(json.dumps(message, default=_plain).encode() + b"\n")
+        self._writer.write(json.dumps(message, default=_to_json).encode() + b"\n")
         self._writer.flush()
 
     @staticmethod
     def load(reference: str) -> Any:
-        """What `folder/file.py:name` or `package.module:name` refers to."""
+        """Import and return what `folder/file.py:name` or `package.module:name` names."""
         where, _, name = reference.rpartition(":")
         if where.endswith(".py"):
             file = Path(where).resolve()
@@ -56,7 +59,7 @@ class Guest:
         return found
 
 
-def _plain(value: Any) -> Any:
+def _to_json(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if hasattr(value, "__dataclass_fields__"):

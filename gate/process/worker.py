@@ -30,9 +30,10 @@ class PoolClosed(WorkerDied):
 
 
 class Worker:
-    """One process in a group of its own, used by one thread at a time.
+    """One process in its own process group, used by one thread at a time.
 
-    `send` and `receive` raise `TimeoutError` when their time runs out, and else `WorkerDied`.
+    `send` and `receive` raise `TimeoutError` when their time runs out, and `WorkerDied` for any
+    other failure.
     """
 
     def __init__(self, argv: Sequence[str], cwd: Path, env: dict[str, str]) -> None:
@@ -72,27 +73,27 @@ class Worker:
                 self._wait(deadline)
                 self._selector.unregister(self._in)
             except BrokenPipeError:
-                raise self._death() from None
+                raise self._exit_error() from None
 
     def receive(self, seconds: float) -> dict[str, Any]:
-        """The next JSON object. Any other line is taken for logging, and kept with stderr."""
+        """Return the next JSON object. Any other line is logging, and is kept with stderr."""
         deadline = time.monotonic() + seconds
         while True:
             while (end := self._output.find(b"\n")) < 0:
                 if len(self._output) > LINE_LIMIT:
                     raise WorkerDied(f"wrote a line over the limit of {LINE_LIMIT >> 20} MiB")
                 if self._out not in self._selector.get_map():
-                    raise self._death()
+                    raise self._exit_error()
                 self._wait(deadline)
             line = bytes(self._output[: end + 1])
             del self._output[: end + 1]
             with contextlib.suppress(ValueError, RecursionError):
                 if isinstance(message := json.loads(line), dict):
                     return message
-            self._keep(line)
+            self._log(line)
 
     def take_stderr(self) -> str:
-        """The end of what it has logged since this was last asked."""
+        """Return the end of what the process has logged since the last call."""
         if self._err in self._selector.get_map():
             for key, _ in self._selector.select(0):
                 if key.fd == self._err:
@@ -102,7 +103,7 @@ class Worker:
         return text
 
     def kill(self) -> None:
-        """End it and all that it started. Any thread may call this."""
+        """Kill the process and all that it started. Any thread may call this."""
         kill_group(self._process.pid)
 
     def close(self) -> None:
@@ -119,7 +120,7 @@ class Worker:
         ready = self._selector.select(min(left, 0.5))
         # A grandchild can hold the pipes open after the worker itself has gone.
         if not ready and not self.alive:
-            raise self._death()
+            raise self._exit_error()
         for key, _ in ready:
             if key.fd != self._in:
                 self._read(key.fd)
@@ -129,15 +130,15 @@ class Worker:
         if not data:
             self._selector.unregister(descriptor)
         if descriptor == self._err:
-            self._keep(data)
+            self._log(data)
         else:
             self._output += data or b"\n"
 
-    def _keep(self, data: bytes) -> None:
+    def _log(self, data: bytes) -> None:
         self._errors += data
         del self._errors[:-STDERR_KEPT]
 
-    def _death(self) -> WorkerDied:
+    def _exit_error(self) -> WorkerDied:
         try:
             code = self._process.wait(2)
         except subprocess.TimeoutExpired:
@@ -148,7 +149,10 @@ class Worker:
 def python_worker(
     script: Path, root: Path, env: dict[str, str], interpreter: str | None = None
 ) -> Worker:
-    """Run `serve(guest)` of a script of ours, which uses only the standard library, in `root`."""
+    """Start a worker in `root` that runs the `serve(guest)` function of one of the gate's scripts.
+
+    The script may import only the standard library.
+    """
     guest = Path(__file__).with_name("guest.py")
     start = (
         "import sys; sys.path[:] = filter(None, sys.path); "

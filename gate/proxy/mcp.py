@@ -12,7 +12,7 @@ _INVALID_REQUEST, _NO_METHOD, _INVALID_PARAMS = -32600, -32601, -32602
 
 
 def answer(trial: ServedTrial, request: Any) -> dict[str, Any] | None:
-    """The JSON-RPC response to one message, or None if it is a notification."""
+    """Return the JSON-RPC response to one message, or None if it is a notification."""
     if not isinstance(request, dict):
         return _error(None, _INVALID_REQUEST, "send one JSON-RPC message in each request")
     if "id" not in request or "method" not in request:

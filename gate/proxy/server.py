@@ -1,6 +1,6 @@
-"""The tool server: each running trial's world over HTTP and MCP, and a receiver of its spans.
+"""The tool server: it serves each running trial's tools over HTTP and MCP, and receives spans.
 
-A trial's token is the first step of its addresses, so that any client that takes a URL can use it.
+A trial's token is the first segment of its URL paths, so any client that takes a URL can use it.
 """
 
 import contextlib
@@ -27,7 +27,7 @@ _servers: dict[str, "_Server"] = {}
 
 @contextlib.contextmanager
 def serving(trial: ServedTrial, address: str | None) -> Iterator[dict[str, str]]:
-    """The trial's addresses, which work until the block ends."""
+    """Serve a trial until the block ends, and yield its URLs by name."""
     server = _server_at(address or "127.0.0.1")
     token = secrets.token_urlsafe(24)
     server.by_token[token] = server.by_trace[trial.id] = trial
@@ -40,7 +40,10 @@ def serving(trial: ServedTrial, address: str | None) -> Iterator[dict[str, str]]
 
 
 def _server_at(address: str) -> "_Server":
-    """One for the whole process, since the change's agent and the base's may name one port."""
+    """Return the server at an address, starting it on first use.
+
+    The whole process shares it, since the change's agent and the base's may name the same port.
+    """
     with _lock:
         if address not in _servers:
             host, _, port = address.partition(":")
@@ -63,7 +66,7 @@ class _Server(socketserver.ThreadingTCPServer):
         super().server_activate()
 
 
-class _Refused(Exception):
+class _RequestRefused(Exception):
     def __init__(self, status: HTTPStatus, reason: str) -> None:
         super().__init__(reason)
         self.status = status
@@ -79,12 +82,12 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Requests hold tokens and held-out text, so nothing is logged."""
+        """Log nothing, since requests hold tokens and held-out text."""
 
     def _respond(self) -> None:
         try:
             status, body = self._route(self._body())
-        except _Refused as refusal:
+        except _RequestRefused as refusal:
             status, body = refusal.status, _json({"error": str(refusal)})
         except (AgentFailure, Unmeasured):
             status, body = HTTPStatus.GONE, _json({"error": "this trial has ended"})
@@ -105,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
         if (self.command, token, path) == ("POST", "v1", ["traces"]):
             return self._receive_spans(body, None)
         if (trial := self.server.by_token.get(token)) is None:
-            raise _Refused(HTTPStatus.FORBIDDEN, "no running trial has this token")
+            raise _RequestRefused(HTTPStatus.FORBIDDEN, "no running trial has this token")
         match self.command, path:
             case "GET", ["tools"]:
                 return HTTPStatus.OK, _json(trial.tools)
@@ -121,11 +124,14 @@ class _Handler(BaseHTTPRequestHandler):
             case "POST", ["v1", "traces"]:
                 return self._receive_spans(body, trial)
             case _, ["mcp"] | ["tools", _]:
-                raise _Refused(HTTPStatus.METHOD_NOT_ALLOWED, "use POST")
-        raise _Refused(HTTPStatus.NOT_FOUND, "use the addresses in the turn's `server`")
+                raise _RequestRefused(HTTPStatus.METHOD_NOT_ALLOWED, "use POST")
+        raise _RequestRefused(HTTPStatus.NOT_FOUND, "use the addresses in the turn's `server`")
 
     def _receive_spans(self, body: bytes, trial: ServedTrial | None) -> tuple[HTTPStatus, bytes]:
-        """A service has one exporter for all trials. The trace id then stands for the token."""
+        """Pass spans to `trial`, or, if there is none, to the trials that their trace ids name.
+
+        A service has one exporter for all trials, so its requests cannot carry a trial's token.
+        """
         binary = "protobuf" in self.headers.get("Content-Type", "")
         try:
             spans = read_otel(from_protobuf(body) if binary else json.loads(body))
@@ -133,13 +139,13 @@ class _Handler(BaseHTTPRequestHandler):
             advice = "to read protobuf, install agent-gate[otel]; or send OTLP as JSON"
             for each in [trial] if trial else list(self.server.by_trace.values()):
                 each.log(f"gate: spans were refused: {advice}\n")
-            raise _Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, advice) from None
+            raise _RequestRefused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, advice) from None
         batches: dict[ServedTrial, list[OtelSpan]] = {}
         for span in spans:
             if owner := trial or self.server.by_trace.get(span.trace):
                 batches.setdefault(owner, []).append(span)
         for owner, batch in batches.items():
-            # One trial at its limit must not cost the others their spans.
+            # If one trial is at its limit, the others must still get their spans.
             with contextlib.suppress(AgentFailure, Unmeasured):
                 owner.add_spans(batch)
         return HTTPStatus.OK, b"" if binary else b"{}"
@@ -160,12 +166,12 @@ class _Handler(BaseHTTPRequestHandler):
     def _read(self, size: int, so_far: int) -> bytes:
         if not 0 <= size <= LINE_LIMIT - so_far:
             reason = f"a request may hold {LINE_LIMIT >> 20} MiB at most"
-            raise _Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
+            raise _RequestRefused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
         return self.rfile.read(size)
 
 
 def _arguments(body: bytes) -> Any:
-    """A model's broken JSON is passed on as text, so that the call is rejected and recorded."""
+    """Parse a JSON body. Return invalid JSON as text, so that the call is rejected and recorded."""
     try:
         return json.loads(body or b"{}")
     except ValueError:

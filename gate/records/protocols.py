@@ -1,4 +1,4 @@
-"""The seams between agents, worlds and the runner. Trials run on threads: all of this blocks."""
+"""The interfaces between agents, worlds and the runner. Trials run on threads, so calls block."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -17,7 +17,7 @@ class ToolSpec:
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
-    """What a call gave. With `error` set the call did not execute, and the agent is told why."""
+    """A tool call's result. With `error` set, the call did not execute, and the agent sees why."""
 
     value: Any = None
     error: str | None = None
@@ -41,17 +41,17 @@ class LiveWorld(Protocol):
         """Apply whatever is set to happen before this user turn."""
 
     def view(self) -> Any:
-        """What the world chooses to show to a step-style agent."""
+        """Return the state that the world shows to a step-style agent."""
 
     def finish(self) -> dict[str, Any]:
-        """Release it, and give its fields of the trace: `changes`, `start_state`, `success`."""
+        """Release the world, and return its trace fields: `changes`, `start_state`, `success`."""
 
 
 class Session(Protocol):
     """All that an agent may know and do in one trial. Safe across threads.
 
     A method raises `AgentFailure` when a limit is reached and `Unmeasured` when the world breaks.
-    The session remembers the first of these, so the trial ends that way even if it is swallowed.
+    The session remembers the first of these, so the trial ends that way even if it is caught.
     """
 
     input: str
@@ -64,19 +64,19 @@ class Session(Protocol):
     """The trial's number if its model requests may be served from the local cache."""
 
     def remaining(self) -> float:
-        """Seconds left. Raises `AgentFailure` when there are none."""
+        """Return the seconds left. Raises `AgentFailure` when there are none."""
 
-    def excuse(self, seconds: float) -> None:
-        """Give back time that was lost through no fault of the agent, such as waiting to retry."""
+    def extend_deadline(self, seconds: float) -> None:
+        """Add time that was lost through no fault of the agent, such as waiting to retry."""
 
     def step(self) -> None:
         """Count one model call or step against the turn limit, before taking it."""
 
     def call(self, name: str, args: Any, parent: int | None = None) -> ToolResult:
-        """Call a tool of the world, and record it. Arguments that are no mapping are rejected."""
+        """Call a tool of the world, and record it. It is rejected unless `args` is a mapping."""
 
     def view(self) -> Any:
-        """What the world shows to a step-style agent."""
+        """Return the state that the world shows to a step-style agent."""
 
     def record(
         self,
@@ -94,7 +94,7 @@ class Session(Protocol):
         """Record a span that has just ended, and return its id."""
 
     def reported_calls(self) -> None:
-        """Note that the agent has accounted for its own tools in this turn, even with no calls."""
+        """Note that this turn's calls to the agent's own tools are all known, even if none."""
 
     def log(self, text: str) -> None:
         """Keep what the agent wrote to its standard error."""
@@ -107,7 +107,7 @@ class Session(Protocol):
 
 
 class Agent(Protocol):
-    """What is under test. One instance serves many trials at once."""
+    """The agent under test. One instance serves many trials at once."""
 
     def converse(self, session: Session) -> None:
         """Answer `session.input` and each later message, until `session.reply` returns None.

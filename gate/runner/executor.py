@@ -1,4 +1,4 @@
-"""Playing and scoring single trials, with the agents, worlds and scorer that this takes."""
+"""Playing and scoring single trials, and keeping open the agents and worlds that they need."""
 
 import logging
 import threading
@@ -93,12 +93,7 @@ class TrialExecutor:
             if name not in self._agents and name not in self.unavailable:
                 log.debug("Opening the agent %s (%s).", name, version.fingerprint)
                 try:
-                    self._agents[name] = open_agent(
-                        version.config,
-                        version.root,
-                        stands_for=version.checkout_root,
-                        cache=self._cache,
-                    )
+                    self._agents[name] = open_agent(version, self._cache)
                 except (Unmeasured, InputError) as error:
                     self.unavailable[name] = str(error)
             if name in self.unavailable:

@@ -1,4 +1,4 @@
-"""One trial as the agent meets it: the tools, the user, the limits, and the trace of it all."""
+"""The session of one trial: the agent's tools, its user, its limits, and the recorded spans."""
 
 import threading
 import time
@@ -42,7 +42,7 @@ class TrialSession:
         self.params = case.case.params
         self.seed = seed
         self.cache_salt = cache_salt
-        self.tools = _offered(world.tools, agent, renamed)
+        self.tools = _offered_tools(world.tools, agent, renamed)
         self.spans: list[Span] = []
         self.stderr = ""
         self.fault: AgentFailure | Unmeasured | None = None
@@ -64,20 +64,23 @@ class TrialSession:
 
     @property
     def seconds(self) -> float:
-        """The agent's own time so far."""
+        """The time used so far, without the waits that were not the agent's fault."""
         return max(0, self._limits.seconds - (self._deadline - time.monotonic()))
 
     @property
     def unseen_tools(self) -> list[str]:
+        """The agent's own tools, if their calls went unreported in any turn."""
         return [] if len(self._reported_turns) >= self._turn else sorted(self._own_tools)
 
     def remaining(self) -> float:
         left = self._deadline - time.monotonic()
         if left <= 0:
-            raise self._end(AgentFailure("timeout", f"no answer in {self._limits.seconds:g} s"))
+            raise self._remember_fault(
+                AgentFailure("timeout", f"no answer in {self._limits.seconds:g} s")
+            )
         return left
 
-    def excuse(self, seconds: float) -> None:
+    def extend_deadline(self, seconds: float) -> None:
         with self._lock:
             self._deadline += seconds
 
@@ -85,7 +88,7 @@ class TrialSession:
         with self._lock:
             self._steps += 1
             if self._steps > self._limits.turns:
-                raise self._over(f"{self._limits.turns} turns")
+                raise self._limit_exceeded(f"{self._limits.turns} turns")
 
     def call(self, name: str, args: Any, parent: int | None = None) -> ToolResult:
         with self._lock:
@@ -93,12 +96,12 @@ class TrialSession:
                 raise self.fault
             self._calls += 1
             if self._calls > self._limits.calls:
-                raise self._over(f"{self._limits.calls} tool calls")
+                raise self._limit_exceeded(f"{self._limits.calls} tool calls")
             began = time.monotonic()
             try:
                 result = self._execute(name, args)
             except Unmeasured as error:
-                raise self._end(error) from None
+                raise self._remember_fault(error) from None
             self.record(
                 "tool",
                 name,
@@ -112,7 +115,7 @@ class TrialSession:
             return result
 
     def _execute(self, name: str, args: Any) -> ToolResult:
-        # A world in the step style may list no tools, and then judges every action itself.
+        # A step-style world may list no tools. It then accepts or rejects every action itself.
         if self._world.tools and not any(tool.name == name for tool in self.tools):
             known = ", ".join(tool.name for tool in self.tools) or "none"
             return ToolResult(error=f"There is no tool {name}. The tools are: {known}.")
@@ -125,7 +128,7 @@ class TrialSession:
             try:
                 return self._world.view()
             except Unmeasured as error:
-                raise self._end(error) from None
+                raise self._remember_fault(error) from None
 
     def record(
         self,
@@ -142,7 +145,7 @@ class TrialSession:
     ) -> int:
         with self._lock:
             if len(self.spans) >= SPAN_LIMIT:
-                raise self._over(f"{SPAN_LIMIT:,} steps in a trace")
+                raise self._limit_exceeded(f"{SPAN_LIMIT:,} steps in a trace")
             span = Span(
                 id=len(self.spans),
                 parent=parent,
@@ -168,16 +171,16 @@ class TrialSession:
             self.stderr = (self.stderr + encodable(text))[-STDERR_KEPT:]
 
     def say(self, text: str, parent: int | None = None) -> None:
-        self._speak("aside", text, parent, None)
+        self._record_reply("aside", text, parent, None)
 
     def reply(self, text: str, fields: dict[str, Any] | None = None) -> str | None:
         with self._lock:
-            self._speak("reply", text, None, {"fields": fields} if fields else None)
+            self._record_reply("reply", text, None, {"fields": fields} if fields else None)
             began = time.monotonic()
             try:
                 answer = None if self.fault else self._user.answer(text)
                 waited = time.monotonic() - began
-                self.excuse(waited)
+                self.extend_deadline(waited)
                 if answer:
                     usage = answer.usage if answer.usage.model_fields_set else None
                     self.begin_turn(answer.text, waited, usage)
@@ -186,25 +189,26 @@ class TrialSession:
                         "user", "leaves", seconds=waited, output="", usage=self._user.closing
                     )
             except Unmeasured as error:
-                raise self._end(error) from None
+                raise self._remember_fault(error) from None
             self.finished = answer is None
             return answer.text if answer else None
 
-    def _speak(self, name: str, text: str, parent: int | None, details: Any) -> None:
+    def _record_reply(self, name: str, text: str, parent: int | None, details: Any) -> None:
         kept = encodable(text[:REPLY_LIMIT])
         self.record("reply", name, parent=parent, output=kept, details=details)
         if len(text) > REPLY_LIMIT:
-            raise self._over(f"{REPLY_LIMIT:,} characters in a reply")
+            raise self._limit_exceeded(f"{REPLY_LIMIT:,} characters in a reply")
 
-    def _over(self, limit: str) -> Exception:
-        return self._end(AgentFailure("limit", f"went past the limit of {limit}"))
+    def _limit_exceeded(self, limit: str) -> Exception:
+        return self._remember_fault(AgentFailure("limit", f"went past the limit of {limit}"))
 
-    def _end(self, fault: AgentFailure | Unmeasured) -> Exception:
+    def _remember_fault(self, fault: AgentFailure | Unmeasured) -> Exception:
+        """Keep the trial's first fault, and return it for the caller to raise."""
         self.fault = self.fault or fault
         return self.fault
 
 
-def _offered(
+def _offered_tools(
     tools: list[ToolSpec], agent: AgentConfig, renamed: Mapping[str, str]
 ) -> list[ToolSpec]:
     if not (renamed or agent.descriptions or agent.tools is not None):

@@ -1,4 +1,4 @@
-"""The line protocol, as a program in any language meets it."""
+"""The line protocol, as used by a program in any language."""
 
 import pytest
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.agents.guest.callables import Tools
-from gate.agents.guest.faults import fault
+from gate.agents.guest.errors import error_message
 from tests.support.provider import Drop, Fail, MockProvider
 
 
@@ -76,7 +76,7 @@ def test_an_unknown_tool_goes_to_the_world_when_a_model_names_it():
         (Fail(404), "k", None),
     ],
 )
-def test_whose_fault_an_sdk_error_is(monkeypatch, tmp_path, sdk, answer, key, cause):
+def test_sdk_errors_are_classified_by_cause(monkeypatch, tmp_path, sdk, answer, key, cause):
     for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -89,11 +89,12 @@ def test_whose_fault_an_sdk_error_is(monkeypatch, tmp_path, sdk, answer, key, ca
             anthropic.Anthropic(**settings).messages.create(**asked)
         except Exception as error:
             raise RuntimeError("a framework's wrapping") from error
-    assert fault(caught.value).get("cause") == cause
+    assert error_message(caught.value).get("cause") == cause
 
 
-def test_an_agents_own_connection_error_is_its_own():
+def test_a_connection_error_outside_the_sdk_is_the_agents_fault():
     error = type("APIConnectionError", (ConnectionError,), {"status_code": 503})("no database")
     assert (
-        json.dumps(fault(error)) == '{"type": "error", "error": "APIConnectionError: no database"}'
+        json.dumps(error_message(error))
+        == '{"type": "error", "error": "APIConnectionError: no database"}'
     )

@@ -69,7 +69,7 @@ def test_each_trial_has_a_world_and_a_token_of_its_own(project, client):
     assert [span.get("error") is None for span in spans(trials["a"], "tool")] == [False, True]
 
 
-def test_whose_fault_each_answer_is(project, client):
+def test_each_bad_response_is_a_failure_or_an_error(project, client):
     answers = {
         "text": ((200, "ok"), "pass"),
         "page": ((200, "<html>ok</html>"), "fail"),
@@ -93,7 +93,7 @@ def test_whose_fault_each_answer_is(project, client):
     with service(respond) as url:
         trials = run_gate(project, {"http": url}, {n: {} for n in answers}, limits={"calls": 3})
     assert outcomes(trials) == {name: outcome for name, (_, outcome) in answers.items()}
-    assert "report is wrong at calls.0.name" in trials["bad-report"]["cause"]
+    assert "report is invalid at calls.0.name" in trials["bad-report"]["cause"]
 
 
 def test_a_service_that_is_down_or_stalls(project):

@@ -34,7 +34,7 @@ def test_a_worker_that_never_reads_cannot_block_the_gate(start):
         start("import time; time.sleep(600)").send({"text": "x" * 1_000_000}, 0.05)
 
 
-def test_an_exit_is_reported_with_its_code_and_last_words(start):
+def test_an_exit_is_reported_with_its_code_and_stderr(start):
     worker = start("import sys; sys.exit('no config')")
     with pytest.raises(WorkerDied, match="exited with 1"):
         worker.receive(60)

@@ -1,1 +1,1 @@
-"""What runs in the user's interpreter: Python 3.9, the standard library and relative imports."""
+"""Code for the user's interpreter. It may use only Python 3.9's library and relative imports."""

@@ -9,30 +9,30 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
-Call = Callable[[str, dict[str, Any]], Any]
+CallTool = Callable[[str, dict[str, Any]], Any]
 
 _SCALARS = {"string": str, "integer": int, "number": float, "boolean": bool, "null": type(None)}
-# Types are built from data here, which a type checker must not try to read.
-_forms: Any = typing
+# Annotations are built at run time from schemas. This alias hides them from the type checker.
+_typing: Any = typing
 
 
 class Tools(dict[str, Callable[..., Any]]):
-    """Functions by name. Each is also an attribute."""
+    """The tools' functions, by name. Each is also an attribute."""
 
-    def __init__(self, specs: list[dict[str, Any]], call: Call) -> None:
+    def __init__(self, specs: list[dict[str, Any]], call: CallTool) -> None:
         super().__init__((spec["name"], _function(spec, call)) for spec in specs)
         self.__dict__.update(dict.items(self))
         self._call = call
 
     def __missing__(self, name: str) -> Callable[..., Any]:
-        """A call to an unknown tool goes to the gate as well, which rejects and records it."""
+        """Send a call to an unknown tool to the gate too, which rejects and records it."""
         return lambda **args: self._call(name, args)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         raise AttributeError(f"there is no tool {name!r}; the tools are: {', '.join(self)}")
 
 
-def _function(spec: dict[str, Any], call: Call) -> Callable[..., Any]:
+def _function(spec: dict[str, Any], call: CallTool) -> Callable[..., Any]:
     schema = spec["parameters"]
     required = schema.get("required", [])
     properties = _properties(schema)
@@ -84,7 +84,7 @@ def _identifier(name: str, taken: dict[str, str]) -> str:
 def _parameter(name: str, schema: dict[str, Any], required: bool) -> inspect.Parameter:
     annotation, default = _annotation(schema), schema.get("default")
     if not required and default is None:
-        annotation = _forms.Optional[annotation]
+        annotation = _typing.Optional[annotation]
     return inspect.Parameter(
         name,
         inspect.Parameter.POSITIONAL_OR_KEYWORD,
@@ -104,15 +104,15 @@ def _annotation(schema: Any) -> Any:
         return Any
     values = schema.get("enum") or ([schema["const"]] if "const" in schema else [])
     if values and not any(isinstance(value, (dict, list)) for value in values):
-        return _forms.Literal[tuple(values)]
+        return _typing.Literal[tuple(values)]
     options = [_annotation(each) for each in schema.get("anyOf") or schema.get("oneOf") or []]
     options = options or [_of_type(kind, schema) for kind in _types(schema)]
-    return _forms.Union[tuple(options)] if options else Any
+    return _typing.Union[tuple(options)] if options else Any
 
 
 def _of_type(kind: str, schema: dict[str, Any]) -> Any:
     if kind == "array":
-        return _forms.List[_annotation(schema.get("items"))]
+        return _typing.List[_annotation(schema.get("items"))]
     if kind != "object":
         return _SCALARS.get(kind, Any)
     if not schema.get("properties"):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 
-def tap_spans(deliver: Callable[[Any], None], *, start_tracing: bool) -> None:
+def forward_spans(deliver: Callable[[Any], None], *, start_tracing: bool) -> None:
     """Listen to the global tracer provider. With `start_tracing`, install one if there is none."""
     api: Any = sys.modules.get("opentelemetry.trace")
     if not start_tracing and not hasattr(api and api.get_tracer_provider(), "add_span_processor"):
@@ -21,6 +21,6 @@ def tap_spans(deliver: Callable[[Any], None], *, start_tracing: bool) -> None:
     if isinstance(api.get_tracer_provider(), api.ProxyTracerProvider):
         api.set_tracer_provider(sdk.TracerProvider())
     if hasattr(provider := api.get_tracer_provider(), "add_span_processor"):
-        tap = sdk.SpanProcessor()
-        tap.on_end = deliver
-        provider.add_span_processor(tap)
+        processor = sdk.SpanProcessor()
+        processor.on_end = deliver
+        provider.add_span_processor(processor)

@@ -12,41 +12,41 @@ from collections.abc import Callable
 from typing import Any
 
 from .callables import Tools
-from .faults import fault
-from .tracing import tap_spans
+from .errors import error_message
+from .tracing import forward_spans
 
 
 def serve(guest: Any) -> None:
-    """Load the agent that the gate names, then answer turns until the gate goes."""
+    """Load the agent that the gate names, then answer turns until the gate exits."""
     settings = guest.receive()
     try:
         target = guest.load(settings["python"])
-        server = "server" in _parameters(_entry(target))
+        server = "server" in _parameters(_entry_point(target))
     except BaseException as error:  # noqa: BLE001
-        guest.send(fault(error))
+        guest.send(error_message(error))
         return
-    trial: _Trial | None = None
+    trial: _TrialState | None = None
 
     def deliver(span: Any) -> None:
         if trial:
             trial.add_span(span)
 
-    tap_spans(deliver, start_tracing=bool(settings["own_tools"]))
+    forward_spans(deliver, start_tracing=bool(settings["own_tools"]))
     while True:
         guest.send({"type": "ready", "server": server})
         turn = guest.receive()
         if trial is None or trial.id != turn["trial"]:
-            trial = _Trial(guest, target, turn)
+            trial = _TrialState(guest, target, turn)
         trial.answer(turn)
 
 
-def _entry(target: Any) -> Any:
-    """The function to call: an object's `act` or `respond`, or else the object itself."""
+def _entry_point(target: Any) -> Any:
+    """Return the function to call: an object's `act` or `respond`, or else the object itself."""
     for name in ("act", "respond"):
         if hasattr(target, name):
             return getattr(target, name)
     if not callable(target):
-        raise TypeError(f"a {type(target).__name__} is no agent; name a function that runs it")
+        raise TypeError(f"a {type(target).__name__} is not callable; name a function that runs it")
     return target.__call__ if inspect.isclass(target) else target
 
 
@@ -56,7 +56,7 @@ def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 @functools.cache
 def _loop() -> Any:
-    """One loop for the process, since a client made at import is tied to the first that uses it."""
+    """Return the process's only event loop. A client made at import is tied to its first loop."""
     import asyncio
 
     loop = asyncio.new_event_loop()
@@ -65,7 +65,7 @@ def _loop() -> Any:
 
 
 def _await(work: Any) -> Any:
-    """If it fails, its tasks are cancelled, or they would resume in the next trial."""
+    """Run an awaitable. If it fails, cancel its tasks, or they would resume in the next trial."""
     import asyncio
 
     loop = _loop()
@@ -78,17 +78,22 @@ def _await(work: Any) -> Any:
         raise
 
 
-def _invoke(function: Callable[..., Any], offered: dict[str, Any], first: list[str]) -> Any:
-    """Pass what it asks for by name. Leading parameters with other names get `first` in order."""
+def _invoke(function: Callable[..., Any], available: dict[str, Any], first: list[str]) -> Any:
+    """Call a function with the `available` values that its parameters name.
+
+    Leading required parameters with other names get the values that `first` names, in order.
+    """
     values, named = [], {}
     for index, (name, parameter) in enumerate(_parameters(function).items()):
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
-        if name not in offered and parameter.default is not parameter.empty:
+        if name not in available and parameter.default is not parameter.empty:
             continue
-        if name not in offered and index >= len(first):
-            raise TypeError(f"the gate has no {name!r} to pass; it has: {', '.join(offered)}")
-        value = offered[name if name in offered else first[index]]
+        if name not in available and index >= len(first):
+            raise TypeError(
+                f"unknown parameter {name!r}; the gate can pass: {', '.join(available)}"
+            )
+        value = available[name if name in available else first[index]]
         if parameter.kind is parameter.POSITIONAL_ONLY:
             values.append(value)
         else:
@@ -97,8 +102,8 @@ def _invoke(function: Callable[..., Any], offered: dict[str, Any], first: list[s
     return _await(result) if inspect.isawaitable(result) else result
 
 
-class _Trial:
-    """All that is kept between the turns of one trial, and dropped with it."""
+class _TrialState:
+    """The state that is kept between the turns of one trial, and dropped when it ends."""
 
     def __init__(self, guest: Any, target: Any, turn: dict[str, Any]) -> None:
         self.id = turn["trial"]
@@ -107,17 +112,17 @@ class _Trial:
         self._tools: Tools | None = None
         self._steps: list[dict[str, Any]] = []
         self._lock = threading.RLock()
-        self._open = False
+        self._in_turn = False
         self._began = time.time_ns()
 
     def answer(self, turn: dict[str, Any]) -> None:
-        self._open = True
+        self._in_turn = True
         try:
             last = {"type": "reply", "reply": self._run(turn)}
         except BaseException as error:  # noqa: BLE001
-            last = fault(error)
+            last = error_message(error)
         with self._lock:
-            self._open = False
+            self._in_turn = False
             try:
                 self._guest.send(last)
             except (TypeError, ValueError, RecursionError) as error:
@@ -125,36 +130,36 @@ class _Trial:
 
     def add_span(self, span: Any) -> None:
         with self._lock:
-            if self._open and span.start_time >= self._began:
+            if self._in_turn and span.start_time >= self._began:
                 self._guest.send({"type": "spans", "spans": [json.loads(span.to_json())]})
 
     def _run(self, turn: dict[str, Any]) -> Any:
         if self._function is None:
             target = self._target
-            self._function = _entry(target() if inspect.isclass(target) else target)
+            self._function = _entry_point(target() if inspect.isclass(target) else target)
             self._tools = Tools(turn["tools"], self._call)
-        offered = {
+        available = {
             **{name: turn[name] for name in ("message", "history", "seed", "trial")},
             "tools": self._tools,
-            "say": lambda text: self._tell({"type": "say", "text": text}),
-            "report": lambda **parts: self._tell({**parts, "type": "report"}),
+            "say": lambda text: self._send({"type": "say", "text": text}),
+            "report": lambda **parts: self._send({**parts, "type": "report"}),
             "server": types.SimpleNamespace(**turn.get("server", {})),
         }
         names = list(_parameters(self._function))
         acts = getattr(self._function, "__name__", "") == "act" and names[:1] != ["message"]
         if acts or names[:1] == ["state"]:
-            return self._take_steps(offered, "message" in names)
-        result = _invoke(self._function, offered, ["message", "tools"])
+            return self._take_steps(available, "message" in names)
+        result = _invoke(self._function, available, ["message", "tools"])
         if inspect.isgenerator(result) or inspect.isasyncgen(result):
             raise TypeError("the agent returned a generator; join its pieces and return the text")
         return result
 
-    def _take_steps(self, offered: dict[str, Any], takes_message: bool) -> Any:
+    def _take_steps(self, available: dict[str, Any], takes_message: bool) -> Any:
         while True:
-            state = self._tell({"type": "step"})["state"]
+            state = self._send({"type": "step"})["state"]
             if not takes_message and isinstance(state, (dict, type(None))):
-                state = {"input": offered["message"], **(state or {})}
-            now = {**offered, "state": state, "history": list(self._steps)}
+                state = {"input": available["message"], **(state or {})}
+            now = {**available, "state": state, "history": list(self._steps)}
             action = _invoke(self._function, now, ["state", "history"])
             if not isinstance(action, dict):
                 raise TypeError(f"a step must return a dict, not {type(action).__name__}")
@@ -168,12 +173,12 @@ class _Trial:
             self._steps.append({"action": action, "result": result})
 
     def _call(self, name: str, args: Any) -> Any:
-        return self._tell({"type": "call", "name": name, "args": args})["result"]
+        return self._send({"type": "call", "name": name, "args": args})["result"]
 
-    def _tell(self, message: dict[str, Any]) -> Any:
+    def _send(self, message: dict[str, Any]) -> Any:
         """Send a message, and wait for the answer if it is of a type that has one."""
         with self._lock:
-            if not self._open:
+            if not self._in_turn:
                 raise RuntimeError(
                     "these tools belong to a turn that has ended; use the ones that are passed in"
                 )

@@ -30,9 +30,11 @@ class Container(Worker):
             os.pipe() for _ in range(3)
         )
         self._attach(in_write, out_read, err_read)
-        self._reader = threading.Thread(target=self._pull, args=(out_write, err_write), daemon=True)
+        self._reader = threading.Thread(
+            target=self._forward_output, args=(out_write, err_write), daemon=True
+        )
         self._reader.start()
-        threading.Thread(target=self._push, args=(in_read,), daemon=True).start()
+        threading.Thread(target=self._forward_input, args=(in_read,), daemon=True).start()
 
     @property
     def alive(self) -> bool:
@@ -51,12 +53,12 @@ class Container(Worker):
         self._stream.close()
         self._socket.close()
 
-    def _push(self, stdin: int) -> None:
+    def _forward_input(self, stdin: int) -> None:
         with contextlib.suppress(OSError), os.fdopen(stdin, "rb", buffering=0) as pipe:
             while data := pipe.read(1 << 16):
                 self._socket.sendall(data)
 
-    def _pull(self, stdout: int, stderr: int) -> None:
+    def _forward_output(self, stdout: int, stderr: int) -> None:
         from docker.utils.socket import STDERR, frames_iter
 
         with (
@@ -69,7 +71,7 @@ class Container(Worker):
                 pipe.write(data)
                 pipe.flush()
 
-    def _death(self) -> WorkerDied:
+    def _exit_error(self) -> WorkerDied:
         try:
             with contextlib.suppress(OSError):
                 self._api.wait(self._name, timeout=5)

@@ -1,4 +1,4 @@
-"""Images, and confined containers that do not outlive the gate."""
+"""Pulling and building images, and starting confined containers that do not outlive the gate."""
 
 import contextlib
 import io
@@ -19,8 +19,8 @@ from gate.process.containers.attached import Container
 from gate.process.environment import clean_environment
 
 WORK = "/work"
-_SETTINGS = ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_CONFIG")
-_SPARE_SECONDS = 3600
+_DOCKER_VARIABLES = ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_CONFIG")
+_GRACE_SECONDS = 3600
 
 
 class NoEngine(AgentUnavailable):
@@ -29,11 +29,14 @@ class NoEngine(AgentUnavailable):
 
 @dataclass(frozen=True, slots=True)
 class Spec:
-    """What to run. `files` are copied into /work, which then is the working folder."""
+    """The settings of one container. Any `files` are copied into /work, and it starts there."""
 
     image: str
     seconds: float
-    """The longest it should be needed. Deadlines are the caller's; this marks it as abandoned."""
+    """The longest that it should be needed.
+
+    An hour after that, any run may remove it as abandoned. The caller enforces its own deadlines.
+    """
     command: Sequence[str] | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, bytes | Path] = field(default_factory=dict)
@@ -60,7 +63,7 @@ class Engine:
         self._starting = 0
         self._closed = False
         self._janitor = CleanupProcess(
-            ["-P", janitor.__file__, self._owner], clean_environment(_SETTINGS)
+            ["-P", janitor.__file__, self._owner], clean_environment(_DOCKER_VARIABLES)
         )
         janitor.sweep(self._api, self._owner)
 
@@ -71,13 +74,13 @@ class Engine:
         from docker.errors import DockerException
 
         try:
-            _finish(self._api.pull(image, stream=True, decode=True), f"could not pull {image}")
+            _read_events(self._api.pull(image, stream=True, decode=True), f"could not pull {image}")
             return str(self._api.inspect_image(image)["Id"])
         except (DockerException, OSError) as error:
             raise AgentUnavailable(f"could not pull {image}: {_reason(error)}") from error
 
     def build(self, dockerfile: Path, context: Path, *, network: str | None = None) -> str:
-        """Build an image and give its id. It stays, as the next build's cache."""
+        """Build an image and return its id. The image is kept, as the next build's cache."""
         from docker.errors import DockerException
 
         what = f"could not build {dockerfile.name}"
@@ -91,15 +94,15 @@ class Engine:
                 rm=True,
                 decode=True,
             )
-            built = [each["aux"]["ID"] for each in _finish(events, what) if "aux" in each]
+            built = [each["aux"]["ID"] for each in _read_events(events, what) if "aux" in each]
         except (DockerException, OSError) as error:
             raise AgentUnavailable(f"{what}: {_reason(error)}") from error
         if not built:
-            raise AgentUnavailable(f"{what}: the engine named no image")
+            raise AgentUnavailable(f"{what}: the engine returned no image id")
         return str(built[-1])
 
     def start(self, spec: Spec) -> Container:
-        """A running container, to be used as any `Worker` and closed. Raises `Unmeasured`."""
+        """Start a container and return it as a `Worker` to use and close. Raises `Unmeasured`."""
         with self._changed:
             if self._closed:
                 raise Unmeasured("the run was stopped")
@@ -122,19 +125,19 @@ class Engine:
         """Remove every container of this connection, even those in use."""
         with self._changed:
             self._closed = True
-            settled = self._changed.wait_for(lambda: not self._starting, timeout=2)
+            none_starting = self._changed.wait_for(lambda: not self._starting, timeout=2)
         with contextlib.suppress(OSError), ThreadPoolExecutor(8) as threads:
             label = f"{janitor.OWNER}={self._owner}"
             for found in self._api.containers(all=True, filters={"label": label}):
                 threads.submit(janitor.remove, self._api, found["Id"])
             threads.shutdown()
-            if settled and not self._api.containers(all=True, filters={"label": label}):
+            if none_starting and not self._api.containers(all=True, filters={"label": label}):
                 self._janitor.cancel()
                 return
         self._janitor.trigger()
 
     def _create(self, name: str, spec: Spec) -> None:
-        expires = int(time.time() + spec.seconds) + _SPARE_SECONDS
+        expires = int(time.time() + spec.seconds) + _GRACE_SECONDS
         self._api.create_container(
             spec.image,
             spec.command and list(spec.command),
@@ -157,8 +160,11 @@ class Engine:
         )
 
 
-def _finish(events: Any, what: str) -> list[dict[str, Any]]:
-    """Follow a pull or a build, which reports its failure inside a successful response."""
+def _read_events(events: Any, what: str) -> list[dict[str, Any]]:
+    """Return the events of a pull or a build, or raise `AgentUnavailable` if it failed.
+
+    The engine reports such a failure as an event inside a successful response.
+    """
     seen: list[dict[str, Any]] = []
     for event in events:
         if "error" in event:
@@ -173,9 +179,9 @@ def _reason(error: Exception) -> str:
 
 
 def _archive(files: Mapping[str, bytes | Path]) -> bytes:
-    """The files under /work, open to whichever user the image runs as. Links stay links."""
+    """Return a tar archive of the files under /work, writable by any user. Links stay links."""
 
-    def opened(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    def make_writable(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         entry.mode = 0o777 if entry.isdir() or entry.mode & 0o100 else 0o666
         entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
         return entry
@@ -184,13 +190,13 @@ def _archive(files: Mapping[str, bytes | Path]) -> bytes:
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         top = tarfile.TarInfo(WORK[1:])
         top.type = tarfile.DIRTYPE
-        archive.addfile(opened(top))
+        archive.addfile(make_writable(top))
         for name, content in files.items():
             inside = str(Path(top.name, name))
             if isinstance(content, Path):
-                archive.add(content, inside, filter=opened)
+                archive.add(content, inside, filter=make_writable)
             else:
                 entry = tarfile.TarInfo(inside)
                 entry.size = len(content)
-                archive.addfile(opened(entry), io.BytesIO(content))
+                archive.addfile(make_writable(entry), io.BytesIO(content))
     return buffer.getvalue()

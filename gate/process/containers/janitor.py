@@ -1,7 +1,7 @@
-"""Removes a gate's containers, however the gate dies.
+"""The janitor: a script that removes a run's containers once the gate has ended.
 
-Run as a script with a label, this file waits for the end of its standard input, which the kernel
-closes even when the gate is killed outright.
+Its argument is the value of the containers' owner label. It waits for the end of its standard
+input, which the kernel closes even when the gate is killed outright. It cannot import `gate`.
 """
 
 import contextlib
@@ -14,8 +14,8 @@ EXPIRES = "agent-gate.expires"
 
 
 def remove(api: Any, container: str) -> None:
-    """Kill it and delete it with its volumes. It may be gone already, as may the engine."""
-    # Podman's forced removal would first wait ten seconds for a polite stop.
+    """Kill a container and delete it with its volumes. It, or the engine, may be gone already."""
+    # Podman's forced removal would first wait ten seconds for a graceful stop.
     with contextlib.suppress(OSError):
         api.kill(container)
     with contextlib.suppress(OSError):
@@ -23,7 +23,7 @@ def remove(api: Any, container: str) -> None:
 
 
 def sweep(api: Any, owner: str) -> None:
-    """Remove the owner's containers, and any whose gate died together with its janitor."""
+    """Remove the owner's containers, and expired ones whose gate and janitor were both killed."""
     with contextlib.suppress(OSError):
         for found in api.containers(all=True, filters={"label": OWNER}):
             expires = found["Labels"].get(EXPIRES, "")

@@ -27,7 +27,7 @@ def connected(engine, monkeypatch):
         yield connection
 
 
-def test_no_engine_is_said_plainly(monkeypatch, tmp_path):
+def test_a_missing_engine_is_reported_with_its_address(monkeypatch, tmp_path):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none.sock")
     with pytest.raises(NoEngine, match=r"no container engine answers at .*none\.sock"):
         Engine()
@@ -48,7 +48,7 @@ def test_a_container_is_a_worker(engine, connected):
 
 
 @pytest.mark.slow
-def test_what_cannot_be_had_is_not_measured(engine, connected, tmp_path):
+def test_a_failed_pull_build_or_start_is_not_measured(engine, connected, tmp_path):
     with pytest.raises(AgentUnavailable, match="could not pull localhost/absent:1"):
         connected.fetch("localhost/absent:1")
     (tmp_path / "Dockerfile").write_text(f"FROM {engine.base_image}\nCOPY absent /\n", "utf-8")
@@ -59,7 +59,7 @@ def test_what_cannot_be_had_is_not_measured(engine, connected, tmp_path):
 
 
 @pytest.mark.slow
-def test_only_abandoned_containers_of_other_runs_are_swept(engine, monkeypatch):
+def test_only_abandoned_containers_of_other_runs_are_removed(engine, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", engine.env["DOCKER_HOST"])
     with engine.client() as docker:
         abandoned, in_use = (

@@ -1,9 +1,9 @@
 """Keeps an earlier commit's agent from importing the checkout's code.
 
 This folder is put on PYTHONPATH, so every Python that the agent starts runs this file, after its
-.pth files. What would come from the checkout comes from the export instead. Where the export has no
-such thing, the reason is written to a file that the gate reads, since the agent could swallow the
-ImportError.
+.pth files. A module that would be imported from the checkout is imported from the export instead.
+If the export lacks it, the import is refused. The reason is also written to a file that the gate
+reads, since the agent could catch the ImportError.
 """
 
 from __future__ import annotations
@@ -20,72 +20,76 @@ from urllib.parse import unquote, urlsplit
 _PACKAGES = {"site-packages", "dist-packages"}
 
 
-class Redirect:
-    """A finder that goes before all others, and looks at what they find."""
+class RedirectFinder:
+    """An import finder that runs before all others, and redirects what they find to the export."""
 
-    def __init__(self, checkout: str, export: str, complaint: str) -> None:
+    def __init__(self, checkout: str, export: str, refusal_file: str) -> None:
         self._checkout, self._export = Path(checkout), Path(export)
-        self._complaint = Path(complaint)
+        self._refusal_file = Path(refusal_file)
         prefixes = (Path(each).resolve() for each in (sys.prefix, sys.base_prefix))
         self._exempt = [each for each in prefixes if self._checkout in each.parents]
         self._exempt += [self._export, Path(__file__).resolve().parents[1]]
         self._copies = self._installed_copies()
-        sys.path[:] = [self._moved(each) or each for each in sys.path]
+        sys.path[:] = [self._in_export(each) or each for each in sys.path]
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         others = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
         spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
         if spec is None:
-            return self._require_absent(name, path or sys.path)
+            return self._refuse_if_in_checkout(name, path or sys.path)
         if spec.origin in self._copies:
             self._refuse(f"{name} was installed from the checkout; install it with pip install -e")
         folders = list(spec.submodule_search_locations or [])
-        moved = [self._moved(each) or each for each in folders]
-        origin = self._moved(spec.origin) if spec.origin and spec.has_location else None
+        redirected = [self._in_export(each) or each for each in folders]
+        origin = self._in_export(spec.origin) if spec.origin and spec.has_location else None
         if origin is None:
-            if moved != folders:
-                spec.submodule_search_locations = moved
+            if redirected != folders:
+                spec.submodule_search_locations = redirected
             return spec
         if not Path(origin).exists():
             self._refuse(f"it imports {name}, which only the checkout has")
         return importlib.util.spec_from_file_location(name, origin)
 
-    def _moved(self, path: str) -> str | None:
-        """The export's twin of a path in the checkout. Installed packages have none."""
+    def _in_export(self, path: str) -> str | None:
+        """Return the export's path for one in the checkout. Installed packages give None."""
         real = Path(path).resolve()
         if not real.is_relative_to(self._checkout) or any(map(real.is_relative_to, self._exempt)):
             return None
         inside = real.relative_to(self._checkout)
         return None if _PACKAGES & {*inside.parts} else str(self._export / inside)
 
-    def _require_absent(self, name: str, path: Any) -> None:
-        """A module that is generated or compiled in the checkout is in no commit."""
-        ours = [Path(each) for each in path if Path(each).is_relative_to(self._export)]
-        twins = [str(self._checkout / each.relative_to(self._export)) for each in ours]
-        found = importlib.machinery.PathFinder.find_spec(name.rpartition(".")[2], twins)
+    def _refuse_if_in_checkout(self, name: str, path: Any) -> None:
+        """Refuse a module that only the checkout has, such as one generated or compiled there."""
+        in_export = [Path(each) for each in path if Path(each).is_relative_to(self._export)]
+        in_checkout = [str(self._checkout / each.relative_to(self._export)) for each in in_export]
+        found = importlib.machinery.PathFinder.find_spec(name.rpartition(".")[2], in_checkout)
         if found and found.origin:
             self._refuse(f"it imports {name}, which only the checkout has")
 
     def _installed_copies(self) -> set[str]:
-        """The files that `pip install .` copied out of the checkout."""
+        """Return the files that `pip install .` copied out of the checkout."""
         files: set[str] = set()
         for folder in map(Path, sys.path):
-            for note in folder.glob("*.dist-info/direct_url.json"):
-                source = json.loads(note.read_text("utf-8"))
+            for url_file in folder.glob("*.dist-info/direct_url.json"):
+                source = json.loads(url_file.read_text("utf-8"))
                 url = urlsplit(source["url"])
                 editable = source.get("dir_info", {}).get("editable")
-                if url.scheme == "file" and not editable and self._is_built(unquote(url.path)):
-                    lines = note.with_name("RECORD").read_text("utf-8").splitlines()
+                if (
+                    url.scheme == "file"
+                    and not editable
+                    and self._is_built_from_checkout(unquote(url.path))
+                ):
+                    lines = url_file.with_name("RECORD").read_text("utf-8").splitlines()
                     files.update(str(folder / line.partition(",")[0]) for line in lines)
         return files
 
-    def _is_built(self, source: str) -> bool:
-        """Whether it is the checkout's own work, and not an archive that both commits hold."""
-        twin = self._moved(source)
-        return twin is not None and not Path(twin).is_file()
+    def _is_built_from_checkout(self, source: str) -> bool:
+        """Return whether a package's source is the checkout, not an archive in both commits."""
+        exported = self._in_export(source)
+        return exported is not None and not Path(exported).is_file()
 
     def _refuse(self, reason: str) -> None:
-        self._complaint.write_text(reason, "utf-8")
+        self._refusal_file.write_text(reason, "utf-8")
         raise ImportError(reason)
 
 
@@ -98,11 +102,11 @@ def _run_shadowed() -> None:
 
 
 if "GATE_EARLIER" in os.environ:
-    _checkout, _export, _complaint = json.loads(os.environ["GATE_EARLIER"])
-    # Python would only warn of an exception here, and go on unguarded.
+    _checkout, _export, _refusal_file = json.loads(os.environ["GATE_EARLIER"])
+    # Python would only print an exception raised here, and then run the agent without the hook.
     try:
-        sys.meta_path.insert(0, Redirect(_checkout, _export, _complaint))
+        sys.meta_path.insert(0, RedirectFinder(_checkout, _export, _refusal_file))
     except (OSError, ValueError, KeyError, AttributeError) as _error:
-        with open(_complaint, "w") as _file:  # noqa: PTH123
-            _file.write(f"its imports could not be watched: {_error!r}")
+        with open(_refusal_file, "w") as _file:  # noqa: PTH123
+            _file.write(f"its imports could not be redirected: {_error!r}")
     _run_shadowed()

@@ -72,7 +72,7 @@ def check_a_break(project, agent, file="src/shop/words.py", env=None):
         pytest.param(COMMAND, "finder", marks=pytest.mark.slow),
     ],
 )
-def test_an_editable_install_leads_to_the_export(project, site, agent, way):
+def test_an_editable_install_is_redirected_to_the_export(project, site, agent, way):
     source = project.root / "src"
     if way == "pth":
         (site / "shop.pth").write_text(str(source), "utf-8")

@@ -1,4 +1,4 @@
-"""Agents with tools of their own: what is reported is checked, and what is not is no pass."""
+"""Agents with their own tools: reported calls are checked, and unreported ones never pass."""
 
 import pytest
 

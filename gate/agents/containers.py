@@ -13,7 +13,7 @@ from gate.records.config import Config
 
 
 class ContainerPool(AgentPool):
-    """The image is fetched or built once, by the first trial that needs it."""
+    """A pool that starts a new container each time. The first trial pulls or builds the image."""
 
     def __init__(self, config: Config, settings: DockerSettings, root: Path) -> None:
         super().__init__(self._start_container, reuse=False)
@@ -49,6 +49,7 @@ class ContainerPool(AgentPool):
         )
 
     def _prepare(self) -> str | AgentUnavailable:
+        """Return the image's id, or the error that every trial will then raise."""
         settings = self._settings
         try:
             self._engine = Engine()
