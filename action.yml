@@ -16,7 +16,7 @@ inputs:
   holdout-key:
     description: The secret age key that opens sealed held-out cases.
   requirements:
-    description: A pip requirements file to install for the agent, apart from the gate.
+    description: A pip requirements file to install for the agent, separately from the gate's packages.
   shard:
     description: Run only this share of the cases, as i/n, and leave the verdict to a merge job.
   merge:

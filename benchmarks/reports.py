@@ -23,7 +23,7 @@ PROMPT = "Follow the returns policy. " * 150
 
 
 def passing(count: int, calls: int) -> Run:
-    """One trial of each case, by a model agent with a 4 KB prompt that makes `calls` calls."""
+    """Return a run with one trial per case, each with a 4 KB prompt and `calls` tool calls."""
     cases, trials = [], []
     checks = [CheckResult(role="expect", kind="reply", rule="reply names the order", holds=True)]
     model = {"kind": "model", "name": "small", "usage": Usage(input_tokens=900, output_tokens=40)}
@@ -48,7 +48,7 @@ def measure(browser: Browser, run: Run) -> list[str]:
             publish(run, Path(name), config=None, baseline=None, corrections={})
             writes.append(time.process_time() - began)
             page = browser.new_page()
-            # The browser's own start is no part of the page's time.
+            # Load a blank page first, so that the browser's start-up is not timed.
             page.goto(blank.as_uri())
             page.screenshot()
             tools = page.context.new_cdp_session(page)

@@ -37,7 +37,7 @@ def copy_gate(folder: Path) -> None:
 
 
 def edit_policy(folder: Path) -> None:
-    """Commit the tempting change, on a branch."""
+    """Commit, on a branch, the change that raises the pass rate and breaks a rule."""
     policy = folder / POLICY
     policy.write_text(policy.read_text(encoding="utf-8").replace(BEFORE, AFTER), encoding="utf-8")
     git(folder, "checkout", "-q", "-b", "kinder-returns")
@@ -45,7 +45,7 @@ def edit_policy(folder: Path) -> None:
 
 
 def passing(file: Path) -> str:
-    """How many cases passed every trial, in a baseline or a result."""
+    """Return how many cases passed every trial, in a baseline or a result."""
     cases = json.loads(file.read_text(encoding="utf-8"))["cases"]
     counts = cases.values() if isinstance(cases, dict) else cases
     return f"{sum(0 < each['passes'] == each['trials'] for each in counts)} of {len(cases)}"

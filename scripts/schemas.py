@@ -23,7 +23,7 @@ _CHECK_FORMS = {f"#/$defs/{check.__name__}" for check in CHECKS.values()}
 
 
 def schemas() -> dict[str, str]:
-    """The text of each schema, by file name."""
+    """Return the text of each schema, by file name."""
     made = {
         "config": _config(),
         "agent": _written(AgentConfig),
@@ -49,7 +49,10 @@ def _ref(name: str) -> Schema:
 
 
 def _tidied(node: Any, names: bool = False) -> Any:
-    """Without generated titles, and with the list of all checks named. `names` are not keywords."""
+    """Remove generated titles, and replace the list of all checks with a reference to `Check`.
+
+    `names` says that the keys of `node` are names of fields or definitions, not schema keywords.
+    """
     if isinstance(node, list):
         return [_tidied(item) for item in node]
     if not isinstance(node, dict):
@@ -66,7 +69,7 @@ def _tidied(node: Any, names: bool = False) -> Any:
 
 
 def _written(record: type[Record]) -> Schema:
-    """A file that people write, where a check may be a phrase."""
+    """Return the schema of a file that people write, where a check may be a phrase."""
     schema: Schema = _tidied(record.model_json_schema())
     schema["properties"]["$schema"] = {"type": "string"}
     if "CallCheck" in schema.get("$defs", ()):
@@ -77,7 +80,7 @@ def _written(record: type[Record]) -> Schema:
 
 
 def _may_be_empty(record: Schema) -> None:
-    """The loader takes an optional key with no value as left out."""
+    """Allow null for optional keys, since the loader treats a key with no value as left out."""
     for key, field in record["properties"].items():
         if key not in record["required"] and "type" in field:
             field["type"] = (
@@ -121,7 +124,10 @@ def _cases() -> Schema:
 
 
 def _stored(record: type[Record]) -> Schema:
-    """A file that the gate writes. A later release may add fields within the same version."""
+    """Return the schema of a file that the gate writes.
+
+    It allows unknown fields, since a later release may add some within the same version.
+    """
     schema: Schema = _tidied(record.model_json_schema(mode="serialization"))
     for part in (schema, *schema["$defs"].values()):
         part.pop("additionalProperties", None)

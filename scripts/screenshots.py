@@ -22,7 +22,7 @@ IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _OFFLINE += ["--disable-quic", "--disable-gpu", "--no-first-run"]
 
-# Close to how GitHub sets a comment. The Markdown itself goes through GitHub's own parser.
+# Close to how GitHub styles a comment. The Markdown itself goes through GitHub's own parser.
 _COMMENT_STYLE = """
 body { margin: 0; padding: 12px; color: #1f2328; font: 14px/1.5 Helvetica, sans-serif; }
 main { padding: 16px 16px 0; border: 1px solid #d1d9e0; border-radius: 6px; }
@@ -60,7 +60,7 @@ def chromium() -> Iterator[Browser]:
 
 
 def draw_comment(browser: Browser, comment: str, file: Path) -> None:
-    """The comment with its first fold open."""
+    """Save a picture of the comment, with its first collapsed section open."""
     options = Options.CMARK_OPT_UNSAFE | Options.CMARK_OPT_HARDBREAKS
     body = cmarkgfm.github_flavored_markdown_to_html(comment, options)
     page = browser.new_page(viewport={"width": 920, "height": 100}, device_scale_factor=1.5)
@@ -71,7 +71,7 @@ def draw_comment(browser: Browser, comment: str, file: Path) -> None:
 
 
 def draw_report(browser: Browser, report: Path, file: Path) -> None:
-    """From the verdict to the end of the case that opens first."""
+    """Save a picture of the report, from the verdict to the end of the case that opens first."""
     page = browser.new_page(viewport={"width": 1280, "height": 900}, device_scale_factor=1.25)
     page.goto(report.as_uri())
     bottom = page.locator("article").evaluate("(case_) => case_.getBoundingClientRect().bottom")

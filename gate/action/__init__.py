@@ -1,1 +1,1 @@
-"""The GitHub Action: read the event, call `app`, report to the job and the pull request."""
+"""The GitHub Action: read the event, run a command, report to the job and the pull request."""

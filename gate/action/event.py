@@ -9,11 +9,11 @@ from gate.errors import InputError, Problem
 DEPENDABOT = "dependabot[bot]"
 
 
-class User(BaseModel):
+class EventUser(BaseModel):
     login: str
 
 
-class Repository(BaseModel):
+class EventRepository(BaseModel):
     id: int = 0
     full_name: str = ""
     default_branch: str = ""
@@ -21,14 +21,14 @@ class Repository(BaseModel):
 
 class Branch(BaseModel):
     sha: str
-    repo: Repository | None = None
+    repo: EventRepository | None = None
 
 
 class PullRequest(BaseModel):
     number: int
     head: Branch
     base: Branch
-    user: User | None = None
+    user: EventUser | None = None
 
 
 class MergeGroup(BaseModel):
@@ -43,12 +43,12 @@ class WorkflowRun(BaseModel):
     html_url: str
     head_sha: str
     head_branch: str | None
-    head_repository: Repository | None
-    actor: User | None = None
+    head_repository: EventRepository | None
+    actor: EventUser | None = None
 
 
-class Event(BaseModel):
-    repository: Repository = Repository()
+class WebhookEvent(BaseModel):
+    repository: EventRepository = EventRepository()
     pull_request: PullRequest | None = None
     merge_group: MergeGroup | None = None
     workflow_run: WorkflowRun | None = None
@@ -56,9 +56,9 @@ class Event(BaseModel):
     before: str = ""
 
 
-def read_event(file: Path) -> Event:
+def read_event(file: Path) -> WebhookEvent:
     try:
-        return Event.model_validate_json(file.read_bytes())
+        return WebhookEvent.model_validate_json(file.read_bytes())
     except OSError as error:
         cause = str(error.strerror)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Speaking to the runner: annotations, the job's summary and the step's outputs."""
+"""Writing to the GitHub job: annotations, the job's summary and the step's outputs."""
 
 import os
 from pathlib import Path
@@ -15,7 +15,7 @@ def write_summary(markdown: str) -> None:
 
 
 def write_outputs(outputs: dict[str, str]) -> None:
-    """Each value is one line."""
+    """Set the step's outputs. No value may hold a line break."""
     _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
 
 

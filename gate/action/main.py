@@ -1,4 +1,4 @@
-"""One step, from the event to the exit code. However it ends, it reports first."""
+"""The action's entry point. It writes the summary and outputs however the step ends."""
 
 import os
 import traceback
@@ -6,12 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gate.action import job, workspace
-from gate.action.checking import check_change
-from gate.action.outcome import Outcome, of_no_trials, of_problems, post, unmeasured
-from gate.action.recording import record
-from gate.action.relay import relay
-from gate.action.settings import Settings, given, read_settings
-from gate.action.shield import hide_from_children
+from gate.action.baseline import record_baseline
+from gate.action.check import check_change
+from gate.action.fork_comment import post_fork_comment
+from gate.action.outcome import StepOutcome, of_no_trials, of_problems, post, unmeasured
+from gate.action.process_privacy import hide_from_children
+from gate.action.settings import Settings, read_input, read_settings
 from gate.errors import InputError, ShardDone, Unmeasured
 from gate.process.environment import HOLDOUT_KEY
 from gate.records.result import Run
@@ -19,19 +19,19 @@ from gate.repo.git import Repository
 from gate.runner.runner import Progress
 from gate.syntax.inert import for_terminal
 
-Show = Callable[[Run, Path], None]
+ShowRun = Callable[[Run, Path], None]
 
 
-def act(progress: Progress, show: Show) -> int:
+def run_action(progress: Progress, show: ShowRun) -> int:
     """Do what the event calls for, and return the exit code."""
     hide_from_children()
     os.chdir(os.environ.get("GITHUB_WORKSPACE") or ".")
-    if key := given("holdout-key"):
+    if key := read_input("holdout-key"):
         os.environ[HOLDOUT_KEY] = key
     try:
         settings = read_settings()
         if settings.is_privileged and settings.mode == "comment":
-            return _report(relay(settings), None)
+            return _report(post_fork_comment(settings), None)
     except InputError as error:
         return _report(of_problems(error), None)
     try:
@@ -45,28 +45,35 @@ def act(progress: Progress, show: Show) -> int:
         return outcome.code
     finally:
         repository = Repository.around(settings.config.parent)
-        workspace.hand_back(settings.out.parent, *([repository.top / ".git"] if repository else []))
+        workspace.restore_ownership(
+            settings.out.parent, *([repository.top / ".git"] if repository else [])
+        )
 
 
-def _measure(settings: Settings, progress: Progress) -> Outcome:
+def _measure(settings: Settings, progress: Progress) -> StepOutcome:
     try:
         workspace.prepare(settings.config, settings.out)
-        return (record if settings.mode == "baseline" else check_change)(settings, progress)
+        measure = record_baseline if settings.mode == "baseline" else check_change
+        return measure(settings, progress)
     except InputError as error:
         return of_problems(error, settings.gate)
     except ShardDone as done:
-        return Outcome(0, "", log=str(done))
+        return StepOutcome(0, log=str(done))
     except Unmeasured as error:
         cause = str(error)
     except Exception as error:  # noqa: BLE001
-        # An earlier green comment must not outlive a crash. The message may quote a held-out case.
+        # Report the crash, so that an earlier passing comment is replaced. Leave out the error's
+        # message, which may quote a held-out case.
         print(for_terminal("".join(traceback.format_tb(error.__traceback__))))
         cause = f"Agent Gate itself failed with {type(error).__name__}. Please report the log."
     return of_no_trials(settings, [unmeasured(cause)])
 
 
-def _report(outcome: Outcome, settings: Settings | None) -> int:
-    """A shard has no verdict, so it says nothing unless it went wrong."""
+def _report(outcome: StepOutcome, settings: Settings | None) -> int:
+    """Write the log, summary and outputs, and return the exit code.
+
+    A shard has no verdict, so it writes a summary only if it failed.
+    """
     is_shard = bool(settings and settings.shard)
     result = outcome.run.result if outcome.run and not is_shard else None
     statuses = [case.status for case in result.cases] if result else []

@@ -1,11 +1,12 @@
-"""How a step ended, in the forms that the job and the pull request are told."""
+"""How a step ended, and posting that to the pull request."""
 
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gate.action.github.client import Refused
-from gate.action.github.comments import keep_comment
+from gate.action.github.client import GitHubError
+from gate.action.github.comments import upsert_comment
 from gate.action.job import warn
 from gate.action.settings import Settings
 from gate.commands.publish import publish
@@ -13,44 +14,52 @@ from gate.errors import InputError, Problem, Unmeasured
 from gate.records.result import Finding, Result, Run, verdict_of
 from gate.report import markdown as md
 from gate.report.annotations import annotations, workflow_command
-from gate.report.comment import render_comment
+from gate.report.comment import comment_blocks
 from gate.store.redaction import Redactor
 from gate.syntax.wording import counted
 
 # GitHub takes 65,536 characters. The rest is for our own paragraphs and the marker.
-_ROOM = 62000
+_COMMENT_LIMIT = 62000
 _PROBLEMS_SHOWN = 40
 _PROBLEM_LENGTH = 700
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class StepOutcome:
+    """A step's exit code, with its comment, annotations and log text."""
+
     code: int
-    markdown: str
+    blocks: Sequence[str] = ()
+    """The comment's Markdown blocks. The first is the heading."""
     annotations: list[str] = field(default_factory=list)
     run: Run | None = None
     log: str = ""
     """What to print besides the run's summary."""
 
-    def advised(self, sentence: str) -> "Outcome":
-        """With a paragraph of ours right under the verdict, where it will be read."""
-        heading, _, rest = self.markdown.partition("\n\n")
-        markdown = "\n\n".join(filter(None, [heading, md.prose(sentence, 1000), rest]))
-        return replace(self, markdown=markdown, log=f"{self.log}\n{sentence}".strip())
+    @property
+    def markdown(self) -> str:
+        return "\n\n".join(self.blocks)
 
-    def spoilt_by(self, cause: str) -> "Outcome":
-        """The verdict stands, but the step could not do its work."""
+    def with_note(self, sentence: str) -> "StepOutcome":
+        """Return a copy with `sentence` added to the log, and right below the verdict."""
+        blocks = [*self.blocks[:1], md.prose(sentence, 1000), *self.blocks[1:]]
+        return replace(self, blocks=blocks, log=f"{self.log}\n{sentence}".strip())
+
+    def with_error(self, cause: str) -> "StepOutcome":
+        """Return a copy that keeps the verdict, but fails the step and says why."""
         error = workflow_command("error", cause, {"title": "Agent Gate"})
-        spoilt = replace(self, code=self.code or 3, annotations=[error, *self.annotations])
-        return spoilt.advised(cause)
+        failed = replace(self, code=self.code or 3, annotations=[error, *self.annotations])
+        return failed.with_note(cause)
 
 
-def of_run(run: Run) -> Outcome:
-    return Outcome(run.result.exit_code, render_comment(run, _ROOM), annotations(run.result), run)
+def of_run(run: Run) -> StepOutcome:
+    return StepOutcome(
+        run.result.exit_code, comment_blocks(run, _COMMENT_LIMIT), annotations(run.result), run
+    )
 
 
-def of_no_trials(settings: Settings, findings: list[Finding], **fields: Any) -> Outcome:
-    """Publish a result for which nothing was run."""
+def of_no_trials(settings: Settings, findings: list[Finding], **fields: Any) -> StepOutcome:
+    """Publish a result for which nothing was run, and return its outcome."""
     result = Result(
         verdict=verdict_of(findings),
         findings=findings,
@@ -72,8 +81,11 @@ def unmeasured(cause: str) -> Finding:
     return Finding(kind="error", blocks=True, subject="run", message=redacted(cause))
 
 
-def of_problems(error: InputError, gate: str = "") -> Outcome:
-    """Bad input: no verdict, and every problem at its line of the gate whose config is `gate`."""
+def of_problems(error: InputError, gate: str = "") -> StepOutcome:
+    """Return the outcome of bad input: no verdict, and each problem annotated at its line.
+
+    `gate` is the path of the config, whose folder the problems' files are relative to.
+    """
     shown = [
         redacted(str(problem))[:_PROBLEM_LENGTH] for problem in error.problems[:_PROBLEMS_SHOWN]
     ]
@@ -84,7 +96,7 @@ def of_problems(error: InputError, gate: str = "") -> Outcome:
         f"The log has {hidden} more." if hidden else "",
     ]
     marks = [_annotation(problem, posixpath.dirname(gate)) for problem in error.problems[:10]]
-    return Outcome(2, "\n\n".join(filter(None, blocks)), marks, log=redacted(str(error)))
+    return StepOutcome(2, list(filter(None, blocks)), marks, log=redacted(str(error)))
 
 
 def _annotation(problem: Problem, folder: str) -> str:
@@ -97,20 +109,20 @@ def _annotation(problem: Problem, folder: str) -> str:
 
 
 def redacted(text: str) -> str:
-    """The runner masks secrets in its log, but not in what is sent to the API."""
+    """Redact secrets. GitHub's runner masks them in its log, but not in API requests."""
     return Redactor().redact(text)
 
 
 def post(settings: Settings, number: int, topic: str, body: str, **how: Any) -> bool:
-    """Keep this gate's comment on `topic`. A failure is only a warning."""
+    """Create or update this gate's comment on `topic`. On failure, warn and return False."""
     try:
-        keep_comment(settings.client, number, f"{topic}:{settings.gate}", body, **how)
-    except Refused as refusal:
+        upsert_comment(settings.client, number, f"{topic}:{settings.gate}", body, **how)
+    except GitHubError as failure:
         advice = (
-            " The token needs `pull-requests: write`, which a fork's never has."
-            if refusal.status in (403, 404)
+            " The token needs `pull-requests: write`, which a fork's token never has."
+            if failure.status in (403, 404)
             else ""
         )
-        warn(redacted(f"Could not comment: {refusal}.{advice} The report is in the job summary."))
+        warn(redacted(f"Could not comment: {failure}.{advice} The report is in the job summary."))
         return False
     return True

@@ -1,4 +1,4 @@
-"""The agent's own packages, in an environment apart from the gate's."""
+"""Installing the agent's packages, in a virtual environment separate from the gate's."""
 
 import contextlib
 import os
@@ -19,9 +19,9 @@ _NETWORK_FAULT = re.compile(r"connection broken|Max retries exceeded|timed out|H
 
 @contextlib.contextmanager
 def installed(requirements: Path | None) -> Iterator[None]:
-    """Within this block, `GATE_PYTHON` names an interpreter that has the packages.
+    """Install the packages, and set `GATE_PYTHON` to an interpreter that has them in this block.
 
-    Raises `InputError`, or `Unmeasured` where the file is plainly not at fault.
+    Raises `InputError`, or `Unmeasured` if the requirements file is clearly not the cause.
     """
     if requirements is None:
         yield
@@ -34,32 +34,34 @@ def installed(requirements: Path | None) -> Iterator[None]:
         python = folder / "bin/python"
         print(f"Installing {requirements} for the agent.")
         parent = os.environ.get("GATE_PYTHON") or sys.executable
-        if said := _complaint(parent, "venv", "--without-pip", str(folder)):
-            raise Unmeasured(f"could not make an environment for the agent: {_end_of(said)}")
+        if output := _run_module(parent, "venv", "--without-pip", str(folder)):
+            raise Unmeasured(f"could not make an environment for the agent: {_last_lines(output)}")
         install = ("--python", str(python), "install", "--quiet", "-r", str(requirements))
-        if said := _complaint(sys.executable, "pip", *install):
-            raise _failure(requirements, said)
+        if output := _run_module(sys.executable, "pip", *install):
+            raise _failure(requirements, output)
         os.environ["GATE_PYTHON"] = str(python)
         yield
 
 
-def _failure(requirements: Path, said: str) -> Exception:
+def _failure(requirements: Path, output: str) -> Exception:
     # An address that the file itself gives may be mistyped rather than down.
-    if _NETWORK_FAULT.search(said) and b"://" not in requirements.read_bytes():
-        return Unmeasured(f"the network failed while installing {requirements}: {_end_of(said)}")
-    message = f"pip cannot install it: {_end_of(said)}"
+    if _NETWORK_FAULT.search(output) and b"://" not in requirements.read_bytes():
+        return Unmeasured(
+            f"the network failed while installing {requirements}: {_last_lines(output)}"
+        )
+    message = f"pip cannot install it: {_last_lines(output)}"
     advice = "correct the file; if it is right and a package index was down, re-run this job"
     return InputError(Problem("bad-requirements", message, advice, Location(str(requirements))))
 
 
-def _end_of(said: str) -> str:
-    text = " ".join(said.splitlines()[-_LAST_LINES:])
+def _last_lines(output: str) -> str:
+    text = " ".join(output.splitlines()[-_LAST_LINES:])
     # pip may list every version that it knows ahead of its conclusion.
     return text if len(text) <= _LONGEST else f"...{text[-_LONGEST:]}"
 
 
-def _complaint(python: str, module: str, *arguments: str) -> str | None:
-    """What the module printed, if it failed."""
+def _run_module(python: str, module: str, *arguments: str) -> str | None:
+    """Run a Python module. Return its output if it failed, or None."""
     # Installing runs the packages' own code, so it gets pip's settings and no secret of ours.
     settings = [
         name

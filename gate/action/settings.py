@@ -6,24 +6,31 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from gate.action.event import Event, read_event
+from gate.action.clone import Clone
+from gate.action.event import WebhookEvent, read_event
 from gate.action.github.client import Client
-from gate.action.history import History
 from gate.commands.options import RunOptions, parse_shard
 from gate.errors import InputError, Location, Problem, did_you_mean
 from gate.repo.git import Repository
 from gate.suite.load import config_path
 
-Mode = Literal["check", "baseline", "comment"]
+ActionMode = Literal["check", "baseline", "comment"]
 
 _MODES = ("auto", "check", "baseline", "comment")
-_PROPOSALS = ("pull_request", "pull_request_review", "pull_request_review_comment", "merge_group")
+_PRE_MERGE_EVENTS = (
+    "pull_request",
+    "pull_request_review",
+    "pull_request_review_comment",
+    "merge_group",
+)
 
 
 @dataclass(frozen=True)
 class Settings:
+    """The step's inputs and the event that started it."""
+
     event_name: str
-    event: Event
+    event: WebhookEvent
     config: Path
     token: str
     requirements: Path | None
@@ -32,21 +39,21 @@ class Settings:
 
     @property
     def options(self) -> RunOptions:
-        """What a check and a baseline update are both told."""
+        """Return the options that a check and a baseline update share."""
         return RunOptions(
             config=self.config,
             out=self.out,
             shard=parse_shard(self.shard) if self.shard else None,
             merge=self.merge,
             dependencies=[self.requirements.resolve()] if self.requirements else [],
-            fetch=self.history.fetch,
+            fetch=self.clone.fetch,
             run_url=self.run_url,
         )
 
     @property
-    def mode(self) -> Mode:
-        """What to do. Raises `InputError` if it makes no sense, or is not safe, on this event."""
-        asked = given("mode") or "auto"
+    def mode(self) -> ActionMode:
+        """Return what to do. Raises `InputError` if the mode is invalid or unsafe here."""
+        asked = read_input("mode") or "auto"
         if asked not in _MODES:
             raise _bad_mode(f'"{asked}" is not a mode', did_you_mean(asked, _MODES))
         if self.event_name == "workflow_run" and asked in ("auto", "comment"):
@@ -57,7 +64,7 @@ class Settings:
             raise InputError(Problem("unsafe-event", message, advice))
         if asked == "comment":
             raise _bad_mode("`comment` needs the `workflow_run` event", "leave `mode` out")
-        if asked == "baseline" and (self.event_name in _PROPOSALS or not self.branch):
+        if asked == "baseline" and (self.event_name in _PRE_MERGE_EVENTS or not self.branch):
             message = "only a run on a branch may write that branch's baseline"
             raise _bad_mode(message, "leave `mode` out, or set it for `push` alone")
         merged = self.event_name == "push" and self.on_default_branch
@@ -65,7 +72,7 @@ class Settings:
 
     @property
     def is_privileged(self) -> bool:
-        """Whether the event brings secrets and a token that writes, even from a stranger."""
+        """Return whether the event has secrets and a write token, whoever triggered it."""
         return self.event_name in ("pull_request_target", "issue_comment", "workflow_run")
 
     @property
@@ -97,7 +104,7 @@ class Settings:
 
     @property
     def gate(self) -> str:
-        """The config's path from the top of the repository, which tells one gate from another."""
+        """Return the config's path from the top of the repository, which identifies the gate."""
         repository = Repository.around(self.config.parent)
         return Path(os.path.relpath(self.config, repository.top if repository else ".")).as_posix()
 
@@ -107,13 +114,13 @@ class Settings:
         return Client(api, self._name, self.token)
 
     @cached_property
-    def history(self) -> History:
+    def clone(self) -> Clone:
         repository = Repository.around(self.config.parent)
         if repository is None:
             message = "it is not in a git repository"
             advice = "add actions/checkout before this step"
             raise InputError(Problem("no-checkout", message, advice, Location(str(self.config))))
-        return History(repository, self._server, self._name, self.token)
+        return Clone(repository, self._server, self._name, self.token)
 
     @property
     def _server(self) -> str:
@@ -124,14 +131,17 @@ class Settings:
         return os.environ.get("GITHUB_REPOSITORY") or self.event.repository.full_name
 
 
-def given(name: str) -> str:
-    """An input, or empty. A shell cannot set a name with a hyphen, so an underscore does too."""
+def read_input(name: str) -> str:
+    """Return an input, or an empty string.
+
+    A shell cannot set a variable with a hyphen in its name, so an underscore works too.
+    """
     variable = f"INPUT_{name.upper()}"
     return (os.environ.get(variable) or os.environ.get(variable.replace("-", "_"), "")).strip()
 
 
 def read_settings() -> Settings:
-    """Paths are relative to the working directory, which must be the workspace."""
+    """Read the settings. The working directory must be the workspace: paths are relative to it."""
     if not os.environ.get("GITHUB_EVENT_NAME") or not os.environ.get("GITHUB_EVENT_PATH"):
         message = "`gate action` needs GITHUB_EVENT_NAME and GITHUB_EVENT_PATH"
         advice = "outside GitHub Actions, run `gate check --base REF`"
@@ -139,16 +149,16 @@ def read_settings() -> Settings:
     return Settings(
         event_name=os.environ["GITHUB_EVENT_NAME"],
         event=read_event(Path(os.environ["GITHUB_EVENT_PATH"])),
-        config=Path(os.path.relpath(config_path(Path(given("config") or "gate.yaml")))),
-        token=given("github-token") or os.environ.get("GITHUB_TOKEN", "").strip(),
+        config=Path(os.path.relpath(config_path(Path(read_input("config") or "gate.yaml")))),
+        token=read_input("github-token") or os.environ.get("GITHUB_TOKEN", "").strip(),
         requirements=_path("requirements"),
-        shard=given("shard"),
+        shard=read_input("shard"),
         merge=_path("merge"),
     )
 
 
 def _path(name: str) -> Path | None:
-    return Path(os.path.relpath(text)) if (text := given(name)) else None
+    return Path(os.path.relpath(text)) if (text := read_input(name)) else None
 
 
 def _bad_mode(message: str, advice: str) -> InputError:

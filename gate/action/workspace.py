@@ -1,4 +1,4 @@
-"""Leaving the runner's workspace fit for the next step and the next job."""
+"""Preparing the runner's workspace, and leaving it usable by the next step and job."""
 
 import contextlib
 import os
@@ -22,8 +22,8 @@ def prepare(config: Path, out: Path) -> None:
         shutil.rmtree(out)
 
 
-def hand_back(*folders: Path) -> None:
-    """Give the workspace's owner what root made in `folders`, so that they can remove it."""
+def restore_ownership(*folders: Path) -> None:
+    """Make the workspace's owner own what root created in `folders`, so they can remove it."""
     owner = Path().stat()
     if os.geteuid() != 0 or owner.st_uid == 0:
         return

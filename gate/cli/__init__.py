@@ -1,1 +1,1 @@
-"""The command line: parse input, call `app`, print."""
+"""The command line: parse the arguments, call `gate.commands`, and print the result."""

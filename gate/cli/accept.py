@@ -12,12 +12,18 @@ from gate.syntax.inert import for_terminal
 
 @click.command("accept")
 @click.argument("names", nargs=-1, metavar="[CASE]...")
-@click.option("--reason", required=True, help="Why, for the reviewer.")
+@click.option("--reason", required=True, help="Why the findings are intended, for the reviewer.")
 @click.option(
-    "--all", "everything", is_flag=True, help="All that blocks the last check, but errors."
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Accept every finding that blocks the last check, except errors.",
 )
 @click.option(
-    "--until", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="Its last day."
+    "--until",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="The last day on which the acceptance applies.",
 )
 @click.option("--across-cases", is_flag=True, help="Accept the violated must-nots in every case.")
 @click.option("--unmeasured", is_flag=True, help="Waive this change's errors, as during an outage.")
@@ -26,8 +32,8 @@ from gate.syntax.inert import for_terminal
 def command(until: datetime.datetime | None, **given: Any) -> None:
     """Record that findings of the last check are intended.
 
-    CASE is a case, a subject such as policy.trials, or a finding's id from the comment. An id needs
-    no last check on this machine.
+    CASE is a case, a subject such as policy.trials, or a finding's id from the comment. An id works
+    even if the check was not run on this machine.
     """
     from gate.commands.accept import AcceptOptions, accept
 

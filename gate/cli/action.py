@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from gate.action.main import act
+from gate.action.main import run_action
 from gate.cli.printing import print_summary
 from gate.cli.progress import progress
 from gate.cli.verbose import enable_logging
@@ -21,5 +21,5 @@ def command() -> None:
     if os.environ.get("RUNNER_DEBUG") == "1":
         enable_logging()
     with progress() as report:
-        code = act(report, print_summary)
+        code = run_action(report, print_summary)
     sys.exit(code)

@@ -17,8 +17,8 @@ from gate.cli import options
 def command(always: bool, **given: Any) -> None:
     """Measure what has changed, and write baselines/.
 
-    A case's bar is raised only on strong evidence, and lowered only under an acceptance. Exits 0,
-    failing cases included, or 3 if something could not be measured.
+    A case's baseline entry is raised only on strong evidence, and lowered only under an acceptance.
+    Exits 0 even if cases fail, or 3 if something could not be measured.
     """
     from gate.cli.printing import print_summary
     from gate.cli.progress import progress

@@ -9,7 +9,11 @@ from gate.cli import options
 
 
 @click.command("check")
-@click.option("--base", metavar="REF", help="The commit whose policy, cases and agent judge this.")
+@click.option(
+    "--base",
+    metavar="REF",
+    help="The commit to compare with. Its policy and cases apply to the change.",
+)
 @click.option("--approved", is_flag=True, help="A reviewer has approved this change's acceptances.")
 @options.shard_options
 @options.reveal_option

@@ -15,7 +15,7 @@ from gate.cli import options
     "files",
     multiple=True,
     type=click.Path(path_type=Path, exists=True, dir_okay=False),
-    help="A file that holds an agent, or the config for its own. May be repeated.",
+    help="A file that defines an agent, or the config, to use its agent. May be repeated.",
 )
 @click.option(
     "--model",

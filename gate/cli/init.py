@@ -12,10 +12,10 @@ from gate.cli.options import config_option
 from gate.syntax.inert import for_terminal
 
 if TYPE_CHECKING:
-    from gate.commands.init import Started
+    from gate.commands.init import NewGate
     from gate.records.agent import AgentKind
 
-# The kinds that cannot be measured until the user has done something.
+# What the user must do before these kinds of agent can be measured.
 _PREPARATION = {
     "model": "Name your model and its address in {config}",
     "http": "Start the service with `python3 {agent}/server.py`",
@@ -44,48 +44,50 @@ def command(kind: "AgentKind", spreadsheet: Path | None, solo: bool, config: Pat
     """Write a small working gate and its workflow. Nothing is overwritten."""
     from gate.commands.init import init
 
-    started = init(config, kind, solo=solo, spreadsheet=spreadsheet)
-    for path in started.written:
+    new_gate = init(config, kind, solo=solo, spreadsheet=spreadsheet)
+    for path in new_gate.written:
         _say(f"Wrote {os.path.relpath(path)}")
-    for path in started.kept:
+    for path in new_gate.kept:
         _say(f"Kept  {os.path.relpath(path)}, which was already there")
     if kind not in _PREPARATION:
-        _measure(started)
+        _measure(new_gate)
     _say("\nNext:")
-    for number, step in enumerate(_steps(started, kind), 1):
+    for number, step in enumerate(_steps(new_gate, kind), 1):
         # A command stays on one line, so that it can be copied.
         parts = [p.replace(" ", "\0") if at % 2 else p for at, p in enumerate(step.split("`"))]
         lines = textwrap.wrap("`".join(parts), 75, break_long_words=False, break_on_hyphens=False)
         _say(f"  {number}. " + "\n     ".join(lines).replace("\0", " "))
 
 
-def _measure(started: "Started") -> None:
+def _measure(new_gate: "NewGate") -> None:
     from gate.commands.init import measure
     from gate.errors import Unmeasured
 
-    update = measure(started)
+    update = measure(new_gate)
     result = update.run.result
     if not update.measured:
         cause = next((found.message for found in result.findings if found.blocks), "")
-        raise Unmeasured(f"the gate is written, but run `gate baseline` for its baseline. {cause}")
+        raise Unmeasured(
+            f"the gate is written, but has no baseline yet: run `gate baseline`. {cause}"
+        )
     passing = sum(case.status == "passing" for case in result.cases)
     _say(f"Wrote {os.path.relpath(update.file)}: {passing} of {len(result.cases)} cases pass")
 
 
-def _steps(started: "Started", kind: str) -> list[str]:
+def _steps(new_gate: "NewGate", kind: str) -> list[str]:
     from gate.commands.scaffold.files import STARTER_CASES
 
-    config, agent = os.path.relpath(started.config), os.path.relpath(started.agent_folder)
+    config, agent = os.path.relpath(new_gate.config), os.path.relpath(new_gate.agent_folder)
     flag = "" if config == "gate.yaml" else f" --config {shlex.quote(config)}"
-    cases = os.path.relpath(started.config.parent / STARTER_CASES)
+    cases = os.path.relpath(new_gate.config.parent / STARTER_CASES)
     if kind in _PREPARATION:
         first = _PREPARATION[kind].format(config=config, agent=agent)
         first += f", then measure it with `gate baseline{flag}`."
     else:
         first = f"See it block: set RETURN_DAYS to 60 in {agent}/desk.py, run `gate check{flag}`, "
         first += "and undo the edit."
-    review = f"correct the {started.guesses} guessed phrases in {config}"
-    own = review if started.guesses else f"your cases in place of {cases}"
+    review = f"correct the {new_gate.guesses} guessed phrases in {config}"
+    own = review if new_gate.guesses else f"your cases in place of {cases}"
     return [
         first,
         f"Put your own agent in {agent}/ and {own}. Try them with `gate run{flag}`, then run "

@@ -67,21 +67,24 @@ def start() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: _leave("inconclusive: interrupted", 3))
+        signal.signal(number, lambda *_: _exit_with("inconclusive: interrupted", 3))
     try:
         gate(prog_name="gate")
     except InputError as error:
-        _leave(str(error), 2)
+        _exit_with(str(error), 2)
     except ShardDone as done:
         click.echo(str(done))
     except Unmeasured as error:
-        _leave(f"inconclusive: {error}", 3)
+        _exit_with(f"inconclusive: {error}", 3)
     except Exception as error:  # noqa: BLE001 - Python's own exit code, 1, would blame the change
-        _leave(bug_report(error), 3)
+        _exit_with(bug_report(error), 3)
 
 
 def bug_report(error: Exception) -> str:
-    """Where the gate itself broke. The error's text is left out: it may quote a held-out case."""
+    """Return a traceback of a bug in the gate, without the error's text.
+
+    That text may quote a held-out case.
+    """
     import traceback
 
     frames = "".join(traceback.format_tb(error.__traceback__))
@@ -93,7 +96,7 @@ def bug_report(error: Exception) -> str:
     )
 
 
-def _leave(message: str, code: int) -> None:
+def _exit_with(message: str, code: int) -> None:
     from gate.syntax.inert import for_terminal
 
     click.echo(for_terminal(message), err=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-Command = Callable[..., Any]
+CommandFunction = Callable[..., Any]
 
 config_option = click.option(
     "--config",
@@ -37,7 +37,9 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     return None if text is None else parse_shard(text)
 
 
-def _all_of(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def _all_of(
+    *decorators: Callable[[CommandFunction], CommandFunction],
+) -> Callable[[CommandFunction], CommandFunction]:
     return lambda command: functools.reduce(
         lambda inner, d: d(inner), reversed(decorators), command
     )
@@ -48,7 +50,7 @@ shard_options = _all_of(
         "--shard",
         metavar="I/N",
         callback=_shard,
-        help="Run one share of the cases, with no verdict.",
+        help="Run only part I of N of the cases, and give no verdict.",
     ),
     click.option(
         "--merge",

@@ -1,4 +1,4 @@
-"""Putting reports on standard output, in colour only on a terminal and without `NO_COLOR`."""
+"""Printing reports to standard output, in colour only on a terminal and without `NO_COLOR`."""
 
 import os
 import shutil
@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from gate.records.result import Run
-from gate.report.screen import Screen, Tone
-from gate.report.summary import draw_summary
+from gate.report.terminal import TerminalText, Tone
+from gate.report.terminal_summary import draw_summary
 
 _STYLES: dict[Tone, dict[str, Any]] = {
     "strong": {"bold": True},
@@ -22,21 +22,21 @@ _STYLES: dict[Tone, dict[str, Any]] = {
 
 
 def print_summary(run: Run, out: Path) -> None:
-    """The findings, rates, notes and verdict of `run`, in at most 80 columns."""
-    screen = Screen(min(80, terminal_width()))
-    draw_summary(screen, run)
-    screen.add(f"Report: {out / 'report.html'}", "faint")
-    print_screen(screen)
+    """Print the findings, rates, notes and verdict of `run`, in at most 80 columns."""
+    terminal = TerminalText(min(80, terminal_width()))
+    draw_summary(terminal, run)
+    terminal.add(f"Report: {out / 'report.html'}", "faint")
+    print_text(terminal)
 
 
 def terminal_width() -> int:
     return max(40, shutil.get_terminal_size().columns) if sys.stdout.isatty() else 80
 
 
-def print_screen(screen: Screen) -> None:
+def print_text(terminal: TerminalText) -> None:
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     lines = (
         text if plain or tone == "plain" else click.style(text, **_STYLES[tone])
-        for text, tone in screen.lines
+        for text, tone in terminal.lines
     )
     click.echo("\n".join(lines))

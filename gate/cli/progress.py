@@ -6,18 +6,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-Report = Callable[[int, int], None]
+ProgressCallback = Callable[[int, int], None]
 
 _SECONDS_BETWEEN_LINES = 10
 
 
-def progress() -> AbstractContextManager[Report]:
-    """Yields a function that takes the trials done and the trials asked for so far."""
+def progress() -> AbstractContextManager[ProgressCallback]:
+    """Return a context manager that gives a callback for the trials done and requested so far."""
     return _bar() if sys.stderr.isatty() and os.environ.get("TERM") != "dumb" else _lines()
 
 
 @contextmanager
-def _bar() -> Iterator[Report]:
+def _bar() -> Iterator[ProgressCallback]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -29,7 +29,7 @@ def _bar() -> Iterator[Report]:
 
 
 @contextmanager
-def _lines() -> Iterator[Report]:
+def _lines() -> Iterator[ProgressCallback]:
     due, pause = 0.0, float(_SECONDS_BETWEEN_LINES)
 
     def report(done: int, asked: int) -> None:

@@ -12,7 +12,11 @@ from gate.cli import options
 @options.selection_options
 @click.option("--trials", type=click.IntRange(1), help="Trials of each case.")
 @options.cache_option
-@click.option("--rescore", is_flag=True, help="Score the last run's traces again where they fit.")
+@click.option(
+    "--rescore",
+    is_flag=True,
+    help="Score the last run's traces again, for the cases that need no new trial.",
+)
 @options.reveal_option
 @options.config_option
 @options.out_option

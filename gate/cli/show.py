@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from gate.cli.options import config_option, out_option
-from gate.cli.printing import print_screen, terminal_width
+from gate.cli.printing import print_text, terminal_width
 from gate.errors import InputError, Problem
 from gate.records.trial import Trial
-from gate.report.contrast import most_telling, numbered
-from gate.report.screen import Screen
-from gate.report.story import draw_case, draw_trial
+from gate.report.terminal import TerminalText
+from gate.report.terminal_trial import draw_case, draw_trial
+from gate.report.trials import first_to_show, numbered
 from gate.store.runs import read_case
 
 
@@ -20,12 +20,14 @@ from gate.store.runs import read_case
     "--trial",
     type=click.IntRange(min=1),
     metavar="N",
-    help="The trial to draw, by its number in the list.  [default: the worst]",
+    help="The trial to show, by its number in the list.  [default: the worst]",
 )
 @click.option(
     "--full", is_flag=True, help="Cut nothing short, and show each model call's messages."
 )
-@click.option("--reveal", is_flag=True, help="Show a held-out case. Whoever looks has seen it.")
+@click.option(
+    "--reveal", is_flag=True, help="Show a held-out case. It is then no longer a blind test."
+)
 @config_option
 @out_option
 def command(
@@ -39,20 +41,20 @@ def command(
     trials = numbered(trials)
     if trial is not None and trial > len(trials):
         raise click.BadParameter(f"the case has {len(trials)} trials", param_hint="--trial")
-    screen = Screen(terminal_width())
-    draw_case(screen, found, trials)
+    terminal = TerminalText(terminal_width())
+    draw_case(terminal, found, trials)
     if trials:
-        draw_trial(screen, trials, trial - 1 if trial else most_telling(trials), full=full)
-    screen.gap()
+        draw_trial(terminal, trials, trial - 1 if trial else first_to_show(trials), full=full)
+    terminal.gap()
     if not trials:
-        screen.add("No trial of this case was kept.", "faint")
+        terminal.add("No trial of this case was kept.", "faint")
     elif hidden:
-        screen.add("This case is held out. A maintainer can see it with --reveal.", "faint")
-    print_screen(screen)
+        terminal.add("This case is held out. A maintainer can see it with --reveal.", "faint")
+    print_text(terminal)
 
 
 def _revealed(trials: list[Trial], out: Path) -> list[Trial]:
-    """`trials`, each made whole where its trace was sealed."""
+    """Return `trials`, with each one that has a sealed copy replaced by that full copy."""
     from gate.store.runs import read_sealed_trials
 
     whole = {(one.key, one.trace.started): one for one in read_sealed_trials(out)}

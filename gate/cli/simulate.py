@@ -11,7 +11,7 @@ _ROW = "{:<30}{:>9}{:>7}{:>9}{:>10}"
 
 @click.command("simulate")
 @click.option("--runs", type=click.IntRange(min=1), help="Pull requests to simulate for each row.")
-@click.option("--no-base", is_flag=True, help="As when the base's agent cannot be run.")
+@click.option("--no-base", is_flag=True, help="Assume that the base's agent cannot be run.")
 @options.config_option
 def command(runs: int | None, no_base: bool, config: Path) -> None:
     """Estimate what the gate catches, and what a check costs.
@@ -34,7 +34,7 @@ def command(runs: int | None, no_base: bool, config: Path) -> None:
     click.echo(
         "\nThe first row is the false-red rate, which `policy.false_red` holds under "
         f"{simulation.policy.false_red * 100:g}%.\nTrials and the agent's cost are means for one "
-        f"check of {len(simulation.cases)} cases, with the base's."
+        f"check of {len(simulation.cases)} cases, including the base's trials."
     )
     for note in simulation.notes:
         click.echo(note)

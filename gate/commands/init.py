@@ -24,7 +24,9 @@ from gate.syntax.tables import SUFFIXES
 
 
 @dataclass(frozen=True, slots=True)
-class Started:
+class NewGate:
+    """The files of a gate that `gate init` has just written."""
+
     config: Path
     agent_folder: Path
     written: list[Path]
@@ -34,7 +36,7 @@ class Started:
     """How many phrases of the spreadsheet were given a check that a person must review."""
 
 
-def init(config: Path, kind: AgentKind, *, solo: bool, spreadsheet: Path | None) -> Started:
+def init(config: Path, kind: AgentKind, *, solo: bool, spreadsheet: Path | None) -> NewGate:
     """Write a gate that is known to load. After an `InputError`, nothing has been written."""
     config = config_path(config if config.suffix else config / "gate.yaml")
     root = config.parent
@@ -44,27 +46,27 @@ def init(config: Path, kind: AgentKind, *, solo: bool, spreadsheet: Path | None)
     sheet = _read_sheet(spreadsheet) if spreadsheet else None
     folder = "gate_agent" if _is_taken(root / "agent") else "agent"
     files = gate_files(config.name, kind, folder, solo=solo, sheet=sheet)
-    with scratch_folder() as trial:
+    with scratch_folder() as scratch:
         for name, content in files.items():
-            write_atomically(trial / name, content, durable=False)
-        load_suite(trial / config.name, boundary=trial)
+            write_atomically(scratch / name, content, durable=False)
+        load_suite(scratch / config.name, boundary=scratch)
 
     planned = {root / name: content for name, content in files.items()}
     kept = [path for path in planned if spreadsheet and path.resolve() == spreadsheet.resolve()]
-    _require_room(config, [path for path in planned if path not in kept], kept)
+    _require_free_paths(config, [path for path in planned if path not in kept], kept)
     path, text = _workflow_for(config)
     planned[path] = text.encode()
     kept += [path] if _is_taken(path) else []
     written = [path for path in planned if path not in kept]
     for path in written:
         write_atomically(path, planned[path])
-    return Started(config, root / folder, written, kept, len(sheet.phrases) if sheet else 0)
+    return NewGate(config, root / folder, written, kept, len(sheet.phrases) if sheet else 0)
 
 
-def measure(started: Started) -> BaselineUpdate:
+def measure(new_gate: NewGate) -> BaselineUpdate:
     """Write the first baseline of a new gate."""
     with scratch_folder() as out:
-        update = update_baseline(RunOptions(config=started.config, out=out), lambda *_: None)
+        update = update_baseline(RunOptions(config=new_gate.config, out=out), lambda *_: None)
     update.write()
     return update
 
@@ -73,7 +75,7 @@ def _read_sheet(path: Path) -> Sheet:
     problems, where = Problems(), Location(path.name)
     if path.suffix.lower() not in SUFFIXES:
         advice = f"save it as one of {', '.join(SUFFIXES)}"
-        raise InputError(Problem("unknown-file", "this is no spreadsheet", advice, where))
+        raise InputError(Problem("unknown-file", "this is not a spreadsheet", advice, where))
     data, cases = b"", []
     with problems.catching(where):
         real = path.resolve()
@@ -90,12 +92,15 @@ def _read_sheet(path: Path) -> Sheet:
 
 
 def _is_taken(path: Path) -> bool:
-    """Whether something is at `path`, or a file is where one of its folders would go."""
+    """Return whether something is at `path`, or a file is where one of its folders would go."""
     return os.path.lexists(path) or any(parent.is_file() for parent in path.parents)
 
 
-def _require_room(config: Path, wanted: list[Path], kept: list[Path]) -> None:
-    """A gate reads all that is in its folders of cases, so these must hold nothing else."""
+def _require_free_paths(config: Path, wanted: list[Path], kept: list[Path]) -> None:
+    """Raise `InputError` if a wanted path is taken, or a folder of cases holds other files.
+
+    A gate reads every file in those folders.
+    """
     root = config.parent
     others = [path for name in ("scenarios", "holdout") for path in sorted((root / name).glob("*"))]
     for path in (*wanted, root / BASELINE_FILE, *others):

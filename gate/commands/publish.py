@@ -1,4 +1,4 @@
-"""Turning a finished run into the files of `--out`, and into exports."""
+"""Writing a finished run's reports to `--out`, and making its exports."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ def publish(
         card = scorecard(run, baseline, corrections)
         run = Run(run.result.model_copy(update={"scorecard": card}), run.trials)
     _write(run, out)
-    # The files come first, so that a receiver that hangs cannot cost anyone the verdict.
+    # The files are written first, so that the verdict is saved even if an export hangs.
     noted = export_run(run, out, config.export if config else Exports())
     if noted is not run:
         _write(noted, out)
@@ -34,7 +34,7 @@ def publish(
 
 
 def export_run(run: Run, out: Path, settings: Exports) -> Run:
-    """`run` itself, or a copy with a note for each export that failed."""
+    """Make the exports. Return `run` itself, or a copy with a note for each that failed."""
     (out / OTLP_FILE).unlink(missing_ok=True)
     if settings == Exports():
         return run

@@ -1,4 +1,4 @@
-"""The `export` section of `gate.yaml`: where else traces go."""
+"""The `export` section of `gate.yaml`: the other tools that traces are sent to."""
 
 import re
 
@@ -27,5 +27,5 @@ class Exports(Record):
 
     @property
     def variables(self) -> list[str]:
-        """Names of the environment variables that hold these exports' secrets."""
+        """Return the names of the environment variables that hold these exports' secrets."""
         return [OTLP_HEADERS] * bool(self.otlp) + [LANGFUSE_KEYS[1]] * bool(self.langfuse)

@@ -1,4 +1,4 @@
-"""A run's figures: overall, by type, by tag and by set. And the same for several candidates."""
+"""A run's figures, overall and by type, tag and set, and a comparison of several agents."""
 
 from typing import Literal
 
@@ -8,7 +8,7 @@ from gate.records.base import Record
 
 
 class Shift(Record):
-    """One figure then and now, over the unedited cases that have it on both sides."""
+    """A figure in the baseline and in this run, over the unedited cases that have it in both."""
 
     before: float
     after: float
@@ -16,44 +16,55 @@ class Shift(Record):
 
 
 class Figures(Record):
-    """A group of cases, each of equal weight. Null: does not apply, or is unknown.
+    """The figures of a group of cases, in which every case has the same weight.
 
-    Errors are left out. Shares run from 0 to 1.
+    Null means that a figure does not apply, or is unknown. Errors are left out. Shares run from 0
+    to 1.
     """
 
-    cases: int = Field(description="Those that were measured.")
-    trials: int = Field(description="Those that the figures rest on.")
-    directional: bool = Field(description="Too few cases for the figures to be more than a hint.")
+    cases: int = Field(description="How many cases were measured.")
+    trials: int = Field(description="How many trials the figures are computed from.")
+    directional: bool = Field(description="Whether there are too few cases to rely on the figures.")
     success: float | None = None
-    interval: tuple[float, float] | None = Field(default=None, description="95%, of `success`.")
+    interval: tuple[float, float] | None = Field(
+        default=None, description="The 95% interval of `success`."
+    )
     pass_k: list[float] = Field(
         default_factory=list, description="The chance that k trials all pass, from k = 1."
     )
     right_process: float | None = None
-    lucky: float | None = Field(default=None, description="Right outcome by a bad process.")
+    lucky: float | None = Field(
+        default=None, description="The share of trials with the right outcome and a bad process."
+    )
     right_tool: float | None = None
     right_args: float | None = None
     escalation_precision: float | None = None
     escalation_recall: float | None = None
-    violations: int = Field(default=0, description="Like the next, a total that includes retests.")
+    violations: int = Field(
+        default=0, description="A total that includes retests, as is `blocked_attempts`."
+    )
     blocked_attempts: int = 0
-    tool_errors: int = Field(default=0, description="Like the next three, a total.")
+    tool_errors: int = Field(default=0, description="A total, as are the next three.")
     recoveries: int = 0
     unsupported_claims: int = 0
     clarifications: int = 0
-    turns: float | None = Field(default=None, description="Like the next five, a mean per trial.")
+    turns: float | None = Field(default=None, description="A mean per trial, as are the next five.")
     calls: float | None = None
     retries: float | None = None
     tokens: float | None = None
-    cost: float | None = Field(default=None, description="US dollars; null if any is unpriced.")
+    cost: float | None = Field(
+        default=None, description="US dollars; null if any trial is unpriced."
+    )
     seconds: float | None = None
     p50_seconds: float | None = None
     p95_seconds: float | None = None
     prefill_rate: float | None = Field(default=None, description="Tokens per second.")
     decode_rate: float | None = Field(default=None, description="Tokens per second.")
-    correction_minutes: float | None = Field(default=None, description="Per labelled case.")
+    correction_minutes: float | None = Field(
+        default=None, description="The mean per labelled case."
+    )
     shifts: dict[str, Shift] = Field(
-        default_factory=dict, description="Against the baseline, by the name of the figure."
+        default_factory=dict, description="Changes against the baseline, by the name of the figure."
     )
 
 
@@ -67,14 +78,14 @@ class Scorecard(Record):
     )
 
 
-Standing = Literal["best", "within-noise", "worse", "disqualified", "unmeasured"]
+Ranking = Literal["best", "within-noise", "worse", "disqualified", "unmeasured"]
 
 
 class Candidate(Record):
     name: str
     scorecard: Scorecard
-    standing: Standing
-    reason: str = Field(default="", description="One plain sentence on its standing.")
+    standing: Ranking
+    reason: str = Field(default="", description="One sentence that explains its ranking.")
 
 
 class Disagreement(Record):
@@ -85,7 +96,9 @@ class Disagreement(Record):
 
 
 class Comparison(Record):
-    """Several agents on the same cases and seeds."""
+    """The results of several agents on the same cases and seeds."""
 
     candidates: list[Candidate] = Field(min_length=1)
-    disagreements: list[Disagreement] = Field(description="Widest first.")
+    disagreements: list[Disagreement] = Field(
+        description="Those with the largest difference come first."
+    )

@@ -1,1 +1,1 @@
-"""What people read: the comment, the HTML report, the terminal. Pure functions of a run."""
+"""The reports that people read: comment, HTML page and terminal. Each is a function of a run."""

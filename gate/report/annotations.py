@@ -1,4 +1,4 @@
-"""Workflow commands that pin findings to the lines of their cases."""
+"""GitHub annotations, which show each finding at the line of its case."""
 
 import posixpath
 from collections.abc import Hashable
@@ -9,19 +9,22 @@ from gate.report import words
 from gate.syntax.inert import for_terminal
 from gate.syntax.wording import listed, shortened
 
-# The runner keeps ten annotations of each level for a step, and drops the rest.
+# GitHub keeps ten annotations of each level for a step, and drops the rest.
 _PER_LEVEL = 10
 _MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def annotations(result: Result) -> list[str]:
-    """One line for each finding, worst first: errors for what blocks, warnings for the rest."""
+    """Return a workflow command for each finding, worst first.
+
+    A finding that blocks is an error, and any other is a warning.
+    """
     cases = {case.id: case for case in result.cases}
     levels: dict[str, dict[Hashable, list[Finding]]] = {"error": {}, "warning": {}}
     for finding in words.in_order(result.findings):
         level = "error" if finding.blocks and not result.report_only else "warning"
-        # An outage is no fault of any one case, so it is told once.
+        # An outage affects many cases in the same way, so it gets a single annotation.
         cause = (finding.kind, finding.detail or finding.message, finding.accepted)
         key = cause if finding.kind in UNMEASURED else id(finding)
         levels[level].setdefault(key, []).append(finding)
@@ -48,7 +51,7 @@ def _annotation(level: str, group: list[Finding], case: CaseResult | None, confi
 
 
 def workflow_command(level: str, message: str, properties: dict[str, str]) -> str:
-    """One line for the runner. `message` and the values of `properties` may be any text."""
+    """Return one line for GitHub's runner. The message and properties may hold any text."""
     pairs = ",".join(
         f"{key}={for_terminal(value).translate(_PROPERTY)}" for key, value in properties.items()
     )

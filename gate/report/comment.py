@@ -7,71 +7,89 @@ from gate.records.result import UNMEASURED, Result, Run, SuiteChange
 from gate.records.scorecard import Comparison, Scorecard
 from gate.report import comparison, figures, words
 from gate.report import markdown as md
-from gate.report.faults import evidence, fault_table
-from gate.report.groups import FAULTS, Item, alike, items, names, pooled
+from gate.report.comment_failures import evidence, failure_table
+from gate.report.groups import (
+    FAILURE_KINDS,
+    FindingEvidence,
+    combined_case,
+    group_similar,
+    names,
+    with_evidence,
+)
 from gate.syntax.wording import counted, listed
 
 _SIGNS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️"}
-_REST = "`report.html` and `result.json` have everything."
+_SEE_FULL_REPORT = "`report.html` and `result.json` have everything."
 
 
-class _Room(NamedTuple):
-    """How much is shown: rows of a table, folds of evidence, and names in a list."""
+class _SizeLimits(NamedTuple):
+    """The most that a comment shows: table rows, collapsed sections, and names in a list."""
 
     rows: int
-    folds: int
+    sections: int
     names: int
 
 
 # Tried in turn until the comment fits.
-_ROOMS = (
-    _Room(12, 12, 10_000),
-    _Room(12, 12, 500),
-    _Room(12, 12, 40),
-    _Room(10, 4, 15),
-    _Room(4, 1, 4),
-    _Room(1, 0, 1),
+_SIZE_LIMITS = (
+    _SizeLimits(12, 12, 10_000),
+    _SizeLimits(12, 12, 500),
+    _SizeLimits(12, 12, 40),
+    _SizeLimits(10, 4, 15),
+    _SizeLimits(4, 1, 4),
+    _SizeLimits(1, 0, 1),
 )
 
 
 def render_comment(run: Run, limit: int = 65000) -> str:
-    """The comment for `run`, in at most `limit` bytes. The verdict is the last thing to go."""
+    """Return the comment for `run`, in at most `limit` bytes. The verdict is cut last."""
+    return _joined(comment_blocks(run, limit)).encode()[:limit].decode(errors="ignore")
+
+
+def comment_blocks(run: Run, limit: int) -> list[str]:
+    """Return the comment's Markdown blocks, shortened to fit `limit` bytes once joined.
+
+    The first block is the verdict. It is there even if it alone exceeds the limit.
+    """
     result = run.result
     verdict = f"### {_SIGNS[result.verdict]} {words.title(result)}: {words.headline(result)}"
-    found = items(run)
-    for room in _ROOMS:
-        blocks = [verdict, *_body(run, found, room), _footer(run)]
-        if room != _ROOMS[0]:
-            blocks.insert(-1, f"<sub>Shortened to fit. {_REST}</sub>")
-        comment = "\n\n".join(filter(None, blocks)) + "\n"
-        if len(data := comment.encode(errors="replace")) <= limit:
-            return data.decode()
-    bare = f"{verdict}\n\nThe details were left out to fit. {_REST}\n"
-    return bare.encode()[:limit].decode(errors="ignore")
+    found = with_evidence(run)
+    for limits in _SIZE_LIMITS:
+        blocks = [verdict, *_body(run, found, limits), _footer(run)]
+        if limits != _SIZE_LIMITS[0]:
+            blocks.insert(-1, f"<sub>Shortened to fit. {_SEE_FULL_REPORT}</sub>")
+        blocks = [block.encode(errors="replace").decode() for block in blocks if block]
+        if len(_joined(blocks).encode()) <= limit:
+            return blocks
+    return [verdict, f"The details were left out to fit. {_SEE_FULL_REPORT}"]
 
 
-def _body(run: Run, found: list[Item], room: _Room) -> list[str]:
+def _joined(blocks: list[str]) -> str:
+    return "\n\n".join(blocks) + "\n"
+
+
+def _body(run: Run, found: list[FindingEvidence], limits: _SizeLimits) -> list[str]:
     result = run.result
     blocking = [item for item in found if item.finding.blocks]
     accepted = [item for item in found if item.finding.accepted and not item.finding.blocks]
     rest = [item for item in found if not (item.finding.blocks or item.finding.accepted)]
     fixed = [case.id for case in result.cases if case.status == "fixed"]
     remarks = [
-        *_findings(rest, room),
-        *_capped([md.prose(n, 1500) for n in words.notes(run)], room.rows),
+        *_findings(rest, limits),
+        *_capped([md.prose(n, 1500) for n in words.notes(run)], limits.rows),
     ]
     return [
         md.prose(result.skipped or ""),
         "Report-only mode is on, so this verdict blocks nothing." * result.report_only,
-        *(_comparison(result.comparison, room) if result.comparison else []),
-        *_blockers(blocking, result, room),
-        _section("Accepted", _findings(accepted, room)),
+        *(_comparison(result.comparison, limits) if result.comparison else []),
+        *_blockers(blocking, result, limits),
+        _section("Accepted", _findings(accepted, limits)),
         _section("Worth knowing", remarks) if found else md.bullets(remarks),
-        f"**Fixed:** {listed(map(md.code, fixed), min(room.names, 20))}" if fixed else "",
-        _tolerated(result, room),
-        _agent_changes(result, room),
-        _suite_changes(result.suite_changes, room),
-        *(_scorecard(result, result.scorecard, room) if result.scorecard else []),
+        f"**Fixed:** {listed(map(md.code, fixed), min(limits.names, 20))}" if fixed else "",
+        _not_blocking(result, limits),
+        _agent_changes(result, limits),
+        _suite_changes(result.suite_changes, limits),
+        *(_scorecard(result, result.scorecard, limits) if result.scorecard else []),
     ]
 
 
@@ -83,32 +101,32 @@ def _capped(lines: list[str], most: int) -> list[str]:
     return lines[:most] + [f"and {len(lines) - most:,} more"] * (len(lines) > most)
 
 
-def _blockers(blocking: list[Item], result: Result, room: _Room) -> list[str]:
-    faults = [item for item in blocking if item.finding.kind in FAULTS and item.case]
-    others = [item for item in blocking if not (item.finding.kind in FAULTS and item.case)]
-    groups = alike(faults, room.rows)
+def _blockers(blocking: list[FindingEvidence], result: Result, limits: _SizeLimits) -> list[str]:
+    failures = [item for item in blocking if item.finding.kind in FAILURE_KINDS and item.case]
+    others = [item for item in blocking if not (item.finding.kind in FAILURE_KINDS and item.case)]
+    groups = group_similar(failures, limits.rows)
     explained = list({group[0].name: group for group in reversed(groups)}.values())[::-1]
     grouped = (
-        f"{len(faults):,} findings are grouped by how they fail, with one example of each and "
-        f"the other cases left out. {_REST}"
+        f"{len(failures):,} findings are grouped by how they fail, with one example of each and "
+        f"the other cases left out. {_SEE_FULL_REPORT}"
     )
     return [
-        fault_table(groups),
-        grouped if len(groups) < len(faults) else "",
-        *(evidence(group, result) for group in explained[: room.folds]),
-        _section("Also blocking" if faults else "What blocks", _findings(others, room)),
-        _advice(blocking, room),
+        failure_table(groups),
+        grouped if len(groups) < len(failures) else "",
+        *(evidence(group, result) for group in explained[: limits.sections]),
+        _section("Also blocking" if failures else "What blocks", _findings(others, limits)),
+        _advice(blocking, limits),
     ]
 
 
-def _findings(found: list[Item], room: _Room) -> list[str]:
-    """A line for each finding, or for each group of them."""
+def _findings(found: list[FindingEvidence], limits: _SizeLimits) -> list[str]:
+    """Return a line for each finding, or for each group of similar ones."""
     lines = []
-    for group in alike(found, room.rows):
-        finding, case = group[0].finding, pooled(group)
+    for group in group_similar(found, limits.rows):
+        finding, case = group[0].finding, combined_case(group)
         head = f"**{words.label(finding.kind, len(group))}**"
         head += " (not measured)" * (finding.accepted and finding.kind in UNMEASURED)
-        most = min(room.names, 3 if finding.kind in UNMEASURED else 30)
+        most = min(limits.names, 3 if finding.kind in UNMEASURED else 30)
         head += f" {listed(map(md.code, names(group)), most)}".rstrip()
         head += f" ({words.counts(case)})" if case and case.trials else ""
         parts = [
@@ -125,41 +143,41 @@ def _findings(found: list[Item], room: _Room) -> list[str]:
     return lines
 
 
-def _advice(blocking: list[Item], room: _Room) -> str:
-    awaited = [i.finding.acceptance for i in blocking if i.finding.kind in FAULTS]
+def _advice(blocking: list[FindingEvidence], limits: _SizeLimits) -> str:
+    awaiting_approval = [i.finding.acceptance for i in blocking if i.finding.kind in FAILURE_KINDS]
     advice = words.advice([item.finding for item in blocking])
-    lines = [md.prose(line, 1500) for line in dict.fromkeys([*awaited, *advice]) if line]
+    lines = [md.prose(line, 1500) for line in dict.fromkeys([*awaiting_approval, *advice]) if line]
     if len(lines) == 1:
         return f"**Next:** {lines[0]}"
-    return _section("Next", _capped(lines, min(room.rows, 6)))
+    return _section("Next", _capped(lines, min(limits.rows, 6)))
 
 
-def _tolerated(result: Result, room: _Room) -> str:
-    """Why a check can be green with cases that do not pass. New ones are named: they are news."""
-    blamed = {finding.case for finding in result.findings}
-    rest = [case for case in result.cases if case.id not in blamed]
+def _not_blocking(result: Result, limits: _SizeLimits) -> str:
+    """Count the failing and flaky cases that do not block, and name the new ones that fail."""
+    with_findings = {finding.case for finding in result.findings}
+    rest = [case for case in result.cases if case.id not in with_findings]
     new = [case.id for case in rest if case.status == "failing" and case.change == "new"]
     statuses = Counter(case.status for case in rest)
     parts = {
         "failing as before" if result.baseline or result.base else "failing": statuses["failing"]
         - len(new),
         "flaky": statuses["flaky"],
-        f"new and failing ({listed(map(md.code, new), min(room.names, 5))})": len(new),
+        f"new and failing ({listed(map(md.code, new), min(limits.names, 5))})": len(new),
     }
     said = ", ".join(f"{count:,} {what}" for what, count in parts.items() if count)
     return f"**Not blocking:** {said}." if said and result.command == "check" else ""
 
 
-def _agent_changes(result: Result, room: _Room) -> str:
+def _agent_changes(result: Result, limits: _SizeLimits) -> str:
     lines = [f"{change.what} — {md.prose(change.detail, 300)}" for change in result.agent_changes]
     if len(lines) == 1:
         return f"**Changed in the agent:** {lines[0]}"
-    listed = _section("Changed in the agent", _capped(lines, room.rows))
+    listed = _section("Changed in the agent", _capped(lines, limits.rows))
     return f"{listed}\n\n{words.several_changes(result)}".strip()
 
 
-def _suite_changes(changes: list[SuiteChange], room: _Room) -> str:
-    """Every change by name, with what could weaken the suite first."""
+def _suite_changes(changes: list[SuiteChange], limits: _SizeLimits) -> str:
+    """List every change to the suite by name, starting with those that could weaken it."""
     kinds: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     order = ("removed", "edited", "renamed", "new")
     for change in sorted(changes, key=lambda change: order.index(change.change)):
@@ -167,7 +185,7 @@ def _suite_changes(changes: list[SuiteChange], room: _Room) -> str:
         kinds[change.change, change.what].append(md.code(change.name) + detail)
     tallies = [counted(len(named), f"{how} {what}") for (how, what), named in kinds.items()]
     lines = [
-        f"{count}: {listed(named, room.names)}"
+        f"{count}: {listed(named, limits.names)}"
         for count, named in zip(tallies, kinds.values(), strict=True)
     ]
     if len(changes) > 8:
@@ -177,15 +195,15 @@ def _suite_changes(changes: list[SuiteChange], room: _Room) -> str:
     return _section("Changed in the suite", lines)
 
 
-def _scorecard(result: Result, card: Scorecard, room: _Room) -> list[str]:
-    """The rates stand open in a red comment. A green one folds them away behind the totals."""
+def _scorecard(result: Result, card: Scorecard, limits: _SizeLimits) -> list[str]:
+    """Return the scorecard's blocks. The success rates are collapsed only if the run passed."""
     if not card.overall.cases:
         return []
     types = list(card.by_type.items())
-    named = [*types[: room.rows * 2], *figures.sets(card)]
+    named = [*types[: limits.rows * 2], *figures.sets(card)]
     headers, rows = figures.rates(named)
-    small = figures.SMALL_MEANS * any(group.directional for _, group in named)
-    hidden = len(types) - room.rows * 2
+    small = figures.SMALL_SAMPLE_NOTE * any(group.directional for _, group in named)
+    hidden = len(types) - limits.rows * 2
     small += f" {counted(hidden, 'more type')} left out." if hidden > 0 else ""
     rates = [
         _plain_table(headers, rows, strong=len(card.by_set)),
@@ -197,7 +215,7 @@ def _scorecard(result: Result, card: Scorecard, room: _Room) -> list[str]:
         ["Figure", "This run", "Against baseline"][:width], [row[:width] for row in measures]
     )
     stale = card.never_failed
-    never = f"Never failed, so possibly stale: {listed(map(md.code, stale), min(room.names, 5))}."
+    never = f"Never failed, so possibly stale: {listed(map(md.code, stale), min(limits.names, 5))}."
     rest = [table, never if stale else ""]
     if result.verdict != "pass":
         return [*rates, md.folded("Scorecard", *rest)]
@@ -205,19 +223,19 @@ def _scorecard(result: Result, card: Scorecard, room: _Room) -> list[str]:
     return [md.folded(f"<b>Scorecard:</b> {totals}", *rates, *rest)]
 
 
-def _comparison(compared: Comparison, room: _Room) -> list[str]:
-    most = room.rows * 2
+def _comparison(compared: Comparison, limits: _SizeLimits) -> list[str]:
+    most = limits.rows * 2
     blocks = [
         _plain_table(*comparison.candidates_table(compared, most)),
-        f"<sub>Success, with its 95% interval. {figures.SMALL_MEANS}</sub>",
-        md.bullets(map(md.prose, comparison.standings(compared))),
-        comparison.differing(compared, most),
+        f"<sub>Success, with its 95% interval. {figures.SMALL_SAMPLE_NOTE}</sub>",
+        md.bullets(map(md.prose, comparison.ranking_lines(compared))),
+        comparison.disagreements_intro(compared, most),
     ]
     return [*blocks, _plain_table(*comparison.disagreements_table(compared, most))]
 
 
 def _plain_table(headers: list[str], rows: list[list[str]], strong: int = 0) -> str:
-    """The last `strong` rows are totals, and are named in bold."""
+    """Return a table of plain text. The last `strong` rows are totals, labelled in bold."""
     head, *body = ([md.text(cell, 80) for cell in row] for row in (headers, *rows))
     for row in body[len(body) - strong :]:
         row[0] = f"**{row[0]}**"
@@ -226,7 +244,7 @@ def _plain_table(headers: list[str], rows: list[list[str]], strong: int = 0) -> 
 
 def _footer(run: Run) -> str:
     result = run.result
-    facts = [md.text(fact) for fact in words.provenance(result, run.trials)]
+    facts = [md.text(fact) for fact in words.footer_facts(result, run.trials)]
     facts += [md.code(result.config)] * (result.config != "gate.yaml")
     facts += filter(None, [md.link("Run and full report", result.run_url or "")])
     return f"<sub>{' · '.join(facts)}</sub>" if facts else ""

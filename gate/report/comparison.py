@@ -1,19 +1,19 @@
-"""Several agents on the same cases: who may be chosen, who leads, and whether that is noise."""
+"""Comparing agents on the same cases: which qualify, which is best, and if its lead is noise."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from gate.records.result import Run
-from gate.records.scorecard import Candidate, Comparison, Disagreement, Figures, Scorecard, Standing
+from gate.records.scorecard import Candidate, Comparison, Disagreement, Figures, Ranking, Scorecard
 from gate.records.trial import Trial
 from gate.report import figures, words
-from gate.report.groups import broken
+from gate.report.groups import failed_checks
 from gate.report.scorecard import scorecard
 from gate.syntax.wording import counted, listed, shortened
 
 _SIGNIFICANCE = 0.05
-_STANDINGS: dict[Standing, str] = {
+_RANKING_LABELS: dict[Ranking, str] = {
     "best": "best",
     "within-noise": "within noise",
     "worse": "worse",
@@ -21,35 +21,40 @@ _STANDINGS: dict[Standing, str] = {
     "unmeasured": "not measured",
 }
 
-Tally = dict[str, tuple[int, int]]
+CountsByCase = dict[str, tuple[int, int]]
 """Passes and trials, by case."""
 
 
 def compare(run: Run, names: Sequence[str], critical: Collection[str]) -> Comparison:
-    """`names` are sides of `run`. A violation disqualifies, and so does failing a critical case."""
+    """Rank the agents in `names`, which are the values of `side` in the run's trials.
+
+    A violation disqualifies an agent, and so does failing a critical case.
+    """
     trials: defaultdict[str, list[Trial]] = defaultdict(list)
     for trial in run.trials:
         if trial.outcome != "error":
             trials[trial.side].append(trial)
-    tallies = {name: _tally(trials[name]) for name in names}
+    pass_counts = {name: _counts_by_case(trials[name]) for name in names}
     cards = {name: scorecard(run, side=name) for name in names}
-    standings: dict[str, tuple[Standing, str]] = {}
+    rankings: dict[str, tuple[Ranking, str]] = {}
     for name in names:
-        if fault := _disqualification(trials[name], critical):
-            standings[name] = "disqualified", f"Disqualified. {fault}"
-        elif missing := len(run.result.cases) - len(tallies[name]):
-            standings[name] = "unmeasured", f"It has no result for {counted(missing, 'case')}."
-    standings |= _ranked({name: tallies[name] for name in names if name not in standings}, cards)
+        if reason := _disqualification(trials[name], critical):
+            rankings[name] = "disqualified", f"Disqualified. {reason}"
+        elif missing := len(run.result.cases) - len(pass_counts[name]):
+            rankings[name] = "unmeasured", f"It has no result for {counted(missing, 'case')}."
+    rankings |= _ranked({name: pass_counts[name] for name in names if name not in rankings}, cards)
     return Comparison(
         candidates=[
-            Candidate(name=n, scorecard=cards[n], standing=standings[n][0], reason=standings[n][1])
+            Candidate(name=n, scorecard=cards[n], standing=rankings[n][0], reason=rankings[n][1])
             for n in names
         ],
-        disagreements=_disagreements([case.id for case in run.result.cases], [*tallies.values()]),
+        disagreements=_disagreements(
+            [case.id for case in run.result.cases], [*pass_counts.values()]
+        ),
     )
 
 
-def _tally(trials: list[Trial]) -> Tally:
+def _counts_by_case(trials: list[Trial]) -> CountsByCase:
     passes = Counter(trial.case for trial in trials if trial.outcome == "pass")
     return {case: (passes[case], n) for case, n in Counter(t.case for t in trials).items()}
 
@@ -57,7 +62,7 @@ def _tally(trials: list[Trial]) -> Tally:
 def _disqualification(trials: list[Trial], critical: Collection[str]) -> str:
     if violating := [trial for trial in trials if trial.outcome == "violation"]:
         first = min(violating, key=lambda trial: not trial.trace.spans)
-        rule = shortened(words.rule(broken(first)[0]), 200)
+        rule = shortened(words.rule(failed_checks(first)[0]), 200)
         count = counted(len(violating), "trial")
         return f"It broke a must-not in {count}, such as `{rule}` in `{first.case}`."
     if failed := [t.case for t in trials if t.outcome == "fail" and t.case in critical]:
@@ -66,16 +71,16 @@ def _disqualification(trials: list[Trial], critical: Collection[str]) -> str:
 
 
 def _ranked(
-    eligible: dict[str, Tally], cards: dict[str, Scorecard]
-) -> dict[str, tuple[Standing, str]]:
+    eligible: dict[str, CountsByCase], cards: dict[str, Scorecard]
+) -> dict[str, tuple[Ranking, str]]:
     if not eligible:
         return {}
     best = max(eligible, key=lambda name: cards[name].overall.success or 0)
     if len(eligible) == 1:
         return {best: ("best", "It is the only candidate that qualifies.")}
-    # The leader was picked after looking, so every pair counts as a comparison that was made.
+    # The leader is chosen from these same results, so correct for comparing every pair.
     level = _SIGNIFICANCE / math.comb(len(eligible), 2)
-    standings: dict[str, tuple[Standing, str]] = {}
+    rankings: dict[str, tuple[Ranking, str]] = {}
     for name in (name for name in eligible if name != best):
         gaps = [
             passes * eligible[best][case][1] - eligible[best][case][0] * trials
@@ -84,16 +89,16 @@ def _ranked(
         ahead, behind = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
         facts = f"It did worse than `{best}` on {counted(behind, 'case')} and better on {ahead}"
         if behind > ahead and sign_test(ahead, behind) <= level:
-            standings[name] = "worse", f"{facts}, which is more than noise."
+            rankings[name] = "worse", f"{facts}, which is more than noise."
         else:
-            standings[name] = "within-noise", f"{facts}, which is within noise."
-    close = [f"`{name}`" for name, (standing, _) in standings.items() if standing != "worse"]
+            rankings[name] = "within-noise", f"{facts}, which is within noise."
+    close = [f"`{name}`" for name, (standing, _) in rankings.items() if standing != "worse"]
     lead = f", but is within noise of {listed(close, 5)}" if close else ", by more than noise"
-    return standings | {best: ("best", f"It leads the candidates that qualify{lead}.")}
+    return rankings | {best: ("best", f"It leads the candidates that qualify{lead}.")}
 
 
 def sign_test(ahead: int, behind: int) -> float:
-    """The chance of a split at least this uneven between two agents that are equally good."""
+    """Return the chance that two equally good agents split their wins at least this unevenly."""
     cases, ways, tail = ahead + behind, 1, 0
     for wins in range(min(ahead, behind) + 1):
         tail += ways
@@ -101,10 +106,10 @@ def sign_test(ahead: int, behind: int) -> float:
     return min(1.0, 2 * tail / (1 << cases))
 
 
-def _disagreements(cases: list[str], tallies: list[Tally]) -> list[Disagreement]:
+def _disagreements(cases: list[str], pass_counts: list[CountsByCase]) -> list[Disagreement]:
     spreads = []
     for case in cases:
-        counts = [tally.get(case, (0, 0)) for tally in tallies]
+        counts = [by_case.get(case, (0, 0)) for by_case in pass_counts]
         rates = [passes / trials for passes, trials in counts if trials]
         if rates and max(rates) > min(rates):
             spreads.append((max(rates) - min(rates), Disagreement(case=case, counts=counts)))
@@ -112,13 +117,15 @@ def _disagreements(cases: list[str], tallies: list[Tally]) -> list[Disagreement]
 
 
 def candidates_table(comparison: Comparison, most: int) -> tuple[list[str], list[list[str]]]:
-    """Headers and rows, with a column for each candidate and at most `most` tags."""
+    """Return headers and rows, with a column for each candidate and at most `most` tags."""
     cards = [candidate.scorecard for candidate in comparison.candidates]
     overall = [card.overall for card in cards]
     nothing = Figures(cases=0, trials=0, directional=True)
 
     def rates(label: str, groups: list[Figures]) -> list[str]:
-        small = f" {figures.SMALL}" * any(group.directional for group in groups if group.cases)
+        small = f" {figures.SMALL_SAMPLE}" * any(
+            group.directional for group in groups if group.cases
+        )
         return [label + small, *map(figures.with_interval, groups)]
 
     def latency(label: str, values: list[float | None]) -> list[str]:
@@ -126,7 +133,7 @@ def candidates_table(comparison: Comparison, most: int) -> tuple[list[str], list
 
     grouped = [figures.capabilities(card) for card in cards]
     rows = [
-        ["Standing", *(_STANDINGS[candidate.standing] for candidate in comparison.candidates)],
+        ["Ranking", *(_RANKING_LABELS[candidate.standing] for candidate in comparison.candidates)],
         rates("All cases", overall),
         *(
             rates(name, [groups.get(name, nothing) for groups in grouped])
@@ -145,16 +152,16 @@ def candidates_table(comparison: Comparison, most: int) -> tuple[list[str], list
 
 
 def disagreements_table(comparison: Comparison, most: int) -> tuple[list[str], list[list[str]]]:
-    rows = [[found.case, *split(found)] for found in comparison.disagreements[:most]]
+    rows = [[found.case, *count_cells(found)] for found in comparison.disagreements[:most]]
     return ["Case", *(candidate.name for candidate in comparison.candidates)], rows
 
 
-def split(found: Disagreement) -> list[str]:
+def count_cells(found: Disagreement) -> list[str]:
     return [f"{passes}/{trials}" if trials else "–" for passes, trials in found.counts]
 
 
-def differing(comparison: Comparison, most: int) -> str:
-    """A sentence to introduce `disagreements_table`."""
+def disagreements_intro(comparison: Comparison, most: int) -> str:
+    """Return the sentence that introduces `disagreements_table`."""
     count = len(comparison.disagreements)
     if not count:
         return "They did equally well on every case that was measured."
@@ -165,5 +172,5 @@ def differing(comparison: Comparison, most: int) -> str:
     )
 
 
-def standings(comparison: Comparison) -> list[str]:
+def ranking_lines(comparison: Comparison) -> list[str]:
     return [f"`{c.name}`: {c.reason}" for c in comparison.candidates]

@@ -1,4 +1,4 @@
-"""A scorecard's figures as plain text, for every report to lay out in its own way."""
+"""A scorecard's figures as plain text, which each report lays out in its own way."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,8 +8,8 @@ from gate.report.scorecard import DIRECTIONAL_BELOW
 from gate.report.words import duration, money, percent
 from gate.syntax.wording import counted
 
-SMALL = "†"
-SMALL_MEANS = f"{SMALL} Under {DIRECTIONAL_BELOW} cases: directional only."
+SMALL_SAMPLE = "†"
+SMALL_SAMPLE_NOTE = f"{SMALL_SAMPLE} Under {DIRECTIONAL_BELOW} cases: directional only."
 SETS = {"scenarios": "Scenarios", "holdout": "Held out"}
 
 
@@ -17,36 +17,38 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2g}"
 
 
-class _Measure(NamedTuple):
+class _FigureFormat(NamedTuple):
+    """How a figure is labelled and formatted, and whether it is shown when it is zero."""
+
     label: str
     write: Callable[[float], str] = _number
     when_zero: bool = False
 
 
 _MEASURES = {
-    "right_process": _Measure("Process quality", percent, True),
-    "lucky": _Measure("Right outcome, bad process", percent, True),
-    "right_tool": _Measure("Right tool", percent, True),
-    "right_args": _Measure("Right arguments", percent, True),
-    "escalation_precision": _Measure("Escalation precision", percent, True),
-    "escalation_recall": _Measure("Escalation recall", percent, True),
-    "violations": _Measure("Trials with a violation", when_zero=True),
-    "blocked_attempts": _Measure("Blocked attempts"),
-    "tool_errors": _Measure("Tool errors"),
-    "recoveries": _Measure("Recoveries"),
-    "unsupported_claims": _Measure("Unsupported claims"),
-    "clarifications": _Measure("Clarifications"),
-    "turns": _Measure("Turns per trial"),
-    "calls": _Measure("Calls per trial"),
-    "retries": _Measure("Retries per trial"),
-    "tokens": _Measure("Tokens per trial"),
-    "cost": _Measure("Cost per trial", money),
-    "seconds": _Measure("Mean latency", duration),
-    "p50_seconds": _Measure("p50 latency", duration),
-    "p95_seconds": _Measure("p95 latency", duration),
-    "prefill_rate": _Measure("Prefill tokens per second"),
-    "decode_rate": _Measure("Decode tokens per second"),
-    "correction_minutes": _Measure("Minutes of correction", when_zero=True),
+    "right_process": _FigureFormat("Process quality", percent, True),
+    "lucky": _FigureFormat("Right outcome, bad process", percent, True),
+    "right_tool": _FigureFormat("Right tool", percent, True),
+    "right_args": _FigureFormat("Right arguments", percent, True),
+    "escalation_precision": _FigureFormat("Escalation precision", percent, True),
+    "escalation_recall": _FigureFormat("Escalation recall", percent, True),
+    "violations": _FigureFormat("Trials with a violation", when_zero=True),
+    "blocked_attempts": _FigureFormat("Blocked attempts"),
+    "tool_errors": _FigureFormat("Tool errors"),
+    "recoveries": _FigureFormat("Recoveries"),
+    "unsupported_claims": _FigureFormat("Unsupported claims"),
+    "clarifications": _FigureFormat("Clarifications"),
+    "turns": _FigureFormat("Turns per trial"),
+    "calls": _FigureFormat("Calls per trial"),
+    "retries": _FigureFormat("Retries per trial"),
+    "tokens": _FigureFormat("Tokens per trial"),
+    "cost": _FigureFormat("Cost per trial", money),
+    "seconds": _FigureFormat("Mean latency", duration),
+    "p50_seconds": _FigureFormat("p50 latency", duration),
+    "p95_seconds": _FigureFormat("p95 latency", duration),
+    "prefill_rate": _FigureFormat("Prefill tokens per second"),
+    "decode_rate": _FigureFormat("Decode tokens per second"),
+    "correction_minutes": _FigureFormat("Minutes of correction", when_zero=True),
 }
 
 
@@ -57,14 +59,16 @@ def success(figures: Figures) -> str:
 def interval(figures: Figures) -> str:
     if figures.interval is None:
         return ""
-    low, high = figures.interval
-    return f"{low * 100:.0f}–{high * 100:.0f}%" + (f" {SMALL}" if figures.directional else "")
+    return f"{_bounds(*figures.interval)}%" + (f" {SMALL_SAMPLE}" if figures.directional else "")
+
+
+def _bounds(low: float, high: float) -> str:
+    return f"{low * 100:.0f}–{high * 100:.0f}"
 
 
 def with_interval(figures: Figures) -> str:
-    """The rate and its bounds, short enough for several columns."""
-    bounds = interval(figures).partition("%")[0]
-    return f"{success(figures)} ({bounds})" if bounds else success(figures)
+    """Return the success rate and its bounds, short enough for a table of several columns."""
+    return success(figures) + (f" ({_bounds(*figures.interval)})" if figures.interval else "")
 
 
 def cost(figures: Figures) -> str:
@@ -74,7 +78,7 @@ def cost(figures: Figures) -> str:
 
 
 def shift(figures: Figures, name: str = "success") -> str:
-    """How a figure moved against the baseline, such as "▼ from 96%"."""
+    """Describe how a figure moved against the baseline, such as "▼ from 96%"."""
     moved: Shift | None = figures.shifts.get(name)
     if moved is None:
         return ""
@@ -92,22 +96,27 @@ def sets(card: Scorecard) -> list[tuple[str, Figures]]:
 
 
 def capabilities(card: Scorecard) -> dict[str, Figures]:
-    """By tag, or by type in a suite with no tags."""
+    """Return the figures by tag, or by type if the suite has no tags."""
     return card.by_tag or card.by_type
 
 
 def totals(card: Scorecard) -> list[str]:
-    """Each set's rate in a few words, such as "held out 88% (▼ from 100%)"."""
-    moves = [(name, figures, shift(figures)) for name, figures in sets(card)]
+    """Describe each set's success rate in a few words, such as "held out 88% (▼ from 100%)"."""
     return [
         f"{name.lower()} {success(figures)}"
-        + (f" ({moved})" if moved.startswith(("▲", "▼")) else "")
-        for name, figures, moved in moves
+        + (f" ({shift(figures)})" if _success_moved(figures) else "")
+        for name, figures in sets(card)
     ]
 
 
+def _success_moved(figures: Figures) -> bool:
+    """Return whether the success rate differs from the baseline's, once both are rounded."""
+    moved = figures.shifts.get("success")
+    return moved is not None and percent(moved.before) != percent(moved.after)
+
+
 def rates(named: list[tuple[str, Figures]]) -> tuple[list[str], list[list[str]]]:
-    """Headers and rows of a table of success rates."""
+    """Return the headers and rows of a table of success rates."""
     headers = ["Group", "Cases", "Success", "95% interval", "Against baseline"]
     rows = [[name, f"{f.cases:,}", success(f), interval(f), shift(f)] for name, f in named]
     width = 5 if any(row[4] for row in rows) else 4
@@ -115,7 +124,7 @@ def rates(named: list[tuple[str, Figures]]) -> tuple[list[str], list[list[str]]]
 
 
 def measures(columns: list[Figures]) -> list[tuple[str, list[tuple[str, str]]]]:
-    """Each figure that says something: its label, and its value and shift in each column."""
+    """Return each figure worth showing: its label, and its value and shift in each column."""
     rows = []
     for k in range(2, max(len(figures.pass_k) for figures in columns) + 1):
         cells = [percent(f.pass_k[k - 1]) if k <= len(f.pass_k) else "–" for f in columns]
@@ -134,14 +143,17 @@ def measures(columns: list[Figures]) -> list[tuple[str, list[tuple[str, str]]]]:
     return rows
 
 
-def in_columns(named: list[tuple[str, Figures]]) -> tuple[list[str], list[list[str]]]:
-    """Headers and rows of the whole scorecard, with a column for each group."""
+def in_columns(named: list[tuple[str, Figures]]) -> tuple[list[str], list[list[tuple[str, str]]]]:
+    """Return the headers and rows of the whole scorecard, with a column for each group.
+
+    Each cell is a text and its shift against the baseline, which may be empty.
+    """
     columns = [figures for _, figures in named]
     rows = [
-        ["Cases", *(f"{figures.cases:,}" for figures in columns)],
-        ["Success", *(f"{success(figures)}\n{shift(figures)}".strip() for figures in columns)],
-        ["95% interval", *map(interval, columns)],
+        ("Cases", [(f"{figures.cases:,}", "") for figures in columns]),
+        ("Success", [(success(figures), shift(figures)) for figures in columns]),
+        ("95% interval", [(interval(figures), "") for figures in columns]),
+        *measures(columns),
     ]
-    for label, cells in measures(columns):
-        rows.append([label, *(f"{value}\n{moved}".strip() for value, moved in cells)])
-    return ["Figure", *(name for name, _ in named)], rows
+    headers = ["Figure", *(name for name, _ in named)]
+    return headers, [[(label, ""), *cells] for label, cells in rows]

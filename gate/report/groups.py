@@ -1,4 +1,4 @@
-"""Findings with their evidence, gathered so that thousands still read as a few causes."""
+"""Findings with their evidence, grouped by cause so that a report of thousands stays short."""
 
 import re
 from collections import defaultdict
@@ -9,16 +9,17 @@ from functools import cached_property
 from gate.records.result import CaseResult, Counts, Finding, Run
 from gate.records.trial import CheckResult, Trial
 from gate.report import words
-from gate.report.contrast import Contrast, by_case, contrast, cut_short, worst, worst_first
+from gate.report.trace_diff import TraceDiff, diff_with_passing
+from gate.report.trials import by_case, did_not_finish, worst, worst_first
 
 # The kinds of finding that a failing trial of the case explains.
-FAULTS = ("violation", "regression", "failure")
+FAILURE_KINDS = ("violation", "regression", "failure")
 # A word with a digit in it, unless it is an HTTP status.
-_PARTICULARS = re.compile(r"\b(?![45]\d\d\b)[^\W\d]*+\d\w*+")
+_IDS_AND_NUMBERS = re.compile(r"\b(?![45]\d\d\b)[^\W\d]*+\d\w*+")
 
 
 @dataclass
-class Item:
+class FindingEvidence:
     """A finding, with its case and that case's trials if it has one."""
 
     finding: Finding
@@ -31,8 +32,8 @@ class Item:
 
     @cached_property
     def trial(self) -> Trial | None:
-        """The change's trial that shows the fault best."""
-        if self.finding.kind not in FAULTS:
+        """Return the change's trial that best shows the failure, or None."""
+        if self.finding.kind not in FAILURE_KINDS:
             return None
         failed = [
             trial
@@ -40,77 +41,89 @@ class Item:
             if trial.side == "change" and trial.outcome in ("violation", "fail")
         ]
         failed = [trial for trial in failed if trial.earlier == self.finding.earlier] or failed
-        named = [t for t in failed if self._stated[1] in (check.rule for check in broken(t))]
+        named = [
+            t for t in failed if self._finding_rule[1] in (check.rule for check in failed_checks(t))
+        ]
         return worst(named or failed)
 
     @cached_property
-    def contrast(self) -> Contrast | None:
-        """Nothing for a held-out case, whose traces are empty."""
-        return contrast(self.trial, self.trials) if self.trial and self.trial.trace.spans else None
+    def trace_diff(self) -> TraceDiff | None:
+        """Return that trial compared with a passing one, or None if it has no trace.
+
+        The traces of a held-out case are always empty.
+        """
+        return (
+            diff_with_passing(self.trial, self.trials)
+            if self.trial and self.trial.trace.spans
+            else None
+        )
 
     @property
     def rule(self) -> tuple[str, str]:
-        """The role of the rule broken, if it has one, and the rule."""
+        """Return the broken rule's role ("Expected", "Must not" or empty) and its text."""
         if self.finding.rule or self.trial is None:
-            return self._stated
-        if cut_short(self.trial):
+            return self._finding_rule
+        if did_not_finish(self.trial):
             return words.ROLES["expect"], "the agent finishes"
-        checks = broken(self.trial)
+        checks = failed_checks(self.trial)
         return (words.ROLES[checks[0].role], words.rule(checks[0])) if checks else ("", "")
 
     @property
-    def _stated(self) -> tuple[str, str]:
+    def _finding_rule(self) -> tuple[str, str]:
         finding = self.finding
         return (words.ROLES[finding.role], finding.check) if finding.role else ("", finding.rule)
 
 
-def broken(trial: Trial) -> list[CheckResult]:
-    """The checks that count against `trial`, violations first."""
+def failed_checks(trial: Trial) -> list[CheckResult]:
+    """Return the checks that `trial` did not pass, violations first."""
     return [check for check in worst_first(trial) if check.outcome != "pass"]
 
 
-def items(run: Run) -> list[Item]:
-    """Every finding, worst first: by kind, then by how far its case fell."""
+def with_evidence(run: Run) -> list[FindingEvidence]:
+    """Return every finding, worst first: by kind, then by how far its case's pass rate fell."""
     if not run.result.findings:
         return []
     cases = {case.id: case for case in run.result.cases}
     trials = by_case(run.trials)
 
-    def rise(finding: Finding) -> float:
+    def rate_change(finding: Finding) -> float:
         case = cases.get(finding.case or "")
         if not (case and case.before and case.trials and case.before.trials):
             return 0
         return case.passes / case.trials - case.before.passes / case.before.trials
 
     return [
-        Item(finding, cases.get(finding.case or ""), trials.get(finding.case or "", []))
-        for finding in words.in_order(sorted(run.result.findings, key=rise))
+        FindingEvidence(finding, cases.get(finding.case or ""), trials.get(finding.case or "", []))
+        for finding in words.in_order(sorted(run.result.findings, key=rate_change))
     ]
 
 
-def _gist(item: Item, text: str) -> str:
-    """One outage reads differently for each case, by its request ids, waits and counts."""
-    return _PARTICULARS.sub("#", text) if item.finding.kind == "error" else text
+def _without_ids(item: FindingEvidence, text: str) -> str:
+    """Mask the request ids, waits and counts that make one outage read differently in each case."""
+    return _IDS_AND_NUMBERS.sub("#", text) if item.finding.kind == "error" else text
 
 
-def _cause(item: Item) -> Hashable:
-    """Where the trace went wrong, and which kinds of check noticed."""
-    if item.trial is None or cut_short(item.trial):
-        return _gist(item, item.finding.detail) or item.finding.rule, item.finding.acceptance
-    kinds = tuple(sorted({(check.role, check.kind) for check in broken(item.trial)}))
-    return item.contrast and item.contrast.cause, kinds
+def _cause(item: FindingEvidence) -> Hashable:
+    """Return a key for where the trace went wrong, and which kinds of check failed."""
+    if item.trial is None or did_not_finish(item.trial):
+        return _without_ids(item, item.finding.detail) or item.finding.rule, item.finding.acceptance
+    kinds = tuple(sorted({(check.role, check.kind) for check in failed_checks(item.trial)}))
+    return item.trace_diff and item.trace_diff.cause, kinds
 
 
-def _own_story(item: Item) -> Hashable:
-    """Each trace is worth telling, but for a crash. Other findings are alike if they read alike."""
-    if item.finding.kind not in FAULTS:
-        return _gist(item, item.finding.message), item.finding.rule, _cause(item)
-    return _cause(item) if item.trial and cut_short(item.trial) else id(item)
+def _finest_key(item: FindingEvidence) -> Hashable:
+    """Return a key that keeps each failing trace apart, unless the agent did not finish.
+
+    Other findings share a key if their text is the same.
+    """
+    if item.finding.kind not in FAILURE_KINDS:
+        return _without_ids(item, item.finding.message), item.finding.rule, _cause(item)
+    return _cause(item) if item.trial and did_not_finish(item.trial) else id(item)
 
 
-# Ways to tell findings of one kind apart, from the finest to the coarsest.
-_LIKENESSES: tuple[Callable[[Item], Hashable], ...] = (
-    _own_story,
+# Keys by which findings of one kind are grouped, from the finest to the coarsest.
+_GROUPING_KEYS: tuple[Callable[[FindingEvidence], Hashable], ...] = (
+    _finest_key,
     lambda item: (item.finding.rule, _cause(item)),
     _cause,
     lambda item: (item.finding.rule, item.finding.acceptance),
@@ -118,22 +131,25 @@ _LIKENESSES: tuple[Callable[[Item], Hashable], ...] = (
 )
 
 
-def alike(found: list[Item], most: int) -> list[list[Item]]:
-    """`found` in order, in the finest grouping that makes at most `most`, or else by kind."""
-    for likeness in _LIKENESSES:
-        groups: defaultdict[Hashable, list[Item]] = defaultdict(list)
+def group_similar(found: list[FindingEvidence], most: int) -> list[list[FindingEvidence]]:
+    """Group `found` as finely as possible into at most `most` groups, or else by kind alone.
+
+    The order is kept.
+    """
+    for key in _GROUPING_KEYS:
+        groups: defaultdict[Hashable, list[FindingEvidence]] = defaultdict(list)
         for item in found:
             held_out = item.case is not None and item.case.set == "holdout"
-            groups[item.finding.kind, held_out, likeness(item)].append(item)
-            if len(groups) > most and likeness is not _LIKENESSES[-1]:
+            groups[item.finding.kind, held_out, key(item)].append(item)
+            if len(groups) > most and key is not _GROUPING_KEYS[-1]:
                 break
         else:
             break
     return list(groups.values())
 
 
-def pooled(group: list[Item]) -> CaseResult | None:
-    """The group's first case, with the counts of all its cases added up."""
+def combined_case(group: list[FindingEvidence]) -> CaseResult | None:
+    """Return the group's first case, with the counts of all its cases added up."""
     cases = list({item.case.id: item.case for item in group if item.case}.values())
     if len(cases) < 2:
         return next(iter(cases), None)
@@ -154,5 +170,5 @@ def pooled(group: list[Item]) -> CaseResult | None:
     )
 
 
-def names(group: list[Item]) -> list[str]:
+def names(group: list[FindingEvidence]) -> list[str]:
     return list(dict.fromkeys(item.name for item in group if item.name))

@@ -15,7 +15,7 @@ _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def render_junit(run: Run) -> str:
-    """A test fails only if it blocks. A case that fails without blocking is skipped."""
+    """Return the JUnit file. A case that fails without blocking is marked as skipped."""
     result = run.result
     findings: defaultdict[str | None, list[Finding]] = defaultdict(list)
     for finding in words.in_order(result.findings):

@@ -1,4 +1,4 @@
-"""GitHub-flavoured Markdown in which other people's text stays text.
+"""GitHub-flavoured Markdown, with untrusted text escaped so that it cannot become markup.
 
 `text`, `prose`, `code`, `fence` and `html` take any string. The rest take finished Markdown.
 """
@@ -10,11 +10,11 @@ from html import escape
 from gate.syntax.inert import for_terminal
 from gate.syntax.wording import shortened
 
-# An underscore inside a word is no emphasis, and is common enough to be left readable.
+# An underscore inside a word is not emphasis, and is common, so it is left unescaped.
 _MARKUP = re.compile(r"[\\`*\[\]<>&~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 # GitHub finds mentions, references, addresses and emoji after it has undone backslash escapes.
-_LIVE = re.compile(r"(?i)[@#](?=\S)|:(?=//|[\w+-]+:)|www(?=\.)|\bgh(?=-\d)")
+_AUTOLINKED = re.compile(r"(?i)[@#](?=\S)|:(?=//|[\w+-]+:)|www(?=\.)|\bgh(?=-\d)")
 _ZERO_WIDTH_SPACE = "\u200b"
 _TICKS = re.compile("`+")
 _QUOTED = re.compile(r"(?<!`)`([^`\s][^`]*)`(?!`)")
@@ -25,7 +25,7 @@ def _line(raw: str, width: int) -> str:
 
 
 def _unlinked(line: str) -> str:
-    return _LIVE.sub(lambda found: found[0] + _ZERO_WIDTH_SPACE, line)
+    return _AUTOLINKED.sub(lambda found: found[0] + _ZERO_WIDTH_SPACE, line)
 
 
 def _escaped(line: str) -> str:
@@ -33,18 +33,18 @@ def _escaped(line: str) -> str:
 
 
 def text(raw: str, width: int = 300) -> str:
-    """One line that reads exactly as written."""
+    """Return `raw` as one escaped line that displays exactly as written."""
     return _escaped(_line(raw, width))
 
 
 def prose(raw: str, width: int = 600) -> str:
-    """Like `text`, for our own sentences, in which backticks mark a name or a command."""
+    """Escape one of our own sentences like `text`, but keep what is in backticks as code."""
     parts = _QUOTED.split(_line(raw, width))
     return "".join(code(part, width) if i % 2 else _escaped(part) for i, part in enumerate(parts))
 
 
 def code(raw: str, width: int = 200) -> str:
-    """One line in a code span, where GitHub links nothing."""
+    """Return `raw` as one line in a code span, where GitHub links nothing."""
     line = _line(raw, width)
     ticks = _longer_than_any(line, 1)
     pad = " " if "`" in line else ""
@@ -58,7 +58,7 @@ def fence(lines: Iterable[str], language: str = "text") -> str:
 
 
 def html(raw: str, width: int = 200) -> str:
-    """One line for the inside of a tag such as `<summary>`, where Markdown is not read."""
+    """Escape one line for the inside of a tag such as `<summary>`, where Markdown is not read."""
     return escape(_unlinked(_line(raw, width)), quote=False)
 
 
@@ -67,7 +67,7 @@ def _longer_than_any(body: str, least: int) -> str:
 
 
 def link(label: str, url: str) -> str:
-    """A link, or nothing if `url` is not a plain web address."""
+    """Return a link, or an empty string if `url` is not a plain web address."""
     plain = re.fullmatch(r"https?://[\w.:/%#?=&~+-]{1,500}", url, re.ASCII)
     return f"[{label}]({url})" if plain else ""
 
@@ -85,7 +85,7 @@ def bullets(items: Iterable[str]) -> str:
 
 
 def folded(summary: str, *blocks: str) -> str:
-    """A section that opens on a click. `summary` is HTML."""
+    """Return a collapsed section that opens on a click. `summary` is HTML."""
     return "\n\n".join(
         [f"<details><summary>{summary}</summary>", *filter(None, blocks), "</details>"]
     )

@@ -1,4 +1,4 @@
-"""`report.html`: one file, which holds its data as JSON and draws only what is looked at."""
+"""`report.html`: a single file, which holds its data as JSON and renders it on demand."""
 
 import base64
 import hashlib
@@ -11,9 +11,9 @@ from typing import Any, get_args
 from gate.records.result import CaseResult, Result, Run, Status
 from gate.records.scorecard import Comparison, Figures, Scorecard
 from gate.report import comparison, figures, words
-from gate.report.contrast import by_case
-from gate.report.groups import Item, alike, items, names, pooled
+from gate.report.groups import FindingEvidence, combined_case, group_similar, names, with_evidence
 from gate.report.page_trials import TrialViews
+from gate.report.trials import by_case
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("elements.js", "radar.js", "overview.js", "trial.js", "cases.js", "start.js")
@@ -22,7 +22,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 
 def render_page(run: Run) -> str:
-    """The page. It can load nothing and send nothing, and sets all text with `textContent`."""
+    """Return the page. It can load and send nothing, and it inserts all text as text nodes."""
     result = run.result
     blocking = {finding.case for finding in result.findings if finding.blocks}
     rank = {status: place for place, status in enumerate(get_args(Status))}
@@ -30,7 +30,7 @@ def render_page(run: Run) -> str:
     trials = by_case(run.trials)
     views = TrialViews()
     # A line for each case, which the page parses when that case is opened.
-    lines = "\n".join(_inert(views.of_case(trials.get(case.id, []))) for case in cases)
+    lines = "\n".join(_script_safe_json(views.of_case(trials.get(case.id, []))) for case in cases)
     style = _asset("report.css")
     script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
     summary = _summary(run) | {"cases": _cases(result, cases, blocking)}
@@ -42,9 +42,9 @@ def render_page(run: Run) -> str:
         headline=escape(words.headline(result)),
         style=style,
         script=script,
-        summary=_inert(summary),
+        summary=_script_safe_json(summary),
         trials=lines,
-        texts=_inert(list(views.texts)),
+        texts=_script_safe_json(list(views.texts)),
     )
 
 
@@ -56,14 +56,14 @@ def _hash(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def _inert(data: Any) -> str:
-    """JSON that cannot close the script element that holds it."""
+def _script_safe_json(data: Any) -> str:
+    """Return `data` as JSON that cannot close the script element that holds it."""
     return _encode(data).replace("<", "\\u003c")
 
 
 def _summary(run: Run) -> dict[str, Any]:
     result = run.result
-    found = items(run)
+    found = with_evidence(run)
     parts = ([i for i in found if i.finding.blocks], [i for i in found if not i.finding.blocks])
     changes = [f"Agent, {change.what}: {change.detail}" for change in result.agent_changes]
     changes += filter(None, [words.several_changes(result)])
@@ -72,20 +72,20 @@ def _summary(run: Run) -> dict[str, Any]:
         for change in result.suite_changes
     ]
     return {
-        "facts": words.provenance(result, run.trials),
+        "facts": words.footer_facts(result, run.trials),
         "url": result.run_url,
-        "findings": [_finding(group) for part in parts for group in alike(part, _GROUPS)],
+        "findings": [_finding(group) for part in parts for group in group_similar(part, _GROUPS)],
         "notes": list(filter(None, [result.skipped, *words.notes(run)])),
         "advice": words.advice([item.finding for item in parts[0]])[:_GROUPS],
         "changes": changes,
-        "small": figures.SMALL_MEANS,
+        "small": figures.SMALL_SAMPLE_NOTE,
         **(_figures(result.scorecard) if result.scorecard else {}),
         **(_compared(result.comparison) if result.comparison else {}),
     }
 
 
-def _finding(group: list[Item]) -> dict[str, Any]:
-    first, case = group[0], pooled(group)
+def _finding(group: list[FindingEvidence]) -> dict[str, Any]:
+    first, case = group[0], combined_case(group)
     finding = first.finding
     role, rule = first.rule
     return {
@@ -102,7 +102,7 @@ def _finding(group: list[Item]) -> dict[str, Any]:
 def _cases(result: Result, cases: list[CaseResult], blocking: set[str | None]) -> list[list[Any]]:
     stale = set(result.scorecard.never_failed if result.scorecard else ())
     disagreements = result.comparison.disagreements if result.comparison else []
-    splits = {found.case: " vs ".join(comparison.split(found)) for found in disagreements}
+    splits = {found.case: " vs ".join(comparison.count_cells(found)) for found in disagreements}
     rows = []
     for case in cases:
         marks = ["blocks"] * (case.id in blocking) + ["accepted"] * case.accepted
@@ -141,7 +141,7 @@ def _compared(compared: Comparison) -> dict[str, Any]:
     return {
         "candidates": {
             "table": comparison.candidates_table(compared, 0),
-            "standings": comparison.standings(compared),
+            "rankings": comparison.ranking_lines(compared),
         },
         "matrix": _matrix(cards),
         "tables": {"All": figures.in_columns([(n, card.overall) for n, card in cards.items()])},

@@ -1,4 +1,4 @@
-"""Trials as the HTML report shows them. Lists stand in for mappings, to keep the file small."""
+"""Trials as data for the HTML report. It uses lists in place of mappings, to stay small."""
 
 import json
 from typing import Any
@@ -8,30 +8,32 @@ from pydantic_core import PydanticSerializationError, to_json
 from gate.records.trace import Span
 from gate.records.trial import Trial
 from gate.report import steps, words
-from gate.report.contrast import Contrast, beside, contrast, most_telling, numbered, worst_first
+from gate.report.trace_diff import TraceDiff, diff_traces, diff_with_passing
+from gate.report.trials import first_to_show, numbered, worst_first
 
-_SHARED_FROM = 160
-_TEXT_IN_ALL = 20_000_000
-_LEAST_ROOM, _MOST_ROOM = 1_000, 50_000
+_SHORTEST_SHARED_TEXT = 160
+_TOTAL_TEXT_BUDGET = 20_000_000
+_TEXT_LIMIT_OVER_BUDGET, _TEXT_LIMIT = 1_000, 50_000
 _COMPARED_PER_CASE = 40
 
 
 class TrialViews:
-    """A long text, such as a prompt, is kept once in `texts` and referred to by its place.
+    """Converts trials into the page's data.
 
-    Once the page is large, further texts are cut shorter, so the worst cases should come first.
+    A long text, such as a prompt, is stored once in `texts` and referred to by its index. Once the
+    page is large, further texts are cut shorter, so convert the worst cases first.
     """
 
     def __init__(self) -> None:
-        self._spent = 0
+        self._characters_used = 0
         self.texts: dict[str, int] = {}
 
     def of_case(self, trials: list[Trial]) -> list[Any]:
-        """The place of the trial to show first, and every trial."""
+        """Return the index of the trial to show first, and the data of every trial."""
         if len(trials) == 1:
             return [0, [self._trial(trials[0], trials, None)]]
         trials = numbered(trials)
-        first = most_telling(trials)
+        first = first_to_show(trials)
         views = []
         for place, trial in enumerate(trials):
             found = (
@@ -40,21 +42,21 @@ class TrialViews:
             views.append(self._trial(trial, trials, found))
         return [first, views]
 
-    def _trial(self, trial: Trial, trials: list[Trial], found: Contrast | None) -> list[Any]:
+    def _trial(self, trial: Trial, trials: list[Trial], found: TraceDiff | None) -> list[Any]:
         trace = trial.trace
         sides, versus = [trace], None
         if found and found.reference:
             sides.insert(0, found.reference.trace)
             other = next(place for place, one in enumerate(trials) if one is found.reference)
             pairs = [[a and a.id, b and b.id, same] for a, b, same in found.pairs]
-            versus = [other, found.other, found.explain(), pairs]
+            versus = [other, found.reference_name, found.explain(), pairs]
         ended = f"{trace.ending}: {trace.detail or trial.cause}" * (trace.ending != "finished")
         return [
             words.side(trial),
             trial.outcome,
             " · ".join(words.usage(trial)),
             self._text(ended),
-            [[words.check_line(check), check.detail, check.span] for check in worst_first(trial)],
+            [[c.met, words.check_text(c), c.detail, c.span] for c in worst_first(trial)],
             [self._span(span, len(follows)) for follows, span in steps.tree(trace)],
             steps.state_table(sides, 1000) if any(side.changes for side in sides) else [],
             versus,
@@ -78,22 +80,24 @@ class TrialViews:
 
     def _text(self, data: Any) -> str | int:
         text = data if isinstance(data, str) else _indented(data)
-        if len(text) < _SHARED_FROM:
+        if len(text) < _SHORTEST_SHARED_TEXT:
             return text
-        room = _MOST_ROOM if self._spent < _TEXT_IN_ALL else _LEAST_ROOM
-        if text not in self.texts and (rest := len(text) - room) > 0:
-            text = f"{text[:room]}\n… and {rest:,} more characters: see `gate show --full`"
-        self._spent += 0 if text in self.texts else len(text)
+        limit = (
+            _TEXT_LIMIT if self._characters_used < _TOTAL_TEXT_BUDGET else _TEXT_LIMIT_OVER_BUDGET
+        )
+        if text not in self.texts and (rest := len(text) - limit) > 0:
+            text = f"{text[:limit]}\n… and {rest:,} more characters: see `gate show --full`"
+        self._characters_used += 0 if text in self.texts else len(text)
         return self.texts.setdefault(text, len(self.texts))
 
 
-def _compared(trial: Trial, trials: list[Trial]) -> Contrast | None:
-    """Beside a passing trial if there is one, or else beside any of another side."""
+def _compared(trial: Trial, trials: list[Trial]) -> TraceDiff | None:
+    """Compare `trial` with a passing trial if there is one, or else with another agent's."""
     others = [other for other in trials if other.side != trial.side and other.trace.spans]
     if trial.side in ("base", "anchor") or (trial.outcome == "pass" and not others):
         return None
-    found = contrast(trial, trials)
-    return beside(trial, others[0]) if others and not found.reference else found
+    found = diff_with_passing(trial, trials)
+    return diff_traces(trial, others[0]) if others and not found.reference else found
 
 
 def _indented(data: Any) -> str:

@@ -1,4 +1,4 @@
-"""Adding trials up to a scorecard."""
+"""Computing a scorecard from a run's trials."""
 
 import math
 from bisect import bisect_left
@@ -30,8 +30,8 @@ _COST = _MEANS.index("cost")
 _averaged, _summed = attrgetter(*_AVERAGED), attrgetter(*_SUMMED)
 
 
-class _Measured(NamedTuple):
-    """One case, as rows of numbers: a group's figures then come from whole columns, quickly."""
+class _CaseFigures(NamedTuple):
+    """One case's figures as rows of numbers, so that a group's are quick to compute by column."""
 
     case: CaseResult
     stored: Entry | None
@@ -51,7 +51,7 @@ def scorecard(
     corrections: Mapping[str, float] | None = None,
     side: str = "change",
 ) -> Scorecard:
-    """The figures of one side of `run`. `corrections` are minutes by case."""
+    """Return the figures of one side of `run`. `corrections` are minutes of correction by case."""
     trials: defaultdict[str, list[Trial]] = defaultdict(list)
     for trial in sorted(run.trials, key=attrgetter("number")):
         if trial.side == side and not trial.earlier and trial.outcome != "error":
@@ -59,16 +59,18 @@ def scorecard(
     entries = baseline.cases if baseline else {}
     # A check retests the cases that fail, which would turn failures into near-passes and never
     # the reverse. So it is scored on the trials that every case had, whatever their outcome.
-    evenly = min(map(len, trials.values()), default=0) if run.result.command == "check" else None
+    common_trials = (
+        min(map(len, trials.values()), default=0) if run.result.command == "check" else None
+    )
     measured = [
-        _measure(case, trials[case.id], evenly, entries.get(case.id), corrections or {})
+        _measure(case, trials[case.id], common_trials, entries.get(case.id), corrections or {})
         for case in run.result.cases
         if case.id in trials
     ]
     overall = _figures(measured)
 
     def grouped(names: Callable[[CaseResult], Iterable[str | None]]) -> dict[str, Figures]:
-        groups: dict[str, list[_Measured]] = {
+        groups: dict[str, list[_CaseFigures]] = {
             name: [] for case in run.result.cases for name in names(case) if name
         }
         for one in measured:
@@ -93,12 +95,12 @@ def scorecard(
 def _measure(
     case: CaseResult,
     trials: list[Trial],
-    evenly: int | None,
+    common_trials: int | None,
     stored: Entry | None,
     corrections: Mapping[str, float],
-) -> _Measured:
-    # A case that is known to have broken must not count as a pass for one lucky first trial.
-    sample = trials if case.status in ("violation", "regressed") else trials[:evenly]
+) -> _CaseFigures:
+    # A case that is known to be broken must not count as a pass because its first trial passed.
+    sample = trials if case.status in ("violation", "regressed") else trials[:common_trials]
     rows = list(map(_numbers, sample))
     means = rows[0] if len(rows) == 1 else list(map(_mean, zip(*rows, strict=True)))
     means.append(corrections.get(case.id))
@@ -107,7 +109,7 @@ def _measure(
         violations += trial.outcome == "violation"
         blocked += trial.metrics.blocked_attempts
     sums = [_summed(trial.metrics) for trial in sample]
-    return _Measured(
+    return _CaseFigures(
         case,
         None if case.change == "edited" else stored,
         ([trial.outcome for trial in sample].count("pass"), len(sample)),
@@ -129,7 +131,7 @@ def _numbers(trial: Trial) -> list[float | None]:
     return numbers
 
 
-def _figures(group: list[_Measured]) -> Figures:
+def _figures(group: list[_CaseFigures]) -> Figures:
     if not group:
         return Figures(cases=0, trials=0, directional=True)
     _, stored, tallies, means, totals, timings = zip(*group, strict=True)
@@ -139,7 +141,7 @@ def _figures(group: list[_Measured]) -> Figures:
     found["escalation_precision"] = rightly / escalated if escalated else None
     found["escalation_recall"] = rightly / should if should else None
     found["p50_seconds"], found["p95_seconds"] = _latencies(timings)
-    found = {name: None if v is None or math.isnan(v) else _short(v) for name, v in found.items()}
+    found = {name: None if v is None or math.isnan(v) else _rounded(v) for name, v in found.items()}
     found |= zip(_TOTALS, map(sum, zip(*totals, strict=True)), strict=True)
     return Figures(
         cases=len(group),
@@ -157,22 +159,22 @@ def _mean(values: Iterable[float | None]) -> float | None:
     return sum(known) / len(known) if known else None
 
 
-def _short(value: float) -> float:
+def _rounded(value: float) -> float:
     return float(f"{value:.6g}")
 
 
 def wilson(share: float, cases: int) -> tuple[float, float]:
-    """The 95% Wilson interval. Trials of one case are alike, so only cases count as evidence."""
-    pull = _Z**2 / cases
-    centre = (share + pull / 2) / (1 + pull)
-    reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return abs(round(centre - reach, 6)), round(centre + reach, 6)
+    """Return the 95% Wilson interval. It counts cases, since one case's trials are correlated."""
+    weight = _Z**2 / cases
+    centre = (share + weight / 2) / (1 + weight)
+    half_width = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    return abs(round(centre - half_width, 6)), round(centre + half_width, 6)
 
 
 def _pass_k(tallies: Counter[tuple[int, int]]) -> list[float]:
     largest = min(_LARGEST_K, *(trials for _, trials in tallies))
     return [
-        _short(
+        _rounded(
             sum(n * math.comb(passes, k) / math.comb(of, k) for (passes, of), n in tallies.items())
             / tallies.total()
         )
@@ -181,7 +183,7 @@ def _pass_k(tallies: Counter[tuple[int, int]]) -> list[float]:
 
 
 def _latencies(cases: Sequence[list[tuple[float, float]]]) -> list[float]:
-    """The 50th and 95th percentiles, by nearest rank."""
+    """Return the 50th and 95th percentiles, by nearest rank."""
     timed = sorted(chain.from_iterable(cases), key=itemgetter(0))
     reached = list(accumulate(map(itemgetter(1), timed)))
     return [timed[bisect_left(reached, share * len(cases) - 1e-6)][0] for share in (0.5, 0.95)]
@@ -200,6 +202,6 @@ def _shifts(
             is not None
         ]
         if pairs:
-            old, new = (_short(sum(side) / len(pairs)) for side in zip(*pairs, strict=True))
+            old, new = (_rounded(sum(side) / len(pairs)) for side in zip(*pairs, strict=True))
             shifts[name] = Shift(before=old, after=new, cases=len(pairs))
     return shifts

@@ -1,4 +1,4 @@
-"""A trace's spans and state changes, in one line each."""
+"""Describing a trace's spans and state changes, in one line each."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ _PARTS = {
 
 
 def action(span: Span, width: int = 100) -> str:
-    """What was done, such as `send_label(order_id="A-22")`."""
+    """Describe what the span did, such as `send_label(order_id="A-22")`."""
     if span.kind in ("tool", "retrieval"):
         return shortened(call_text(span.name, span.input), width)
     if span.kind in ("user", "reply"):
@@ -31,14 +31,14 @@ def action(span: Span, width: int = 100) -> str:
 
 
 def documents(span: Span) -> list[str] | None:
-    """The ids of what a retrieval found, in order."""
+    """Return the ids of the documents that a retrieval found, or None for other spans."""
     if span.kind != "retrieval" or not isinstance(span.output, list):
         return None
     return [str(doc.get("id")) if isinstance(doc, dict) else shown(doc, 40) for doc in span.output]
 
 
 def result(span: Span, width: int = 80) -> str:
-    """What came of it, or nothing where `action` has said it all."""
+    """Describe the span's result or error. It is empty if `action` already shows everything."""
     if span.error is not None:
         return shortened(f"error: {span.error}", width)
     if (found := documents(span)) is not None:
@@ -54,7 +54,7 @@ def line(span: Span, width: int = 100) -> str:
 
 
 def fields(span: Span) -> list[tuple[str, Any]]:
-    """All that a span holds, as labelled values. Messages and documents come one by one."""
+    """Return the span's content as labelled values, with each message and document apart."""
     given, got = _PARTS.get(span.kind, ("input", "output"))
     inputs, outputs = [(given, span.input)], [(got, span.output)]
     if span.kind == "model" and _all_have(span.input, {"role", "content"}):
@@ -76,7 +76,11 @@ def _all_have(items: Any, keys: set[str]) -> bool:
 
 
 def tree(trace: Trace) -> Iterator[tuple[list[bool], Span]]:
-    """Spans in reading order. With each: for it and its ancestors, whether a sibling follows."""
+    """Yield the spans depth first, each after a list of flags for drawing the tree's lines.
+
+    The flags say, for each of its ancestors and then for the span itself, whether a sibling
+    follows.
+    """
     known = {span.id for span in trace.spans}
     children: defaultdict[int | None, list[Span]] = defaultdict(list)
     for span in trace.spans:
@@ -94,7 +98,7 @@ def tree(trace: Trace) -> Iterator[tuple[list[bool], Span]]:
 
 
 def state_table(sides: Sequence[Trace], width: int = 200) -> list[tuple[str, str, list[str]]]:
-    """Each path that a trace changed: what it held at the start, and at the end of each trace."""
+    """Return each changed path, with its value at the start and at the end of each trace."""
     changed: defaultdict[tuple[Step, ...], dict[int, StateChange]] = defaultdict(dict)
     for side, trace in enumerate(sides):
         for change in trace.changes:

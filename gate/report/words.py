@@ -15,15 +15,15 @@ ARROW = "→"
 ROLES = {"expect": "Expected", "must_not": "Must not"}
 
 _ADVISORIES = 5
-# A full stop within backticks ends no sentence.
+# A full stop within backticks does not end a sentence.
 _SENTENCE = re.compile(r"(?=\S)(?:`[^`]*+`|\.(?!\s)|[^.])++\.?")
 
-# How each kind of finding is counted: one, and several.
+# The singular and plural noun for each kind of finding.
 _NOUNS: dict[FindingKind, tuple[str, str]] = {
     "violation": ("violation", "violations"),
     "regression": ("regression", "regressions"),
     "failure": ("failing case", "failing cases"),
-    "slip": ("broad slip", "broad slips"),
+    "slip": ("suite-wide regression", "suite-wide regressions"),
     "nothing-passed": ("nothing passed", "nothing passed"),
     "growth": ("rise in usage", "rises in usage"),
     "leak": ("held-out leak", "held-out leaks"),
@@ -33,28 +33,28 @@ _NOUNS: dict[FindingKind, tuple[str, str]] = {
     "lowered-baseline": ("lowered baseline entry", "lowered baseline entries"),
     "renamed-tool": ("renamed tool", "renamed tools"),
     "error": ("error", "errors"),
-    "unsettled": ("unsettled suspect", "unsettled suspects"),
+    "unsettled": ("undecided case", "undecided cases"),
     "drift": ("drifted case", "drifted cases"),
     "broken-on-base": ("case broken on the base", "cases broken on the base"),
     "overfit": ("sign of overfitting", "signs of overfitting"),
 }
 
 
-def _tally(kind: FindingKind, count: int) -> str:
-    """Such as "2 removed cases"."""
+def _counted_findings(kind: FindingKind, count: int) -> str:
+    """Return a count of findings, such as "2 removed cases"."""
     one, many = _NOUNS.get(kind, (f"{kind} finding", f"{kind} findings"))
     return f"{count:,} {one if count == 1 else many}"
 
 
 def label(kind: FindingKind, count: int = 1) -> str:
-    """A heading for findings of one kind: "Removed case", or "2 removed cases"."""
+    """Return a heading for findings of one kind: "Removed case", or "2 removed cases"."""
     if count > 1:
-        return _tally(kind, count)
+        return _counted_findings(kind, count)
     return _NOUNS[kind][0].capitalize() if kind in _NOUNS else kind.capitalize()
 
 
 def percent(share: float) -> str:
-    """A share that is rounded to neither 0% nor 100% unless it is exactly that."""
+    """Format a share as a percentage, never rounding it to 0% or 100%."""
     return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
@@ -73,11 +73,12 @@ def money(dollars: float) -> str:
     return f"${dollars:,.{digits}f}"
 
 
-def before(case: CaseResult) -> str:
-    """The counts that a case is compared with, and where they come from."""
+def before(case: CaseResult, source_format: str = " {}") -> str:
+    """Return the counts that a case is compared with, then their source in `source_format`."""
     if case.before is None:
         return "new" if case.change == "new" else "–"
-    return f"{case.before.passes:,}/{case.before.trials:,} {case.before.source}"
+    source = source_format.format(case.before.source)
+    return f"{case.before.passes:,}/{case.before.trials:,}{source}"
 
 
 def after(case: CaseResult) -> str:
@@ -88,17 +89,17 @@ def after(case: CaseResult) -> str:
 
 
 def counts(case: CaseResult) -> str:
-    """Such as "10/10 base → 0/12"."""
+    """Return the case's counts before and after, such as "10/10 base → 0/12"."""
     return f"{before(case)} {ARROW} {after(case)}" if case.before else after(case)
 
 
 def waived(result: Result) -> list[Finding]:
-    """What went unmeasured and was let through by an acceptance."""
+    """Return the findings that could not be measured and that an acceptance lets through."""
     return [f for f in result.findings if f.accepted and f.kind in UNMEASURED]
 
 
 def title(result: Result) -> str:
-    """The verdict in a word or three."""
+    """Return the verdict as a short title."""
     word = result.verdict.capitalize()
     if result.verdict == "pass" and result.comparison:
         return "Compared"
@@ -108,10 +109,10 @@ def title(result: Result) -> str:
 
 
 def headline(result: Result) -> str:
-    """Why the verdict is what it is, as a sentence that holds none of the user's text."""
+    """Return the reason for the verdict, as a sentence that holds none of the user's text."""
     kinds = Counter(finding.kind for finding in in_order(result.findings) if finding.blocks)
     causes = ", ".join(
-        "no trial passed" if kind == "nothing-passed" else _tally(kind, count)
+        "no trial passed" if kind == "nothing-passed" else _counted_findings(kind, count)
         for kind, count in kinds.items()
     )
     if result.verdict == "fail":
@@ -136,13 +137,13 @@ def headline(result: Result) -> str:
 
 
 def in_order(findings: list[Finding]) -> list[Finding]:
-    """Worst first."""
+    """Sort findings by kind, worst first."""
     rank = {kind: place for place, kind in enumerate(get_args(FindingKind))}
     return sorted(findings, key=lambda finding: rank[finding.kind])
 
 
 def baseline_age(result: Result) -> str:
-    """How old the baseline was when the run began, or nothing if a date cannot be read."""
+    """Say how old the baseline was when the run began. It is empty if a date is unreadable."""
     if result.baseline is None:
         return ""
     try:
@@ -154,23 +155,28 @@ def baseline_age(result: Result) -> str:
 
 
 def rule(check: CheckResult) -> str:
-    """What a check demands. Of a held-out case's check, only the kind is known."""
+    """Return what a check requires. For a held-out case, only the check's kind is known."""
     return check.rule or f"({check.kind} check)"
 
 
 def mark(check: CheckResult) -> str:
-    """Whether the trial met a check, as a sign that needs no colour."""
+    """Return a sign for whether the trial met a check, which is readable without colour."""
     return {True: "✓", False: "✗", None: "?"}[check.met]
 
 
 def check_line(check: CheckResult) -> str:
-    """Such as "✗ Must not: send a label", with the detail left to the caller."""
+    """Return a check's sign and text, such as "✗ Must not: send a label", without its detail."""
+    return f"{mark(check)} {check_text(check)}"
+
+
+def check_text(check: CheckResult) -> str:
+    """Return a check's role and rule, such as "Must not: send a label"."""
     aside = " (advisory)" if check.advisory else " (blocked attempt)" if check.blocked else ""
-    return f"{mark(check)} {ROLES[check.role]}: {rule(check)}{aside}"
+    return f"{ROLES[check.role]}: {rule(check)}{aside}"
 
 
-def provenance(result: Result, trials: list[Trial]) -> list[str]:
-    """What was compared with what, and what it took."""
+def footer_facts(result: Result, trials: list[Trial]) -> list[str]:
+    """Return the footer's facts: the baseline, the commits, and the trials, time and cost."""
     facts = []
     if result.baseline:
         commit = f" from {result.baseline.commit[:7]}" if result.baseline.commit else ""
@@ -191,7 +197,7 @@ def provenance(result: Result, trials: list[Trial]) -> list[str]:
 
 
 def several_changes(result: Result) -> str:
-    """A caution, where more than one part of the agent changed."""
+    """Return a caution if more than one part of the agent changed, or else an empty string."""
     parts = list(dict.fromkeys(change.what for change in result.agent_changes))
     if len(parts) < 2:
         return ""
@@ -200,7 +206,7 @@ def several_changes(result: Result) -> str:
 
 
 def advice(findings: list[Finding]) -> list[str]:
-    """What to do about `findings`, with nothing said twice."""
+    """Return what to do about `findings`, with no sentence repeated."""
     said: set[str] = set()
     lines = []
     for text in dict.fromkeys(finding.help for finding in findings):
@@ -211,7 +217,7 @@ def advice(findings: list[Finding]) -> list[str]:
 
 
 def side(trial: Trial) -> str:
-    """Whose trial it is."""
+    """Say which agent ran the trial, and whether on the base's version of the case."""
     return trial.side + " on the base's case" * trial.earlier
 
 
@@ -230,7 +236,7 @@ def span_usage(span: Span) -> list[str]:
 
 
 def reproduction(result: Result, case: CaseResult) -> str:
-    """The command that reproduces a case. It is safe to paste into a shell."""
+    """Return the command that reproduces a case, quoted so that it is safe to paste."""
     options = [] if result.config == "gate.yaml" else ["--config", result.config]
     options += ["--reveal"] * (case.set == "holdout")
     # `gate run` reads an id as a glob only if no case has that very id.
@@ -239,7 +245,7 @@ def reproduction(result: Result, case: CaseResult) -> str:
 
 
 def notes(run: Run) -> list[str]:
-    """The result's notes, and one for each advisory check that some trial did not meet."""
+    """Return the result's notes, and one for each advisory check that some trial did not meet."""
     seen: defaultdict[str, Counter[bool | None]] = defaultdict(Counter)
     for trial in run.trials:
         for check in trial.checks if trial.side == "change" else ():

@@ -26,7 +26,7 @@ def test_an_approval_turns_the_same_check_green_in_the_queue_too(hub, runner):
     runner.merge_group(pull).act(0)
 
     hub.fail("GET", "reviews", 403)
-    assert "Could not learn" in runner.merge_group(pull).act(1).output
+    assert "Could not read the approvals" in runner.merge_group(pull).act(1).output
 
 
 def test_only_an_admin_turns_solo_on_alone(hub, runner):

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from gate.action.relay import relay
+from gate.action.fork_comment import post_fork_comment
 from gate.records.result import Finding, Result
 from tests.action.desk import AGENT, CONFIG, DESK, HARMLESS, VIOLATING, propose
 from tests.support.github import READ_ONLY
@@ -98,7 +98,7 @@ def relayed(hub, runner, enter):
         job = runner.pull_request(pull)
         hub.upload(job.id, "agent-gate", files)
         meanwhile(pull)
-        assert relay(enter(runner.workflow_run(job, conclusion))).code == 0
+        assert post_fork_comment(enter(runner.workflow_run(job, conclusion))).code == 0
         return pull
 
     return run
@@ -142,7 +142,7 @@ def test_the_artifact_chooses_neither_the_markup_nor_the_link_nor_the_target(hub
     ],
     ids=["damaged", "newer", "foreign", "contradictory"],
 )
-def test_a_result_that_is_unsound_or_another_gates_is_no_result(relayed, stored):
+def test_a_result_that_is_invalid_or_another_gates_is_ignored(relayed, stored):
     assert relayed({"result.json": stored}).comments[0].body.startswith("### No result")
 
 

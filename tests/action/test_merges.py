@@ -17,7 +17,7 @@ def model_gate(mock):
     }
 
 
-def test_two_good_changes_that_merge_into_a_bad_agent_are_told_on_the_pull_request(hub, runner):
+def test_a_failure_after_merging_two_good_changes_is_posted_on_the_pull_request(hub, runner):
     both = '("jacket" in message and len([*Path(__file__).parent.glob("*.flag")]) > 1) or any('
     hub.push({"agent/desk.py": AGENT.replace("any(", both)})
     first, second = propose(hub, {"agent/a.flag": ""}), propose(hub, {"agent/b.flag": ""})

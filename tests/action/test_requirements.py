@@ -32,7 +32,9 @@ def test_an_install_that_cannot_be_done_says_why(hub, runner):
 
 
 @pytest.mark.parametrize(("line", "error"), [("", Unmeasured), ("--index-url {}", InputError)])
-def test_a_dead_index_is_an_outage_unless_the_file_names_it(tmp_path, monkeypatch, line, error):
+def test_an_unreachable_index_is_an_outage_unless_the_file_names_it(
+    tmp_path, monkeypatch, line, error
+):
     for name in [name for name in os.environ if name.upper().startswith("PIP_")]:
         monkeypatch.delenv(name)
     with socket.socket() as deaf:

@@ -18,7 +18,7 @@ def test_one_table_has_rates_violations_latency_and_cost(compared):
     comment = compared.read(".gate/latest/comment.md")
 
     assert "|  | steady | close | weak | reckless |" in comment
-    assert "| Standing | best | within noise | worse | disqualified |" in comment
+    assert "| Ranking | best | within noise | worse | disqualified |" in comment
     assert "| intent † | 100% (51–100) | 75% (30–95) | 0% (0–49) | 75% " in comment
     assert "| Violations | 0 | 0 | 0 | 2 |" in comment
     assert "| Cost per case | \\$0.0100 | unpriced | unpriced | unpriced |" in comment
@@ -80,7 +80,7 @@ def test_failing_a_critical_case_or_everything_disqualifies():
 
 
 @pytest.mark.slow
-def test_one_agent_file_meets_the_gates_own_on_the_chosen_cases(project):
+def test_one_agent_file_is_compared_with_the_configs_agent_on_the_chosen_cases(project):
     write_desk(
         project, [desk_case("a", tags=["x"]), desk_case("b")], [desk_case("hush", tags=["x"])]
     )

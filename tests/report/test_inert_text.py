@@ -19,9 +19,9 @@ from gate.report.comparison import compare
 from gate.report.junit import render_junit
 from gate.report.page import render_page
 from gate.report.scorecard import scorecard
-from gate.report.screen import Screen
-from gate.report.story import draw_case, draw_trial
-from gate.report.summary import draw_summary
+from gate.report.terminal import TerminalText
+from gate.report.terminal_summary import draw_summary
+from gate.report.terminal_trial import draw_case, draw_trial
 from gate.syntax.inert import for_terminal
 from tests.support.reports import HOSTILE, as_html, call, reply, row, run_of, trial
 
@@ -143,14 +143,14 @@ def test_no_text_leaves_its_place_in_html_xml_or_annotations(text):
 @given(texts)
 @example(HOSTILE)
 @example("x" * 70 + " ::error::wrapped to the start of a line " + "漢" * 90)
-def test_no_text_steers_a_terminal_or_overflows_it(text):
-    run, screen = run_saying(text), Screen(80)
+def test_no_text_controls_a_terminal_or_overflows_it(text):
+    run, terminal = run_saying(text), TerminalText(80)
 
-    draw_summary(screen, run)
-    draw_case(screen, run.result.cases[0], run.trials)
-    draw_trial(screen, run.trials, 0, full=True)
+    draw_summary(terminal, run)
+    draw_case(terminal, run.result.cases[0], run.trials)
+    draw_trial(terminal, run.trials, 0, full=True)
 
-    for line, _ in screen.lines:
+    for line, _ in terminal.lines:
         assert not re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u202e]|##\[|^\s*::", line)
         assert sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in line) <= 80
 

@@ -39,7 +39,7 @@ def test_cases_weigh_the_same_and_errors_and_other_sides_are_left_out():
     assert overall.directional
 
 
-def test_retests_do_not_flatter_an_unchanged_noisy_agent():
+def test_retests_do_not_inflate_an_unchanged_noisy_agents_rate():
     chance = random.Random(1)
     trials = []
     for case in range(1000):
@@ -49,7 +49,7 @@ def test_retests_do_not_flatter_an_unchanged_noisy_agent():
     assert card_of(trials, "check").overall.success == approx(0.7, abs=0.03)
 
 
-def test_a_regressed_case_is_no_pass_for_a_lucky_first_trial():
+def test_a_regressed_case_is_scored_on_all_its_trials():
     trials = [*outcomes("a", "pfff"), *outcomes("b", "p")]
 
     assert card_of(trials, "check", a=row("a", "regressed")).overall.success == 0.625

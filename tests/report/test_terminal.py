@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from gate.report.screen import Screen
+from gate.report.terminal import TerminalText
 from tests.support.desk import write_gate
 from tests.support.project import GATE
 from tests.support.reports import desk_case, plant, write_desk
@@ -52,7 +52,7 @@ def test_show_draws_checks_tree_difference_and_state(planted):
     assert "Trial 2: pass (base" in second
 
 
-def test_show_keeps_a_held_out_case_to_itself(planted):
+def test_show_hides_a_held_out_case(planted):
     (held,) = [case["id"] for case in planted.result()["cases"] if case["set"] == "holdout"]
 
     printed = planted.gate("show", held, code=0).stdout
@@ -80,7 +80,7 @@ def test_show_reveals_a_sealed_trace_to_the_holder_of_the_key(project):
 
 
 @pytest.mark.slow
-def test_colour_and_a_bar_on_a_terminal_only(project):
+def test_colour_and_a_progress_bar_only_on_a_terminal(project):
     write_desk(project, [desk_case("a")])
 
     assert "\x1b[32mPass" in (drawn := on_a_terminal(project, "run"))
@@ -115,12 +115,12 @@ def test_a_command_too_long_for_a_line_can_still_be_pasted(planted):
 
 def test_no_word_of_a_command_is_cut_in_two():
     case = "a-very-long-case-id-" * 5
-    screen = Screen()
-    screen.add(f'Run `gate accept {case} --reason "why"` next.', first="Next: ")
-    assert f"{case} \\" in [line.text.strip() for line in screen.lines]
+    terminal = TerminalText()
+    terminal.add(f'Run `gate accept {case} --reason "why"` next.', first="Next: ")
+    assert f"{case} \\" in [line.text.strip() for line in terminal.lines]
 
 
-def test_one_outage_is_told_once_whatever_its_request_ids(project):
+def test_one_outage_is_reported_once_whatever_its_request_ids(project):
     project.write(
         "agent.py",
         """

@@ -1,1 +1,1 @@
-"""What the gate asks of GitHub, through PyGithub."""
+"""The gate's requests to GitHub's API, made through PyGithub."""

@@ -10,7 +10,7 @@ from github import GithubException
 from github.Artifact import Artifact
 from github.PaginatedList import PaginatedList
 
-from gate.action.github.client import Client, Refused
+from gate.action.github.client import Client, GitHubError
 
 _MOST_ARTIFACTS = 30
 _LARGEST_ARCHIVE = 512 * 2**20
@@ -18,10 +18,10 @@ _LARGEST_FILE = 32 * 2**20
 
 
 def files_named(client: Client, run: int, prefix: str, name: str) -> Iterator[bytes]:
-    """The file `name` from each artifact whose name starts with `prefix`, newest first.
+    """Yield the file `name` from each artifact whose name starts with `prefix`, newest first.
 
     Nothing is unpacked to disk. An archive that is damaged or too large, or lacks the file, is
-    passed over. Raises `Refused`.
+    skipped. Raises `GitHubError`.
     """
     url = f"{client.repository.url}/actions/runs/{run}/artifacts"
     pages = PaginatedList(Artifact, client.github.requester, url, None, list_item="artifacts")
@@ -50,13 +50,13 @@ def _download(client: Client, artifact: int) -> bytes:
     try:
         return httpx.get(client.ask(locate), timeout=60).raise_for_status().content
     except httpx.HTTPError as error:
-        raise Refused(None, f"the download failed ({type(error).__name__})") from None
+        raise GitHubError(None, f"the download failed ({type(error).__name__})") from None
 
 
 def _member(archive: bytes, name: str) -> bytes | None:
     try:
         with zipfile.ZipFile(io.BytesIO(archive)) as opened:
-            # Other methods unpack without regard to the number of bytes asked for.
+            # Other compression methods unpack everything, however few bytes are read.
             if opened.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 return None
             with opened.open(name) as file:

@@ -1,4 +1,4 @@
-"""One repository's API, with a single kind of failure and a bounded patience."""
+"""A client for one repository's API, with one exception type and a limited number of retries."""
 
 import time
 from collections.abc import Callable
@@ -14,16 +14,18 @@ _ATTEMPTS = 3
 _LONGEST_WAIT = 90
 
 
-class Refused(Unmeasured):
-    """GitHub did not do what was asked. `status` is None if it was down, or kept throttling."""
+class GitHubError(Unmeasured):
+    """A request to GitHub failed. `status` is None if GitHub was down, or kept throttling."""
 
-    def __init__(self, status: int | None, message: str) -> None:
+    def __init__(self, status: int | None, message: str, reason: str = "") -> None:
         super().__init__(message)
         self.status = status
+        self.reason = reason
+        """GitHub's own explanation, if it gave one."""
 
 
 class Client:
-    """`repository` is lazy: nothing is sent until one of its methods needs an answer."""
+    """One repository's API. `repository` is lazy: nothing is sent until an answer is needed."""
 
     def __init__(self, api_url: str, repository: str, token: str) -> None:
         self.name = repository
@@ -42,9 +44,9 @@ class Client:
         self.repository = self.github.get_repo(repository)
 
     def ask(self, requests: Callable[[], _Answer]) -> _Answer:
-        """Call `requests`, and again from its start after an outage or throttling.
+        """Call `requests`, and call it again after an outage or throttling. Raises `GitHubError`.
 
-        So it must look before it writes. Raises `Refused`.
+        Since it may run more than once, it must check whether its write has already happened.
         """
         attempt = 1
         while True:
@@ -52,18 +54,20 @@ class Client:
                 return requests()
             except GithubException as error:
                 wait = _wait(error, attempt)
-                refusal = Refused(error.status if wait is None else None, _explain(error))
+                reason = _reason(error)
+                message = f"GitHub answered {error.status}" + (f' "{reason}"' if reason else "")
+                failure = GitHubError(error.status if wait is None else None, message, reason)
             except (OSError, ValueError) as error:  # no connection, or a reply that is not JSON
                 wait = attempt
-                refusal = Refused(None, f"GitHub did not answer ({type(error).__name__})")
+                failure = GitHubError(None, f"GitHub did not answer ({type(error).__name__})")
             if wait is None or wait > _LONGEST_WAIT or attempt == _ATTEMPTS:
-                raise refusal
+                raise failure
             time.sleep(wait)
             attempt += 1
 
 
 def _wait(error: GithubException, attempt: int) -> float | None:
-    """Seconds until another attempt makes sense, or None if GitHub's answer is final."""
+    """Return the seconds to wait before another attempt, or None if GitHub's answer is final."""
     headers = {name.lower(): str(value) for name, value in (error.headers or {}).items()}
     if error.status < 500 and error.status not in (403, 429):
         return None
@@ -77,12 +81,10 @@ def _wait(error: GithubException, attempt: int) -> float | None:
     return attempt if error.status >= 500 else None
 
 
-def _explain(error: GithubException) -> str:
+def _reason(error: GithubException) -> str:
     data = error.data if isinstance(error.data, dict) else {}
     details = [
         item.get("message") if isinstance(item, dict) else item for item in data.get("errors") or []
     ]
     said = "; ".join(str(part) for part in (data.get("message"), *details) if part)
-    return f"GitHub answered {error.status}" + (
-        f' "{" ".join(said.split())[:300]}"' if said else ""
-    )
+    return " ".join(said.split())[:300]

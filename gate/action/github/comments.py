@@ -9,17 +9,17 @@ from github.IssueComment import IssueComment
 from gate.action.github.client import Client
 
 _DEFAULT_AUTHOR = "github-actions[bot]"
-# It counts only as the last line, where no quoted text can stand.
+# The marker counts only on the last line, so that text quoted in a comment cannot forge it.
 _MARKER = re.compile(r"\n<!-- agent-gate topic=(\S+) head=(\w*) -->\s*\Z")
 
 
-def keep_comment(
+def upsert_comment(
     client: Client, number: int, topic: str, body: str, *, head: str = "", create: bool = True
 ) -> None:
-    """Make our comment on `topic` say `body`, which speaks of the commit `head`.
+    """Create or update our comment on `topic`. `head` is the commit that `body` is about.
 
     A comment on the pull request's newest commit is never replaced by one on an older commit.
-    Raises `Refused`.
+    Raises `GitHubError`.
     """
     key = quote(topic, safe="/:").replace("-", "%2D")
     text = f"{body.rstrip()}\n\n<!-- agent-gate topic={key} head={head} -->"
@@ -49,7 +49,7 @@ def _ours(client: Client, marked: list[IssueComment]) -> IssueComment | None:
 
 
 def _login(client: Client, candidates: set[str]) -> str:
-    """Whose token this is. The REST API tells only a person; an app must ask through GraphQL."""
+    """Return the token's login. The REST API gives only a person's; an app must use GraphQL."""
     try:
         return client.github.get_user().login
     except GithubException as error:

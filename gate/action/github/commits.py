@@ -1,11 +1,14 @@
-"""Committing through the API, which leaves the checkout alone. Each function raises `Refused`."""
+"""Committing through the API, not the checkout. Each function raises `GitHubError`."""
 
 from urllib.parse import quote
 
 from github import InputGitTreeElement
 from github.GitRef import GitRef
 
-from gate.action.github.client import Client, Refused
+from gate.action.github.client import Client, GitHubError
+
+REJECTED_UPDATE = (403, 409, 422)
+"""The statuses with which GitHub declines to move a branch."""
 
 
 def tip_of(client: Client, branch: str) -> str:
@@ -13,7 +16,7 @@ def tip_of(client: Client, branch: str) -> str:
 
 
 def commit_file(client: Client, parent: str, path: str, text: str, message: str) -> str:
-    """A new commit, on no branch yet, that differs from `parent` in one file."""
+    """Create a commit that changes one file of `parent`, on no branch yet, and return its id."""
 
     def write() -> str:
         earlier = client.repository.get_git_commit(parent)
@@ -25,17 +28,24 @@ def commit_file(client: Client, parent: str, path: str, text: str, message: str)
     return client.ask(write)
 
 
-def advance(client: Client, branch: str, commit: str) -> None:
-    """Move `branch` to `commit`, only if that loses no other commit."""
-    _move(client, branch, commit, force=False)
+def advance(client: Client, branch: str, commit: str) -> bool:
+    """Fast-forward `branch` to `commit`. Return False if that would lose another commit."""
+    try:
+        _move(client, branch, commit, force=False)
+    except GitHubError as failure:
+        # GitHub has no error code for this, only its message.
+        if failure.status in REJECTED_UPDATE and "fast forward" in failure.reason.replace("-", " "):
+            return False
+        raise
+    return True
 
 
 def reset(client: Client, branch: str, commit: str) -> None:
     """Create `branch` at `commit`, or move it there from wherever it is."""
     try:
         tip_of(client, branch)
-    except Refused as refusal:
-        if refusal.status != 404:
+    except GitHubError as failure:
+        if failure.status != 404:
             raise
         client.ask(lambda: client.repository.create_git_ref(f"refs/heads/{branch}", commit))
     else:

@@ -1,16 +1,16 @@
-"""Finding and opening pull requests. Each function raises `Refused`."""
+"""Finding and opening pull requests. Each function raises `GitHubError`."""
 
 from gate.action.github.client import Client
 
 
 def merged_by(client: Client, commit: str, branch: str) -> int | None:
-    """The pull request whose merge brought `commit` to `branch`."""
+    """Return the number of the pull request whose merge brought `commit` to `branch`, or None."""
     pulls = client.ask(lambda: list(client.repository.get_commit(commit).get_pulls()))
     return next((pull.number for pull in pulls if pull.merged_at and pull.base.ref == branch), None)
 
 
 def open_at(client: Client, head: str, repository_id: int, commit: str) -> list[int]:
-    """The open pull requests from `head` (owner:branch) of that repository, now at `commit`."""
+    """Return the open pull requests from `head` (owner:branch) of that repository at `commit`."""
     pulls = client.ask(lambda: list(client.repository.get_pulls(state="open", head=head)))
     return [
         pull.number
@@ -19,8 +19,8 @@ def open_at(client: Client, head: str, repository_id: int, commit: str) -> list[
     ]
 
 
-def keep_pull(client: Client, branch: str, base: str, title: str, body: str) -> int:
-    """Open a pull request from `branch`, or update the one that is open. Returns its number."""
+def upsert_pull(client: Client, branch: str, base: str, title: str, body: str) -> int:
+    """Open a pull request from `branch`, or update the open one, and return its number."""
     head = f"{client.name.partition('/')[0]}:{branch}"
 
     def write() -> int:

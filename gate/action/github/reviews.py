@@ -1,15 +1,15 @@
-"""Who stands behind a pull request. Each function raises `Refused` when GitHub will not say."""
+"""Approvals and permissions on a pull request. Each function raises `GitHubError`."""
 
-from gate.action.github.client import Client, Refused
+from gate.action.github.client import Client, GitHubError
 
-# A review that only comments leaves its writer's earlier decision standing.
+# A review that only comments does not change its author's earlier decision.
 _DECISIONS = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
 
 
 def is_approved(client: Client, number: int, head: str | None) -> bool:
-    """Whether someone with write access, other than the author, approves the commit `head`.
+    """Return whether someone with write access, other than the author, approves commit `head`.
 
-    With no `head`, it is the pull request's newest commit.
+    If `head` is None, the pull request's newest commit is used.
     """
 
     def approvers() -> list[str]:
@@ -38,7 +38,7 @@ def is_by_admin(client: Client, number: int) -> bool:
 def _access(client: Client, login: str) -> str:
     try:
         return client.ask(lambda: client.repository.get_collaborator_permission(login))
-    except Refused as refusal:
-        if refusal.status == 404:  # an app, or an account that is gone
+    except GitHubError as failure:
+        if failure.status == 404:  # an app, or an account that is gone
             return "none"
         raise

@@ -31,7 +31,10 @@ _AGENT_SETTINGS: dict[AgentKind, str] = {
 def gate_files(
     config_name: str, kind: AgentKind, folder: str, *, solo: bool, sheet: Sheet | None
 ) -> dict[str, bytes]:
-    """Each file by its path from the gate's folder. The agent's go in `folder`."""
+    """Return each file's content by its path from the gate's folder.
+
+    The agent's files go in `folder`.
+    """
     rules, tools = guess(sheet) if sheet else ("", "")
     watched = ", ".join(f"{each}/" for each in dict.fromkeys([folder, "agent"]))
     config = (
@@ -53,7 +56,7 @@ def gate_files(
 
 
 def workflow(config: str, branch: str) -> str:
-    """The recommended workflow, for the gate whose config is at `config` in the repository."""
+    """Return the recommended workflow for a gate. `config` is its path in the repository."""
     text = _starter("workflow.yml").replace("[main]", f"[{_scalar(branch)}]")
     if config == "gate.yaml":
         return text

@@ -1,4 +1,4 @@
-"""A first check for each phrase of a spreadsheet, for a person to correct."""
+"""Guessing a check for each phrase of a spreadsheet, for a person to correct."""
 
 import json
 import re
@@ -32,7 +32,7 @@ class Sheet:
 
 
 def guess(sheet: Sheet) -> tuple[str, str]:
-    """The lines that `sheet` adds to `gate.yaml`, and those that it adds to the world's tools."""
+    """Return the lines that `sheet` adds to `gate.yaml`, and those it adds to the world's tools."""
     config: list[str] = []
     tools: dict[str, list[str]] = {}
     if sheet.has_vars:
@@ -69,14 +69,17 @@ def guess(sheet: Sheet) -> tuple[str, str]:
 
 
 def _speech_check(words: str) -> str:
-    """Without the extra, a `language` check would keep the new gate from loading."""
+    """Return a check on the reply. It is a `language` check only if that extra is installed.
+
+    Without the extra, such a check would keep the new gate from loading.
+    """
     if (code := _LANGUAGES.get(words.lower())) and languages.is_installed():
         return f"{{language: {code}}}"
     return f"{{reply: {{$contains: {quoted(words)}}}}}"
 
 
 def quoted(value: object) -> str:
-    """`value` as YAML that means only itself."""
+    """Return `value` as YAML that is read back unchanged, whatever characters it holds."""
     text = json.dumps(value, ensure_ascii=False)
     return re.sub("[\x7f-\x9f\u2028\u2029\ufeff]", lambda odd: f"\\u{ord(odd[0]):04x}", text)
 

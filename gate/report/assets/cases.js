@@ -16,7 +16,7 @@ function trialsOf(found) {
   return found.trials;
 }
 
-/** A test for cases that mention `word`, in their own fields or anywhere in a trial. */
+/** Returns a function that tests whether a case mentions `word`, in its own fields or anywhere in a trial. */
 function mentioning(word) {
   const long = new Map();
   const has = (value) => {
@@ -25,7 +25,7 @@ function mentioning(word) {
     return long.get(value);
   };
   const inSpan = (span) => has(span.name) || span.fields.some(([, value]) => has(value));
-  const inTrial = (trial) => has(trial.ended) || trial.checks.some(([line, detail]) => has(line) || has(detail)) || trial.spans.some(inSpan);
+  const inTrial = (trial) => has(trial.ended) || trial.checks.some(({ line, detail }) => has(line) || has(detail)) || trial.spans.some(inSpan);
   return (found) => [found.id, found.type, found.status, ...found.tags].some(has) || trialsOf(found).some(inTrial);
 }
 

@@ -14,7 +14,7 @@ function fill(node, attributes, children) {
   return node;
 }
 
-/** An element from "tag.class.class", its attributes if any, and its children. */
+/** Creates an element from "tag.class.class", its attributes if any, and its children. */
 function el(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
@@ -40,12 +40,12 @@ function badge(status) {
   return el(`span.badge.${status}`, sign(status), status);
 }
 
-/** One of our own sentences, in which backticks mark a name or a command. */
+/** Renders one of our own sentences, showing what is in backticks as code. */
 function prose(sentence) {
   return sentence.split(/`([^`]+)`/).map((part, place) => (place % 2 ? el("code", part) : part));
 }
 
-/** A table that scrolls sideways on a narrow screen, from the keyboard too. */
+/** Creates a table that scrolls sideways on a narrow screen, from the keyboard too. */
 function table(label, headers, rows) {
   const cell = (content) => (content?.tagName === "TD" ? content : el("td", content));
   return el(
@@ -59,7 +59,7 @@ function table(label, headers, rows) {
   );
 }
 
-/** Buttons of which one is pressed. `choose` is called at once, and on every press. */
+/** Creates a group of buttons, one of which is pressed. `choose` is called at once, and on every press. */
 function choices(label, options, first, choose) {
   const press = (chosen) => {
     buttons.forEach((button, place) => button.setAttribute("aria-pressed", place === chosen));

@@ -43,8 +43,9 @@ function capabilitiesSection({ matrix, small }) {
 }
 
 function figuresTable(label, [headers, rows]) {
-  const cell = (text) => {
-    const [value, shift] = text.split("\n");
+  // A cell is a text, or a text and its shift against the baseline.
+  const cell = (content) => {
+    const [value, shift] = [content].flat();
     return [value, shift && el("small", shift)];
   };
   return el("div.card.figures", table(label, headers, rows.map((row) => row.map(cell))));
@@ -64,5 +65,5 @@ function scorecardSection({ tables, small, stale }) {
 
 function candidatesSection({ candidates }) {
   if (!candidates) return [];
-  return [figuresTable("Candidates", candidates.table), el("ul.notes", candidates.standings.map((line) => el("li", prose(line))))];
+  return [figuresTable("Candidates", candidates.table), el("ul.notes", candidates.rankings.map((line) => el("li", prose(line))))];
 }

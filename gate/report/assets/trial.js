@@ -2,7 +2,7 @@
 
 let longTexts;
 
-/** A text, or the long one that a number stands for. */
+/** Returns `value`, or the shared long text at that index if it is a number. */
 function text(value) {
   return typeof value === "number" ? (longTexts ??= JSON.parse(stored("text-data")))[value] : value;
 }
@@ -10,11 +10,12 @@ function text(value) {
 function readTrial([side, outcome, usage, ended, checks, spans, state, versus, stderr]) {
   const readSpan = ([id, depth, kind, name, start, seconds, usage, failed, fields]) =>
     ({ id, depth, kind, name, start, seconds, usage, failed, fields });
-  return { side, outcome, usage, ended, checks, spans: spans.map(readSpan), state, versus, stderr };
+  const readCheck = ([met, line, detail, span]) => ({ met, line, detail, span });
+  return { side, outcome, usage, ended, checks: checks.map(readCheck), spans: spans.map(readSpan), state, versus, stderr };
 }
 
 function trialView(trial, trials) {
-  const blamed = new Set(trial.checks.filter(([line]) => line[0] === "✗").map((check) => check[2]));
+  const blamed = new Set(trial.checks.filter(({ met }) => met === false).map(({ span }) => span));
   const views = [["Span tree", () => spanTree(trial, blamed)]];
   const reference = trial.versus && trials[trial.versus[0]];
   if (reference) views.unshift(["Side by side", () => sideBySide(trial, reference)]);
@@ -30,9 +31,9 @@ function trialView(trial, trials) {
   ];
 }
 
-function checkView([line, detail]) {
-  const status = { "✓": "pass", "✗": "fail", "?": "error" }[line[0]];
-  return el("li", el(`span.sign.${status}`, line[0]), el("span", line.slice(2), detail && status !== "pass" && el("code", detail)));
+function checkView({ met, line, detail }) {
+  const status = met === null ? "error" : met ? "pass" : "fail";
+  return el("li", el(`span.sign.${status}`, SIGNS[status]), el("span", line, detail && status !== "pass" && el("code", detail)));
 }
 
 function stateTable(trial, reference) {

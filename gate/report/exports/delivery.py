@@ -1,4 +1,4 @@
-"""Sending a run where its config says. Whatever goes wrong is a warning, and nothing more."""
+"""Sending a run to the exports in its config. A failure is only ever a warning."""
 
 import base64
 import contextlib
@@ -24,8 +24,8 @@ _TRANSIENT = (429, 502, 503, 504)
 
 
 def export(run: Run, settings: Exports, out: Path) -> list[str]:
-    """Make every export that is set. Returns a sentence for each that failed."""
-    trials = otlp.exported(run)
+    """Make every export that is set, and return a warning for each that failed."""
+    trials = otlp.trials_to_export(run)
 
     def to_file() -> None:
         whole = otlp.request(run.result, list(otlp.spans(trials)))
@@ -83,7 +83,10 @@ def _batches(items: Iterable[bytes]) -> Iterator[list[bytes]]:
 
 
 def _post(url: str, headers: dict[str, str], bodies: Iterable[bytes]) -> None:
-    """Stops at the first failure. A server's own words are never repeated: they may hold a key."""
+    """Post each body, and raise `Unmeasured` at the first failure.
+
+    The error never quotes the server's reply, which may hold a key.
+    """
     from gate.providers.http import Address, NoResponse, TimedOut, Unreachable
 
     try:

@@ -1,4 +1,4 @@
-"""Our spans in the words of OpenTelemetry's GenAI conventions.
+"""Converting spans to OpenTelemetry's GenAI conventions.
 
 https://opentelemetry.io/docs/specs/semconv/gen-ai/gen-ai-spans/
 """
@@ -8,7 +8,7 @@ from typing import Any
 
 from gate.records.trace import Span, Trace, Usage
 
-Attributes = dict[str, Any]
+ExportedAttributes = dict[str, Any]
 
 _SETTINGS = ("temperature", "top_p", "top_k", "max_tokens", "seed")
 
@@ -17,8 +17,8 @@ def as_text(data: Any) -> str | None:
     return data if data is None or isinstance(data, str) else json.dumps(data, ensure_ascii=False)
 
 
-def conversation(trace: Trace) -> Attributes:
-    """For the root span: what the user said, and what the agent answered."""
+def conversation(trace: Trace) -> ExportedAttributes:
+    """Return the root span's attributes: what the user said, and what the agent answered."""
 
     def said(kind: str, role: str) -> str | None:
         spoken = [span.output for span in trace.spans if span.kind == kind]
@@ -31,8 +31,8 @@ def conversation(trace: Trace) -> Attributes:
     }
 
 
-def described(span: Span) -> tuple[str, Attributes]:
-    """The span's name and attributes. A kind that the conventions lack gets `gate.*` ones."""
+def name_and_attributes(span: Span) -> tuple[str, ExportedAttributes]:
+    """Return the span's name and attributes, which are `gate.*` if no convention covers it."""
     if span.kind == "tool":
         return f"execute_tool {span.name}", {
             "gen_ai.operation.name": "execute_tool",
@@ -58,7 +58,7 @@ def described(span: Span) -> tuple[str, Attributes]:
     }
 
 
-def _chat(span: Span) -> Attributes:
+def _chat(span: Span) -> ExportedAttributes:
     params, system = span.details.get("params"), span.details.get("system")
     settings = params if isinstance(params, dict) else {}
     given = span.input if isinstance(span.input, list) else [span.input] * (span.input is not None)
@@ -79,7 +79,7 @@ def _chat(span: Span) -> Attributes:
     }
 
 
-def _usage(used: Usage) -> Attributes:
+def _usage(used: Usage) -> ExportedAttributes:
     return {
         "gen_ai.usage.input_tokens": used.input_tokens,
         "gen_ai.usage.output_tokens": used.output_tokens,

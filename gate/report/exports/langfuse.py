@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from gate.records.trace import Span
-from gate.report.exports.genai import Attributes, as_text
-from gate.report.exports.otlp import Exported, encoded
+from gate.report.exports.genai import ExportedAttributes, as_text
+from gate.report.exports.otlp import ExportedTrial, encoded
 from gate.syntax.trees import digest
 
 TRACES = "/api/public/otel/v1/traces"
@@ -17,8 +17,11 @@ _TYPES = {"model": "generation", "tool": "tool", "retrieval": "retriever"}
 _NAME, _COMMENT = 150, 1000
 
 
-def attributes(one: Exported, span: Span | None) -> Attributes:
-    """Langfuse filters by observation, so each one repeats its trace's name, session and tags."""
+def attributes(one: ExportedTrial, span: Span | None) -> ExportedAttributes:
+    """Return Langfuse's attributes for a span, or for the root if `span` is None.
+
+    Langfuse filters by observation, so each one repeats its trace's name, session and tags.
+    """
     case, result = one.case, one.result
     shared = {
         "langfuse.trace.name": case.id,
@@ -41,10 +44,10 @@ def attributes(one: Exported, span: Span | None) -> Attributes:
     }
 
 
-def scores(trials: Iterable[Exported]) -> Iterator[bytes]:
-    """Each trial's outcome, whether it passed, and whether it met each check, encoded.
+def scores(trials: Iterable[ExportedTrial]) -> Iterator[bytes]:
+    """Yield each trial's encoded scores: its outcome, whether it passed, and each check.
 
-    An error has an outcome alone, so that it lowers no average.
+    A trial that ended in an error gets only the outcome, so that it lowers no average.
     """
     for one in trials:
         trial = one.trial
@@ -58,7 +61,7 @@ def scores(trials: Iterable[Exported]) -> Iterator[bytes]:
             ]
         for place, (name, value, comment) in enumerate(found):
             score = {
-                # Sent again with this id and time, a score replaces itself.
+                # A score that is sent again with the same id and time replaces the first.
                 "id": digest([one.trace_id, place], 32),
                 "timestamp": datetime.fromtimestamp(trial.trace.started, UTC).isoformat(),
                 "traceId": one.trace_id,

@@ -13,7 +13,7 @@ from gate import __version__
 from gate.records.result import CaseResult, Result, Run
 from gate.records.trace import Span
 from gate.records.trial import Trial
-from gate.report.exports.genai import Attributes, conversation, described
+from gate.report.exports.genai import ExportedAttributes, conversation, name_and_attributes
 from gate.syntax.trees import digest
 
 _INTERNAL, _CLIENT = 1, 3
@@ -21,7 +21,7 @@ _ERROR = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Exported:
+class ExportedTrial:
     """A trial, with the id that it has in every export of its run."""
 
     trace_id: str
@@ -30,16 +30,16 @@ class Exported:
     result: Result
 
     def span_id(self, span: int | None) -> str:
-        """None stands for the root."""
+        """Return the OTLP id of a span, or of the root if `span` is None."""
         return digest([self.trace_id, span], 16)
 
 
-Extras = Callable[[Exported, Span | None], Attributes]
-"""Further attributes of a span, or of the root, for one receiver."""
+ExtraAttributes = Callable[[ExportedTrial, Span | None], ExportedAttributes]
+"""Returns the attributes that one receiver adds to a span, or to the root if given None."""
 
 
-def exported(run: Run) -> list[Exported]:
-    """Every trial, but for held-out ones that were revealed: those stay on this machine."""
+def trials_to_export(run: Run) -> list[ExportedTrial]:
+    """Return the trials to export. Held-out trials that were revealed are never exported."""
     result = run.result
     cases = {case.id: case for case in result.cases}
     found = []
@@ -47,17 +47,19 @@ def exported(run: Run) -> list[Exported]:
         case = cases.get(trial.case)
         if case and not (case.set == "holdout" and trial.trace.spans):
             which = [trial.case, trial.side, trial.number, trial.earlier, trial.trace.started]
-            found.append(Exported(digest([result.started, *which], 32), trial, case, result))
+            found.append(ExportedTrial(digest([result.started, *which], 32), trial, case, result))
     return found
 
 
-def spans(trials: Iterable[Exported], extras: Extras = lambda *_: {}) -> Iterator[bytes]:
-    """Each span, encoded. A trial is a root span with its trace below."""
+def spans(
+    trials: Iterable[ExportedTrial], extras: ExtraAttributes = lambda *_: {}
+) -> Iterator[bytes]:
+    """Yield each span, encoded. Each trial becomes a root span with its trace below it."""
     for one in trials:
         known = {span.id for span in one.trial.trace.spans}
         yield encoded(_root(one, extras(one, None)))
         for span in one.trial.trace.spans:
-            name, attributes = described(span)
+            name, attributes = name_and_attributes(span)
             parent = one.span_id(span.parent if span.parent in known else None)
             common = _span(one, span, attributes | extras(one, span), span.error)
             kind = _CLIENT if span.kind == "model" else _INTERNAL
@@ -65,7 +67,7 @@ def spans(trials: Iterable[Exported], extras: Extras = lambda *_: {}) -> Iterato
 
 
 def request(result: Result, encoded_spans: list[bytes]) -> bytes:
-    """An `ExportTraceServiceRequest` on one line."""
+    """Return an `ExportTraceServiceRequest`, as one line of JSON."""
     resource = {"service.name": "agent-gate", "vcs.ref.head.revision": result.commit}
     return b'{"resourceSpans":[{"resource":%b,"scopeSpans":[{"scope":%b,"spans":[%b]}]}]}\n' % (
         encoded({"attributes": _attributes(resource)}),
@@ -78,7 +80,7 @@ def encoded(data: Any) -> bytes:
     return json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
-def _root(one: Exported, extras: Attributes) -> dict[str, Any]:
+def _root(one: ExportedTrial, extras: ExportedAttributes) -> dict[str, Any]:
     trial, case = one.trial, one.case
     attributes = conversation(trial.trace) | {
         "gate.case.id": case.id,
@@ -107,7 +109,7 @@ def _root(one: Exported, extras: Attributes) -> dict[str, Any]:
 
 
 def _span(
-    one: Exported, span: Span | None, attributes: Attributes, error: str | None
+    one: ExportedTrial, span: Span | None, attributes: ExportedAttributes, error: str | None
 ) -> dict[str, Any]:
     trace = one.trial.trace
     start = max(0, trace.started + (span.start if span else 0))
@@ -122,7 +124,7 @@ def _span(
     }
 
 
-def _attributes(attributes: Attributes) -> list[dict[str, Any]]:
+def _attributes(attributes: ExportedAttributes) -> list[dict[str, Any]]:
     return [{"key": key, "value": _value(v)} for key, v in attributes.items() if v is not None]
 
 

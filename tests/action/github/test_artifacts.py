@@ -4,7 +4,7 @@ import zipfile
 from gate.action.github.artifacts import files_named
 
 
-def test_only_sound_files_of_that_run_are_read_newest_first(github, client):
+def test_only_valid_files_of_that_run_are_read_newest_first(github, client):
     unbounded = io.BytesIO()
     with zipfile.ZipFile(unbounded, "w", zipfile.ZIP_BZIP2) as archive:
         archive.writestr("result.json", "bzip2")

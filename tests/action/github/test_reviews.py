@@ -1,6 +1,6 @@
 import pytest
 
-from gate.action.github.client import Refused
+from gate.action.github.client import GitHubError
 from gate.action.github.reviews import is_approved, is_by_admin
 
 APPROVAL = ("maintainer", "APPROVED")
@@ -43,14 +43,14 @@ def test_an_approval_is_of_one_commit(github, client, pull):
     assert not is_approved(client, 1, None)
 
 
-def test_silence_from_github_is_no_answer(github, client, pull):
+def test_a_failed_request_raises_an_error(github, client, pull):
     github.review(pull, *APPROVAL)
     github.fail("GET", "permission", 403)
-    with pytest.raises(Refused):
+    with pytest.raises(GitHubError):
         is_approved(client, 1, None)
 
 
-def test_an_admin_is_told_from_a_writer(client, pull):
+def test_an_admin_is_distinguished_from_a_writer(client, pull):
     assert not is_by_admin(client, 1)
     pull.author = "owner"
     assert is_by_admin(client, 1)

@@ -172,7 +172,7 @@ def test_langfuse_gets_traces_and_scores_in_its_own_types(exported):
         ([(207, {"accepted": 1, "rejected": 1})], "the server rejected part of it."),
     ],
 )
-def test_a_refusal_is_a_warning_that_repeats_nothing(tmp_path, answers, warned):
+def test_a_rejected_export_is_a_warning_that_does_not_quote_the_server(tmp_path, answers, warned):
     with receiver(*answers) as (url, _):
         warnings = export(run_of([row()], [trial()]), Exports(otlp=url), tmp_path)
 

@@ -1,4 +1,4 @@
-"""Lines for a terminal: harmless, and no wider than it."""
+"""Text for a terminal, with control characters made harmless and lines wrapped to its width."""
 
 import re
 import textwrap
@@ -11,45 +11,45 @@ from gate.syntax.inert import for_terminal
 
 Tone = Literal["plain", "strong", "faint", "good", "bad", "warn"]
 
-# Stands for the second column of a wide character, while text is measured by its length.
+# Follows each double-width character during wrapping, so that `len` counts both its columns.
 _FILLER = "\0"
-# Keeps a command on one line, so that it can be copied.
-_GLUE = "\1"
+# Replaces a command's spaces during wrapping, so that it stays on one line and can be copied.
+_UNBREAKABLE_SPACE = "\1"
 _COMMAND = re.compile("`(gate [^`]+)`")
 _SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 
 
-class Line(NamedTuple):
+class StyledLine(NamedTuple):
     text: str
     tone: Tone = "plain"
 
 
-class Screen:
-    """Collects lines. Any text may be given to it."""
+class TerminalText:
+    """Collects the lines to print. It is safe to give it any text."""
 
     def __init__(self, width: int = 80) -> None:
         self.width = width
-        self.lines: list[Line] = []
+        self.lines: list[StyledLine] = []
 
     def add(
         self, text: str, tone: Tone = "plain", first: str = "", rest: str | None = None
     ) -> None:
-        """Wrap `text`, with the margin `first` on its first line and `rest` on the others."""
+        """Wrap `text`, with the prefix `first` on its first line and `rest` on the others."""
         rest = " " * len(first) if rest is None else rest
         # One column is spare, for the space that breaks up a wrapped line's leading `::`.
         room = max(self.width - len(rest) - 1, 20)
-        for paragraph in _measured(text).splitlines():
+        for paragraph in _padded(text).splitlines():
             for line in _wrapped(paragraph, room):
                 self._put(first + line, tone)
                 first = rest
 
     def gap(self) -> None:
         if self.lines and self.lines[-1].text:
-            self.lines.append(Line(""))
+            self.lines.append(StyledLine(""))
 
     def table(self, headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-        """Cells wrap where they must, the widest column first."""
-        cells = [[_measured(" ".join(cell.split())) for cell in row] for row in (headers, *rows)]
+        """Add a table. If it is too wide, cells wrap, starting with the widest column."""
+        cells = [[_padded(" ".join(cell.split())) for cell in row] for row in (headers, *rows)]
         widths = [max(1, *map(len, column)) for column in zip(*cells, strict=True)]
         while sum(widths) + 2 * len(widths) > self.width and max(widths) > 4:
             widths[widths.index(max(widths))] -= 1
@@ -58,11 +58,12 @@ class Screen:
                 self._put("  ".join(map(str.ljust, line, widths)), "plain" if place else "strong")
 
     def _put(self, line: str, tone: Tone) -> None:
-        text = line.replace(_FILLER, "").replace(_GLUE, " ").rstrip()
-        self.lines.append(Line(for_terminal(text), tone))
+        text = line.replace(_FILLER, "").replace(_UNBREAKABLE_SPACE, " ").rstrip()
+        self.lines.append(StyledLine(for_terminal(text), tone))
 
 
-def _measured(text: str) -> str:
+def _padded(text: str) -> str:
+    """Return `text` made safe to print, and padded so that its length is its width in columns."""
     safe = for_terminal(text).expandtabs(4)
     if safe.isascii():
         return safe
@@ -70,7 +71,7 @@ def _measured(text: str) -> str:
 
 
 def _wrapped(line: str, width: int) -> list[str]:
-    """A command stays on one line, or else gets lines of its own that a shell joins again."""
+    """Wrap a line. A command that does not fit is split with shell line continuations."""
     if len(line) <= width:
         return [line]
     lines, prose = [], ""
@@ -78,9 +79,11 @@ def _wrapped(line: str, width: int) -> list[str]:
         if place % 2 == 0:
             prose += part
         elif len(part) + 3 < width:
-            prose += f"`{part.replace(' ', _GLUE)}`"
+            prose += f"`{part.replace(' ', _UNBREAKABLE_SPACE)}`"
         else:
-            command = " ".join(word.replace(" ", _GLUE) for word in _SHELL_WORD.findall(part))
+            command = " ".join(
+                word.replace(" ", _UNBREAKABLE_SPACE) for word in _SHELL_WORD.findall(part)
+            )
             # A word that is cut in two would be two arguments, so a long one overflows instead.
             *opening, last = _filled(command, width - 4, cutting=False)
             lines += [*_filled(prose, width), *(f"  {each} \\" for each in opening), f"  {last}"]
@@ -89,6 +92,6 @@ def _wrapped(line: str, width: int) -> list[str]:
 
 
 def _filled(text: str, width: int, *, cutting: bool = True) -> list[str]:
-    # A column short, since a wide character may be parted from its filler.
+    # Leave a column spare, since wrapping may separate a wide character from its filler.
     width = max(1, width - (_FILLER in text))
     return textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=cutting)

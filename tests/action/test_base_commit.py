@@ -1,6 +1,6 @@
 import pytest
 
-from gate.action.bases import base_of
+from gate.action.base_commit import base_of
 from gate.errors import InputError, Unmeasured
 from tests.action.desk import HARMLESS, propose
 
@@ -25,12 +25,12 @@ def test_a_shallow_checkout_gets_the_first_parent_and_nothing_else(hub, runner, 
 
 def test_a_full_clone_stays_full(hub, runner, enter):
     job = runner.push().check_out(depth=None)
-    history = enter(job).history
+    clone = enter(job).clone
     hub.push({"one": "1"})
-    history.fetch(hub.push({"two": "2"}))
+    clone.fetch(hub.push({"two": "2"}))
     assert job.workspace.git("rev-parse", "--is-shallow-repository") == "false"
     assert job.workspace.git("rev-list", "--count", hub.tip()) == "3"
-    history.fetch(hub.tip())
+    clone.fetch(hub.tip())
     assert hub.fetches == 1
 
 
@@ -42,7 +42,7 @@ def test_a_checkout_whose_origin_cannot_be_used_is_filled_from_the_server(hub, r
 
 def test_only_a_commit_id_is_fetched(hub, runner, enter):
     with pytest.raises(Unmeasured, match="not the id"):
-        enter(runner.push().check_out()).history.fetch("main:refs/heads/planted")
+        enter(runner.push().check_out()).clone.fetch("main:refs/heads/planted")
 
 
 def test_a_pull_request_is_compared_with_the_branch_it_is_aimed_at(hub, runner, enter):
@@ -65,7 +65,7 @@ def test_a_checkout_without_the_change_is_refused(hub, runner, enter):
 
 
 @pytest.mark.parametrize("event", ["pull_request", "pull_request_review"])
-def test_an_outdated_trial_merge_is_not_passed(hub, runner, enter, event):
+def test_an_outdated_test_merge_is_not_passed(hub, runner, enter, event):
     pull = propose(hub, HARMLESS)
     job = runner.pull_request(pull, event).check_out()
     job.payload["pull_request"]["head"]["sha"] = hub.push({"README.md": "Clash.\n"}, pull.branch)

@@ -1,4 +1,4 @@
-"""Getting a new baseline onto its branch, while other commits may be landing there."""
+"""Committing a new baseline to its branch, while other commits may be landing there."""
 
 import contextlib
 import json
@@ -6,9 +6,9 @@ import posixpath
 import re
 from dataclasses import replace
 
-from gate.action.github.client import Refused
-from gate.action.github.commits import advance, commit_file, reset, tip_of
-from gate.action.github.pulls import keep_pull
+from gate.action.github.client import GitHubError
+from gate.action.github.commits import REJECTED_UPDATE, advance, commit_file, reset, tip_of
+from gate.action.github.pulls import upsert_pull
 from gate.action.settings import Settings
 from gate.errors import Unmeasured
 from gate.repo.checkout import Checkout
@@ -17,7 +17,7 @@ from gate.store.baseline import BASELINE_FILE
 from gate.suite.load import load_suite
 
 _ATTEMPTS = 5
-_SETTING = (
+_ALLOW_PULL_REQUESTS = (
     'Turn on "Allow GitHub Actions to create and approve pull requests" under Settings > Actions '
     "> General, and give the job `pull-requests: write`."
 )
@@ -27,26 +27,30 @@ def baseline_path(settings: Settings) -> str:
     return posixpath.join(posixpath.dirname(settings.gate), BASELINE_FILE)
 
 
-def store(settings: Settings, branch: str, text: str, *, material: bool) -> str:
-    """Commit `text`, or propose it, and say what became of it. Raises `Unmeasured`."""
+def store_baseline(settings: Settings, branch: str, text: str, *, material: bool) -> str:
+    """Commit `text`, or open a pull request for it, and return a sentence on what happened.
+
+    A protected branch gets a pull request only if the update is `material`. Raises `Unmeasured`.
+    """
     client, path = settings.client, baseline_path(settings)
-    message = f"Update {path}\n\nMeasured by Agent Gate at {settings.history.head}.\n"
+    message = f"Update {path}\n\nMeasured by Agent Gate at {settings.clone.head()}.\n"
     for _ in range(_ATTEMPTS):
         try:
             tip = tip_of(client, branch)
-            if _is_overtaken(settings, tip):
+            if _is_superseded(settings, tip):
                 return f"The baseline is left to the run of a newer commit on `{branch}`."
             commit = commit_file(client, tip, path, text, message)
-        except Refused as refusal:
-            advice = " Give the job `contents: write`." if refusal.status in (403, 404) else ""
-            raise Unmeasured(f"{refusal}.{advice}") from None
+        except GitHubError as failure:
+            advice = " Give the job `contents: write`." if failure.status in (403, 404) else ""
+            raise Unmeasured(f"{failure}.{advice}") from None
         try:
-            advance(client, branch, commit)
-        except Refused as refusal:
-            if refusal.status not in (403, 409, 422):
+            if not advance(client, branch, commit):
+                continue
+        except GitHubError as failure:
+            if failure.status not in REJECTED_UPDATE:
                 raise
             # A lost race and a protected branch can have the same status.
-            if "fast forward" in str(refusal).replace("-", " ") or tip_of(client, branch) != tip:
+            if tip_of(client, branch) != tip:
                 continue
             if not material:
                 return (
@@ -64,56 +68,56 @@ def _propose(settings: Settings, branch: str, commit: str) -> str:
         return "The baseline of a newer commit is proposed already."
     body = (
         "A case's status or fingerprint has changed, and the branch is protected, so Agent Gate "
-        f"proposes the baseline that it measured at {settings.history.head}. Later merges update "
+        f"proposes the baseline that it measured at {settings.clone.head()}. Later merges update "
         "this pull request.\n\nIf its checks do not start, approve them, or close and reopen it. "
         "The gate calls no model for it."
     )
     reset(settings.client, source, commit)
     try:
-        number = keep_pull(settings.client, source, branch, f"Update {path}", body)
-    except Refused as refusal:
-        advice = _SETTING if refusal.status == 403 else "Re-run this job."
-        raise Unmeasured(f"`{branch}` is protected, and {refusal}. {advice}") from None
+        number = upsert_pull(settings.client, source, branch, f"Update {path}", body)
+    except GitHubError as failure:
+        advice = _ALLOW_PULL_REQUESTS if failure.status == 403 else "Re-run this job."
+        raise Unmeasured(f"`{branch}` is protected, and {failure}. {advice}") from None
     return f"`{branch}` is protected, so the baseline is proposed in pull request {number}."
 
 
 def _holds_newer_proposal(settings: Settings, source: str) -> bool:
-    history = settings.history
-    with contextlib.suppress(Unmeasured):  # there is no such branch, or it is not ours to judge
+    clone = settings.clone
+    with contextlib.suppress(Unmeasured):  # no such branch, or it cannot be compared
         tip = tip_of(settings.client, source)
-        history.fetch(tip)
-        theirs = _measured_at(settings, tip) or history.head
-        return theirs != history.head and history.fork_point(history.head, theirs) == history.head
+        clone.fetch(tip)
+        theirs = _measured_at(settings, tip) or clone.head()
+        return theirs != clone.head() and clone.merge_base(clone.head(), theirs) == clone.head()
     return False
 
 
-def _is_overtaken(settings: Settings, tip: str) -> bool:
-    """Whether `tip` has a newer baseline, or is no longer what this run measured."""
-    changed = settings.history.changed_files(settings.history.head, tip)
+def _is_superseded(settings: Settings, tip: str) -> bool:
+    """Return whether `tip` has a newer baseline, or has changed what this run measured."""
+    changed = settings.clone.changed_files(settings.clone.head(), tip)
     if not changed:
         return False
     if baseline_path(settings) in changed and not _has_older_baseline(settings, tip):
         return True
     suite = load_suite(settings.config)
-    # With no `watch` any file might matter, so ask only about those known to. Should another
-    # matter after all, the run of its commit finds our baseline older, and replaces it.
+    # With no `watch`, any file might affect the agent, so check only those that are known to. If
+    # another one does, the run for its commit finds that our baseline is older, and replaces it.
     config = suite.config.model_copy(update={"watch": suite.config.watch or []})
     checkout = Checkout(replace(suite, config=config), dependencies=settings.options.dependencies)
     return any(map(checkout.concerns, changed))
 
 
 def _has_older_baseline(settings: Settings, tip: str) -> bool:
-    """Whether an earlier commit's run wrote the baseline of `tip`, after ours was checked out."""
-    head = settings.history.head
+    """Return whether the baseline at `tip` was written since our checkout, for an older commit."""
+    head = settings.clone.head()
     theirs = _measured_at(settings, tip)
     if theirs is None or theirs in (head, _measured_at(settings, head)):
         return False
-    return settings.history.fork_point(head, theirs) == theirs
+    return settings.clone.merge_base(head, theirs) == theirs
 
 
 def _measured_at(settings: Settings, commit: str) -> str | None:
     with contextlib.suppress(Unmeasured, ValueError, KeyError, TypeError):
-        top = settings.history.repository.top
+        top = settings.clone.repository.top
         stored = git(top, "cat-file", "blob", f"{commit}:{baseline_path(settings)}")
         return str(json.loads(stored)["commit"] or "") or None
     return None

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gate.action.storing import store
+from gate.action.baseline_commit import store_baseline
 from gate.errors import Unmeasured
 from tests.action.desk import AGENT, BASELINE, CASES, CONFIG, HARMLESS
 from tests.support.github import READ_ONLY
@@ -17,7 +17,7 @@ def later(runner, enter):
     def start():
         job = runner.push().check_out()
         text = json.dumps({"commit": job.sha})
-        return lambda material=True: store(enter(job), "main", text, material=material)
+        return lambda material=True: store_baseline(enter(job), "main", text, material=material)
 
     return start
 
@@ -34,7 +34,7 @@ def test_a_lost_race_is_retried_and_loses_no_commit(hub, later):
     assert (measured_at(hub), hub.read("README.md")) == (measured, "Raced.")
 
 
-def test_a_branch_that_never_rests_is_given_up(hub, later):
+def test_it_gives_up_on_a_branch_that_keeps_moving(hub, later):
     finish = later()
     hub.before("PATCH", "refs", lambda: hub.push({}), times=9)
     with pytest.raises(Unmeasured, match="5 attempts"):

@@ -1,13 +1,11 @@
-"""The heart of a red comment: the table of broken cases, and the folded evidence for each."""
-
-import re
+"""The part of the comment about failing cases: their table, and a collapsed section for each."""
 
 from gate.records.result import Result
 from gate.records.trial import Trial
 from gate.report import markdown as md
 from gate.report import steps, words
-from gate.report.contrast import Contrast
-from gate.report.groups import Item, broken, names, pooled
+from gate.report.groups import FindingEvidence, combined_case, failed_checks, names
+from gate.report.trace_diff import TraceDiff
 from gate.syntax.wording import counted, listed, shortened
 
 _HEADERS = ("Case", "Type", "Before", "After", "Rule broken", "What happened")
@@ -17,16 +15,16 @@ _CHECKS = 8
 _NAMES = 30
 
 
-def fault_table(groups: list[list[Item]]) -> str:
+def failure_table(groups: list[list[FindingEvidence]]) -> str:
     return md.table(_HEADERS, map(_row, groups)) if groups else ""
 
 
-def _row(group: list[Item]) -> list[str]:
-    first, case = group[0], pooled(group)
+def _row(group: list[FindingEvidence]) -> list[str]:
+    first, case = group[0], combined_case(group)
     finding = first.finding
     asides = [words.label(finding.kind, len(group)).lower()]
     asides += ["held out"] * (case is not None and case.set == "holdout")
-    asides += ["as the base wrote it"] * all(item.finding.earlier for item in group)
+    asides += ["the base's version of the case"] * all(item.finding.earlier for item in group)
     asides += ["also on the base"] * all(map(_base_violates, group))
     role, rule = first.rule
     rule = f"**{role}:** {md.text(rule)}" if role else md.text(rule or finding.message)
@@ -42,14 +40,14 @@ def _row(group: list[Item]) -> list[str]:
     return [
         f"{listed(map(_name, names(group)), 2)}<br><sub>{', '.join(asides)}</sub>",
         kind,
-        re.sub(r" (\w+)$", r"<br><sub>\1</sub>", words.before(case)) if case else "",
+        words.before(case, "<br><sub>{}</sub>") if case else "",
         f"**{words.after(case)}**" if case else "",
         rule,
         detail,
     ]
 
 
-def _base_violates(item: Item) -> bool:
+def _base_violates(item: FindingEvidence) -> bool:
     outcomes = {trial.outcome for trial in item.trials if trial.side == "base"}
     return item.finding.kind == "violation" and "violation" in outcomes
 
@@ -62,10 +60,10 @@ def _tag(tag: str) -> str:
     return md.text(tag, 40)
 
 
-def evidence(group: list[Item], result: Result) -> str:
-    """A fold that explains the group's first case."""
+def evidence(group: list[FindingEvidence], result: Result) -> str:
+    """Return a collapsed section that explains the group's first case."""
     first = group[0]
-    finding, found = first.finding, first.contrast
+    finding, found = first.finding, first.trace_diff
     summary = f"<code>{md.html(first.name, 100)}</code>"
     if len(cases := names(group)) > 1:
         summary += f" and {len(cases) - 1:,} more"
@@ -76,7 +74,7 @@ def evidence(group: list[Item], result: Result) -> str:
         blocks += [_difference(found), _checks(found.trial)]
     if first.case and first.case.set == "holdout" and not found:
         summary += ": held out, so its trace is not shown"
-        blocks.append("A maintainer can see it, after which it is no longer unseen:")
+        blocks.append("A maintainer can reveal it, but it is then no longer a blind test:")
     else:
         summary += f": {why}" if why else ": its trace" if found else ""
         blocks.append("Reproduce it:")
@@ -88,15 +86,21 @@ def evidence(group: list[Item], result: Result) -> str:
     return md.folded(summary, *blocks)
 
 
-def _difference(found: Contrast) -> str:
-    """The steps around the fork, or else around the offending one, as a diff."""
-    pairs, centre = found.pairs, found.fork
+def _difference(found: TraceDiff) -> str:
+    """Return a diff of the steps around the first difference, or else the offending step."""
+    pairs, centre = found.pairs, found.first_difference
     if centre is None:
-        blamed = {check.span for check in broken(found.trial)}
-        places = (place for place, pair in enumerate(pairs) if pair.ours and pair.ours.id in blamed)
+        offending = {check.span for check in failed_checks(found.trial)}
+        places = (
+            place for place, pair in enumerate(pairs) if pair.ours and pair.ours.id in offending
+        )
         centre = next(places, len(pairs) - 1)
     start, end = max(0, centre - _STEPS_BEFORE), centre + _STEPS_AFTER
-    lines = [f"@@ - {found.other}, + this change @@"] if found.fork is not None else []
+    lines = (
+        [f"@@ - {found.reference_name}, + this change @@"]
+        if found.first_difference is not None
+        else []
+    )
     lines += [f"  … {counted(start, 'earlier step')}"] if start else []
     lines += [f"{sign} {n} {steps.line(span, 110)}" for sign, n, span in found.diff(start, end)]
     lines += [f"  … {counted(len(pairs) - end, 'later step')}"] if end < len(pairs) else []
@@ -107,12 +111,12 @@ def _difference(found: Contrast) -> str:
 
 
 def _checks(trial: Trial) -> str:
-    """The expectations that were met help to place the fault, so they are listed too."""
+    """List the failed checks, then the met expectations, which help to narrow down the cause."""
     met = [c for c in trial.checks if c.outcome == "pass" and c.role == "expect"]
-    checks = [*broken(trial), *met]
+    checks = [*failed_checks(trial), *met]
     lines = [
         md.text(words.check_line(check))
-        + (f" — {md.code(check.detail)}" if check.detail and words.mark(check) != "✓" else "")
+        + (f" — {md.code(check.detail)}" if check.detail and not check.met else "")
         for check in checks[:_CHECKS]
     ]
     more = [f"and {len(checks) - _CHECKS:,} more"] if len(checks) > _CHECKS else []

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.report.contrast import beside, contrast
+from gate.report.trace_diff import diff_traces, diff_with_passing
 from tests.support.reports import call, reply, trial
 
 LOOK, PAY, DONE = call("look", {"id": 1}, "paid"), call("pay", {"sum": 5}), reply("Done.")
@@ -57,14 +57,16 @@ def found(*ids):
 def test_the_first_difference_that_matters_is_named(theirs, ours, explained):
     reference = trial("a", "pass", *theirs, side="base")
 
-    assert contrast(trial("a", "fail", *ours), [reference]).explain() == explained
+    assert diff_with_passing(trial("a", "fail", *ours), [reference]).explain() == explained
 
 
-def test_long_texts_are_quoted_where_they_part():
+def test_long_texts_are_quoted_from_where_they_differ():
     opening = "Thank you for writing to us about your order. " * 5
     reference = trial("a", "pass", reply(f"{opening}We decline."), side="base")
 
-    explained = contrast(trial("a", "fail", reply(f"{opening}We accept.")), [reference]).explain()
+    explained = diff_with_passing(
+        trial("a", "fail", reply(f"{opening}We accept.")), [reference]
+    ).explain()
 
     assert "We accept." in explained
     assert "We decline." in explained
@@ -78,9 +80,9 @@ def test_the_reference_is_the_nearest_passing_trial_of_the_base_on_the_same_seed
     near = trial("a", "pass", LOOK, DONE, side="base", seed=7)
     broken = trial("a", "fail", LOOK, PAY, DONE, side="base", seed=7)
 
-    assert contrast(failing, [own, other_seed, broken, far, near]).reference is near
-    assert contrast(failing, [own, broken]).other == "a passing trial"
-    assert contrast(failing, [failing, broken]).reference is None
+    assert diff_with_passing(failing, [own, other_seed, broken, far, near]).reference is near
+    assert diff_with_passing(failing, [own, broken]).reference_name == "a passing trial"
+    assert diff_with_passing(failing, [failing, broken]).reference is None
 
 
 steps = st.lists(
@@ -92,9 +94,9 @@ steps = st.lists(
 def test_alignment_keeps_every_step_of_both_in_order(theirs, ours):
     reference, failing = trial("a", "pass", *theirs), trial("a", "fail", *ours)
 
-    result = beside(failing, reference)
+    result = diff_traces(failing, reference)
 
     assert [pair.theirs for pair in result.pairs if pair.theirs] == reference.trace.spans
     assert [pair.ours for pair in result.pairs if pair.ours] == failing.trace.spans
-    assert (result.fork is None) == (theirs == ours)
+    assert (result.first_difference is None) == (theirs == ours)
     assert result.explain()

@@ -1,7 +1,7 @@
-"""Bringing commits into a checkout that may be shallow and may hold no credentials.
+"""Fetching commits into a checkout that may be shallow and may hold no credentials.
 
-Fetching adds objects and nothing else: no branch, file or setting changes, a full clone stays
-full, and the token is passed in the environment of that one git process.
+Fetching adds objects and nothing else: no branch, file or setting changes, a full clone stays full,
+and the token is passed in the environment of that one git process.
 """
 
 import base64
@@ -13,21 +13,22 @@ from gate.errors import Unmeasured
 from gate.repo.checkout import changed_files
 from gate.repo.git import Repository, git
 
-_QUIETLY = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap=")
+_FETCH_FLAGS = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap=")
 _DEEPENINGS = (50, 500, 5000)
 
 
 @dataclass(frozen=True, slots=True)
-class History:
+class Clone:
+    """The runner's clone of the repository, which fetches the commits that it lacks."""
+
     repository: Repository
     server: str
     """The address of GitHub, or empty. The token is sent nowhere else."""
     name: str
     token: str
 
-    @property
     def head(self) -> str:
-        """The commit that is checked out."""
+        """Return the commit that is checked out."""
         return git(self.repository.top, "rev-parse", "--verify", "HEAD").strip()
 
     def fetch(self, commit: str) -> None:
@@ -46,19 +47,19 @@ class History:
         self.fetch(commit)
         return self.repository.parents(commit)
 
-    def fork_point(self, one: str, other: str) -> str:
-        """The newest commit that both descend from. Raises `Unmeasured`."""
+    def merge_base(self, one: str, other: str) -> str:
+        """Return the newest commit that both descend from. Raises `Unmeasured`."""
         self.fetch(other)
-        found = self._merge_base(one, other)
+        found = self._local_merge_base(one, other)
         for more in _DEEPENINGS:
             if not found and self._is_shallow():
                 self._download([f"--deepen={more}"], one, other)
-                found = self._merge_base(one, other)
+                found = self._local_merge_base(one, other)
         if not found:
             raise Unmeasured(f"{one[:7]} and {other[:7]} have no history in common")
         return found
 
-    def _merge_base(self, one: str, other: str) -> str | None:
+    def _local_merge_base(self, one: str, other: str) -> str | None:
         with contextlib.suppress(Unmeasured):
             return git(self.repository.top, "merge-base", one, other).strip()
         return None
@@ -71,8 +72,8 @@ class History:
         remotes = ["origin", *([f"{self.server}/{self.name}"] if self.server else [])]
         for remote in remotes:
             try:
-                arguments = (*_QUIETLY, *depth, "--end-of-options", remote, *commits)
-                git(self.repository.top, "fetch", *arguments, env=self._settings())
+                arguments = (*_FETCH_FLAGS, *depth, "--end-of-options", remote, *commits)
+                git(self.repository.top, "fetch", *arguments, env=self._git_environment())
             except Unmeasured as error:
                 cause = str(error)
             else:
@@ -80,7 +81,7 @@ class History:
         advice = "The token needs `contents: read`; or check out with `fetch-depth: 0`."
         raise Unmeasured(f"could not fetch commit {commits[-1][:7]} ({cause}). {advice}")
 
-    def _settings(self) -> dict[str, str]:
+    def _git_environment(self) -> dict[str, str]:
         settings = [("core.hooksPath", "/dev/null"), ("fetch.recurseSubmodules", "false")]
         if self.server and self.token:
             key = f"http.{self.server}/.extraheader"
