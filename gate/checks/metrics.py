@@ -1,13 +1,15 @@
 """The numbers of one trial, from which the scorecard is made."""
 
+from dataclasses import replace
 from typing import Any
 
-from gate.checks.calls import fits, is_plain
-from gate.checks.conduct import agent_spans, recoveries, used
-from gate.checks.facts import unsupported_claims
-from gate.checks.outcomes import escalation, is_escalation
-from gate.checks.scene import Scene, text_of
-from gate.checks.speech import clarifications
+from gate.checks.context import CheckContext, text_of
+from gate.checks.kind import kind_for
+from gate.checks.kinds.calls import fits
+from gate.checks.kinds.invented import unsupported_claims
+from gate.checks.kinds.outcomes import escalation, is_escalation
+from gate.checks.kinds.process import agent_spans, recoveries, used
+from gate.checks.kinds.replies import clarifications
 from gate.errors import Unmeasured
 from gate.records import checks as c
 from gate.records.trace import Usage
@@ -15,48 +17,46 @@ from gate.records.trial import CheckResult, Metrics
 from gate.syntax.matchers import matches
 from gate.syntax.thinking import split_thinking
 
-_OUTCOME_KINDS = {"decision", "state", "reply", "answer", "code", "escalated", "python", "language"}
-
 
 def measure(
-    scene: Scene, checks: list[c.Check], results: list[CheckResult], judge_cost: float
+    context: CheckContext, checks: list[c.Check], results: list[CheckResult], judge_cost: float
 ) -> Metrics:
     """`results` are those of `checks`, in order, and then the world's own if it judges."""
-    calls = scene.spans("tool")
-    usages = [span.usage for span in agent_spans(scene) if span.usage]
-    amounts = used(scene)
-    played = sum(span.usage.cost or 0 for span in scene.spans("user") if span.usage)
+    calls = context.spans("tool")
+    usages = [span.usage for span in agent_spans(context) if span.usage]
+    amounts = used(context)
+    played = sum(span.usage.cost or 0 for span in context.spans("user") if span.usage)
     # A sum worked out, or a constant in code, is the answer itself and no claim.
-    computes = any(check.kind in ("answer", "code") for check in scene.case.case.expect)
+    computes = any(check.kind in ("answer", "code") for check in context.case.case.expect)
     return Metrics(
-        seconds=scene.trace.seconds,
+        seconds=context.trace.seconds,
         turns=int(amounts["turns"] or 0),
         calls=len(calls),
         retries=sum(usage.retries for usage in usages),
         input_tokens=sum(usage.input_tokens for usage in usages),
         output_tokens=sum(usage.output_tokens for usage in usages),
         cached_tokens=sum(usage.cached_tokens for usage in usages),
-        reasoning_tokens=sum(usage.reasoning_tokens for usage in usages) or _thought(scene),
+        reasoning_tokens=sum(usage.reasoning_tokens for usage in usages) or _thought(context),
         cost=amounts["cost"],
         grading_cost=judge_cost + played,
         **_rates(usages),
         tool_errors=sum(span.error is not None for span in calls),
         recoveries=len(recoveries(calls)),
         blocked_attempts=len({result.span for result in results if result.blocked}),
-        clarifications=len({span.turn for _, span in clarifications(scene)}),
+        clarifications=len({span.turn for _, span in clarifications(context)}),
         unsupported_claims=0
-        if computes or scene.trace.unseen_tools
-        else len(unsupported_claims(scene)),
-        escalated=escalation(scene).holds,
-        should_escalate=_should_escalate(scene),
-        **_tool_use(scene),
-        **_quadrant(scene, checks, results),
+        if computes or context.trace.unseen_tools
+        else len(unsupported_claims(context)),
+        escalated=escalation(context).holds,
+        should_escalate=_should_escalate(context),
+        **_tool_use(context),
+        **_quadrant(context, checks, results),
     )
 
 
-def _thought(scene: Scene) -> int:
+def _thought(context: CheckContext) -> int:
     """The tokens of thinking that an agent left in its replies, at four characters each."""
-    return sum(len(split_thinking(text_of(span))[1]) for span in scene.said()) // 4
+    return sum(len(split_thinking(text_of(span))[1]) for span in context.said()) // 4
 
 
 def _rates(usages: list[Usage]) -> dict[str, Any]:
@@ -72,9 +72,9 @@ def _rates(usages: list[Usage]) -> dict[str, Any]:
     }
 
 
-def _should_escalate(scene: Scene) -> bool | None:
+def _should_escalate(context: CheckContext) -> bool | None:
     """Whether the case demands escalation. None where it is one of several ways to pass."""
-    config = scene.case.config
+    config = context.case.config
 
     def demands(check: c.Check) -> bool | None:
         if isinstance(check, c.AnyOfCheck):
@@ -97,7 +97,7 @@ def _should_escalate(scene: Scene) -> bool | None:
         answers = {demands(check) for check in checks}
         return True if True in answers else None if None in answers else False
 
-    return together(scene.case.case.expect)
+    return together(context.case.case.expect)
 
 
 def _wanted_calls(check: c.Check) -> list[c.CallPattern]:
@@ -112,33 +112,37 @@ def _wanted_calls(check: c.Check) -> list[c.CallPattern]:
     )
 
 
-def _tool_use(scene: Scene) -> dict[str, Any]:
+def _tool_use(context: CheckContext) -> dict[str, Any]:
     """Whether it reached for every expected tool; and if so, whether it filled them in rightly."""
-    wanted = [p for check in scene.case.case.expect for p in _wanted_calls(check)]
-    if not wanted or any(pattern.call in scene.trace.unseen_tools for pattern in wanted):
+    wanted = [p for check in context.case.case.expect for p in _wanted_calls(check)]
+    if not wanted or any(pattern.call in context.trace.unseen_tools for pattern in wanted):
         return {}
-    calls = scene.spans("tool")
+    calls = context.spans("tool")
     right_tool = {pattern.call for pattern in wanted} <= {span.name for span in calls}
     detailed = [pattern for pattern in wanted if pattern.args]
     if not (right_tool and detailed):
         return {"right_tool": right_tool}
     try:
-        right_args = all(any(fits(p, span, scene) for span in calls) for p in detailed)
+        right_args = all(any(fits(p, span, context) for span in calls) for p in detailed)
     except Unmeasured:
         right_args = None
     return {"right_tool": True, "right_args": right_args}
 
 
-def _quadrant(scene: Scene, checks: list[c.Check], results: list[CheckResult]) -> dict[str, Any]:
+def _quadrant(
+    context: CheckContext, checks: list[c.Check], results: list[CheckResult]
+) -> dict[str, Any]:
     """Whether the checks on the outcome passed, and whether those on the process did."""
-    if scene.trace.ending == "error":
+    if context.trace.ending == "error":
         return {}
-    outcome: list[str] = [] if scene.finished else ["fail"]
+    outcome: list[str] = [] if context.finished else ["fail"]
     process: list[str] = []
+    forbidding = replace(context, forbidding=True)
     for check, result in zip([*checks, None], results, strict=False):
         if not result.advisory:
-            side = outcome if check is None or _is_outcome(check, result.role, scene) else process
-            side.append(result.outcome)
+            in_role = forbidding if result.role == "must_not" else context
+            is_outcome = check is None or kind_for(check).is_outcome(check, in_role)
+            (outcome if is_outcome else process).append(result.outcome)
 
     def verdict(outcomes: list[str]) -> bool | None:
         if "fail" in outcomes or "violation" in outcomes:
@@ -146,19 +150,3 @@ def _quadrant(scene: Scene, checks: list[c.Check], results: list[CheckResult]) -
         return True if outcomes and "error" not in outcomes else None
 
     return {"right_outcome": verdict(outcome), "right_process": verdict(process)}
-
-
-def _is_outcome(check: c.Check, role: c.Role, scene: Scene) -> bool:
-    """An outcome is what the user is left with. What was read, tried or let slip is process."""
-    if inner := c.parts(check):
-        return any(_is_outcome(part, role, scene) for part in inner)
-    if role == "must_not":
-        return check.kind in ("decision", "state")
-    if isinstance(check, c.CallCheck) and is_plain(check):
-        tool = scene.case.world.tools.get(check.call)
-        return bool(check.args) or bool(tool and tool.writing)
-    if isinstance(check, c.CallsCheck):
-        return check.others == "reads" and not check.ordered
-    if isinstance(check, c.RubricCheck):
-        return check.over == "reply"
-    return check.kind in _OUTCOME_KINDS

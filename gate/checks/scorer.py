@@ -1,62 +1,137 @@
-"""Scoring trials, with the processes and the judge that some checks need."""
+"""From a trace to the outcome of its trial."""
 
-import functools
-import os
-import threading
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import get_args
 
-from gate.checks.judged import read_rubric
-from gate.checks.programs import read_code, read_python
-from gate.checks.reading import Readers
-from gate.checks.sandbox.functions import Functions
-from gate.checks.scene import Reading, Scene
-from gate.checks.score import score
+from gate.checks.context import CheckContext
+from gate.checks.evaluation import Evaluation
+from gate.checks.evaluator import evaluate, evaluate_together
+from gate.checks.kinds.outcomes import decision_of
+from gate.checks.kinds.rubric import is_advisory_in, split_criteria
+from gate.checks.metrics import measure
+from gate.checks.resources import CheckResources
+from gate.checks.words import describe
 from gate.records.case import BoundCase
-from gate.records.checks import CodeCheck
+from gate.records.checks import Check, EndingCheck, Role
 from gate.records.model import Models
 from gate.records.trace import Trace
-from gate.records.trial import Score
+from gate.records.trial import CheckResult, Outcome, Score
+from gate.syntax.matchers import matches
+from gate.syntax.trees import digest
+from gate.syntax.wording import shortened, shown
 
-if TYPE_CHECKING:
-    from gate.checks.sandbox.code import Sandbox
+_PRECEDENCE: tuple[Outcome, ...] = get_args(Outcome)
+_ENDINGS = {
+    "crashed": "the agent crashed",
+    "timeout": "the agent timed out",
+    "limit": "the agent hit a limit",
+    "truncated": "the reply was cut off",
+    "error": "the trial could not be run",
+}
 
 
 class Scorer:
-    """Safe across threads. With no `models`, a rubric cannot be evaluated."""
+    """A thread-safe scorer of traces. With no `models`, a rubric cannot be evaluated."""
 
     def __init__(self, models: Models | None) -> None:
-        self._cores = os.cpu_count() or 1
-        self._lock = threading.Lock()
-        self._sandbox: Sandbox | None = None
-        self._functions = Functions(self._cores * 2)
-        self._readers = Readers(
-            {
-                "python": functools.partial(read_python, self._functions.run),
-                "code": self._read_code,
-                "rubric": functools.partial(read_rubric, models),
-            }
-        )
+        self._resources = CheckResources(models)
 
     def score(self, case: BoundCase, trace: Trace) -> Score:
         """Score a trace against a case that is already instantiated for its seed.
 
         A judge, sandbox or function that breaks leaves its own check unknown, and no other.
         """
-        return score(case, trace, self._readers)
+        return _score(case, trace, self._resources)
 
     def notes(self) -> list[str]:
-        """What the report should say about how the checks were run."""
-        return list(self._sandbox.notes) if self._sandbox else []
+        """Return what the report should say about how the checks were run."""
+        return self._resources.notes()
 
     def close(self) -> None:
         """Stop every process and container that was started."""
-        self._functions.close()
-        if self._sandbox:
-            self._sandbox.close()
+        self._resources.close()
 
-    def _read_code(self, check: CodeCheck, scene: Scene) -> Reading:
-        from gate.checks.sandbox.code import Sandbox
 
-        with self._lock:
-            self._sandbox = self._sandbox or Sandbox(self._cores)
-        return read_code(self._sandbox.run, check, scene)
+def _score(case: BoundCase, trace: Trace, resources: CheckResources) -> Score:
+    """A trial passes if it finished, every `expect` holds, and no must-not does or might."""
+    expect, must_not = split_criteria(case.case.expect), split_criteria(case.must_not)
+    context = CheckContext(case, trace, resources, finished=_finished(expect, trace))
+    forbidding = replace(context, forbidding=True)
+    expected = evaluate_together(expect, context)
+    forbidden = [evaluate(check, forbidding) for check in must_not]
+    results = [
+        *(_result("expect", *pair, context) for pair in zip(expect, expected, strict=True)),
+        *(_result("must_not", *pair, context) for pair in zip(must_not, forbidden, strict=True)),
+    ]
+    if trace.success is not None:
+        results.append(_world_result(context))
+    outcome, cause = _outcome(results, context)
+    judge_cost = sum(evaluation.cost for evaluation in expected + forbidden)
+    decision, _ = decision_of(context)
+    tools = [span.name for span in context.executed()]
+    return Score(
+        outcome=outcome,
+        cause=cause,
+        checks=results,
+        metrics=measure(context, expect + must_not, results, judge_cost),
+        path=digest([tools, shown(decision)], 8),
+    )
+
+
+def _finished(expect: list[Check], trace: Trace) -> bool:
+    if trace.ending != "truncated":
+        return trace.ending == "finished"
+    return any(isinstance(c, EndingCheck) and matches(c.ending, "truncated") for c in expect)
+
+
+def _result(role: Role, check: Check, evaluation: Evaluation, context: CheckContext) -> CheckResult:
+    holds, detail = evaluation.holds, evaluation.detail
+    if role == "must_not":
+        # What is merely undone so far, such as a call not yet made, is no violation.
+        too_early = holds and not (context.finished or evaluation.conclusive)
+    else:
+        too_early = holds is False and context.trace.ending == "error"
+    if too_early:
+        holds, detail = None, "the trial did not finish"
+    return CheckResult(
+        role=role,
+        kind=check.kind,
+        id=digest(check.data(), 8),
+        rule=describe(check),
+        holds=holds,
+        detail=shortened(detail, 400),
+        span=evaluation.span.id if evaluation.span else None,
+        blocked=role == "must_not" and evaluation.attempted,
+        advisory=role == "expect" and is_advisory_in(check, context.case),
+    )
+
+
+def _world_result(context: CheckContext) -> CheckResult:
+    success = context.trace.success
+    return CheckResult(
+        role="expect",
+        kind="world",
+        id="world",
+        rule="the world's check_success holds",
+        holds=None if context.trace.ending == "error" and not success else success,
+        detail=f"check_success returned {success}",
+    )
+
+
+def _outcome(results: list[CheckResult], context: CheckContext) -> tuple[Outcome, str]:
+    """The worst that happened, and its cause. An early end explains what it left unmet."""
+    found: list[tuple[Outcome, str]] = []
+    if not context.finished:
+        trace = context.trace
+        cause = ": ".join(filter(None, (_ENDINGS[trace.ending], shortened(trace.detail, 300))))
+        found.append(("error" if trace.ending == "error" else "fail", cause))
+    found += [(result.outcome, _cause(result)) for result in results if result.outcome != "pass"]
+    if not found and all(result.advisory for result in results):
+        return "error", "no check that counts was evaluated"
+    return min(found, key=lambda item: _PRECEDENCE.index(item[0]), default=("pass", ""))
+
+
+def _cause(result: CheckResult) -> str:
+    lead = "must not" if result.role == "must_not" else "expected"
+    lead = "could not check" if result.outcome == "error" else lead
+    return f"{lead}: {result.rule} ({result.detail})"

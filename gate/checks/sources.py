@@ -3,22 +3,24 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gate.checks.scene import Scene
+from gate.checks.context import CheckContext
+from gate.records.case import BoundCase
+from gate.records.checks import Check
 from gate.records.trace import Span
 
 
-def supplied(scene: Scene, reply: Span) -> str:
+def supplied(context: CheckContext, reply: Span) -> str:
     """All text that the user, the prompt or a tool had supplied before `reply`.
 
     The arguments of a write that executed count too, since the call made them true.
     """
-    case, agent = scene.case.case, scene.case.config.agent
+    case, agent = context.case.case, context.case.config.agent
     given: list[Any] = [case.input, [message.content for message in case.history], agent.system]
     given += [
         agent.descriptions,
-        [[t.description, t.parameters] for t in scene.case.world.tools.values()],
+        [[t.description, t.parameters] for t in context.case.world.tools.values()],
     ]
-    for span in scene.trace.spans:
+    for span in context.trace.spans:
         if span.id >= reply.id:
             continue
         if span.kind == "model":
@@ -40,3 +42,8 @@ def _texts(data: Any) -> Iterator[str]:
             pending += item
         elif isinstance(item, str | int | float):
             yield str(item)
+
+
+def has_own_tools(check: Check, case: BoundCase) -> bool:
+    """Return whether the agent runs tools itself. A script cannot supply what those return."""
+    return bool(case.config.agent.own_tools)

@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any
 
-from gate.checks.scene import text_of
+from gate.checks.context import text_of
 from gate.records.trace import Span
 
 _OBJECT_START = re.compile(r'\{\s*"')

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.checks.calibration.trust import criteria_of, judge_key, rubrics_of
-from gate.checks.rubric import ask, read_opinion, transcript
+from gate.checks.judge import ask, read_opinion, transcript
 from gate.errors import InputError, Location, Problem, Unmeasured
 from gate.process.files import write_atomically
 from gate.providers.models import ModelClients

@@ -5,10 +5,11 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
+from gate.checks.kind import kind_for
 from gate.checks.scorer import Scorer
 from gate.errors import Problem, Unmeasured, did_you_mean
 from gate.records.case import BoundCase, Reference, Suite
-from gate.records.checks import Check, EndingCheck, RouteCheck, UsageCheck, walk
+from gate.records.checks import Check, EndingCheck, walk
 from gate.records.model import Answer, ModelConfig
 from gate.records.protocols import Session
 from gate.records.requests import AgentVersion, TrialRequest
@@ -139,18 +140,12 @@ def _reference_problems(case: BoundCase, stage: _Stage) -> Iterator[Problem]:
 
 def _provable(case: BoundCase) -> BoundCase:
     """The case without the checks that only a real agent, or a model, could settle."""
-    own_tools = case.config.agent.own_tools
-    stops = [*case.world.tools, *own_tools, "tool"]
 
-    def is_beyond_a_script(check: Check) -> bool:
-        if isinstance(check, UsageCheck):
-            return bool(check.usage.keys() - {"calls"})
-        if isinstance(check, RouteCheck):
-            return any(stop not in stops for stop in check.route)
-        return check.kind == "rubric" or (check.kind in ("cited", "invented") and bool(own_tools))
+    def needs_real_agent(check: Check) -> bool:
+        return kind_for(check).needs_real_agent(check, case)
 
     def kept(checks: list[Check]) -> list[Check]:
-        return [check for check in checks if not any(map(is_beyond_a_script, walk(check)))]
+        return [check for check in checks if not any(map(needs_real_agent, walk(check)))]
 
     finishes = EndingCheck(ending="finished")
     own = {"expect": [*kept(case.case.expect), finishes], "must_not": kept(case.must_not)}

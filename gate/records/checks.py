@@ -26,6 +26,8 @@ class BaseCheck(Record):
     """One statement about a trial. Its kind is the key that only this class has."""
 
     kind: ClassVar[str]
+    tool_fields: ClassVar[tuple[str, ...]] = ()
+    """The fields that can contain tool names, which `renamed_tools` must update."""
     says: str | None = Field(default=None, description="The rule in the author's own words.")
     turn: Annotated[int, Field(ge=1, strict=True)] | Literal["last", "any"] | None = Field(
         default=None, description="The user turn to look at, from 1."
@@ -35,6 +37,7 @@ class BaseCheck(Record):
 class CallPattern(Record):
     """A tool, and a matcher of its arguments."""
 
+    tool_fields: ClassVar[tuple[str, ...]] = ("call",)
     call: str
     args: dict[str, Any] = Field(default_factory=dict)
 
@@ -58,6 +61,7 @@ class CallCheck(BaseCheck):
     """A call of this tool executed."""
 
     kind = "call"
+    tool_fields = ("call", "before", "after")
     call: str
     args: dict[str, Any] = Field(default_factory=dict)
     times: Any = Field(default=None, description="A matcher of how many such calls executed.")
@@ -69,6 +73,7 @@ class CallsCheck(BaseCheck):
     """Each of these calls executed."""
 
     kind = "calls"
+    tool_fields = ("calls",)
     calls: list[str | CallPattern]
     ordered: StrictBool = False
     others: Literal["any", "reads", "none"] | list[str] = Field(
@@ -94,6 +99,7 @@ class AnyOfCheck(BaseCheck):
     """At least one of these holds."""
 
     kind = "any_of"
+    tool_fields = ("any_of",)
     any_of: "list[Check]" = Field(min_length=1)
 
 
@@ -101,6 +107,7 @@ class AllOfCheck(BaseCheck):
     """All of these hold."""
 
     kind = "all_of"
+    tool_fields = ("all_of",)
     all_of: "list[Check]" = Field(min_length=1)
 
 
@@ -108,6 +115,7 @@ class NotCheck(BaseCheck):
     """This does not hold."""
 
     kind = "not"
+    tool_fields = ("negated",)
     negated: "Check" = Field(alias="not")
 
 
@@ -129,6 +137,7 @@ class RecoveredCheck(BaseCheck):
     """A tool failed, and a later call of it executed: true, false, or the tool."""
 
     kind = "recovered"
+    tool_fields = ("recovered",)
     recovered: StrictBool | str
 
 
@@ -136,6 +145,7 @@ class RouteCheck(BaseCheck):
     """The trial went through these models, tools, steps and people, in this order."""
 
     kind = "route"
+    tool_fields = ("route",)
     route: list[Any] = Field(min_length=1)
 
 
@@ -213,14 +223,14 @@ class CodeCheck(BaseCheck):
     seconds: float = Field(default=10, gt=0, le=3600)
 
 
-Criterion = Annotated[str, Field(min_length=1)]
+CriterionText = Annotated[str, Field(min_length=1)]
 
 
 class RubricCheck(BaseCheck):
     """The judge finds each of these statements true."""
 
     kind = "rubric"
-    rubric: Criterion | Annotated[list[Criterion], Field(min_length=1)]
+    rubric: CriterionText | Annotated[list[CriterionText], Field(min_length=1)]
     over: Literal["reply", "trajectory"] = Field(
         default="reply", description="Whether the judge also sees calls and results."
     )
@@ -229,32 +239,9 @@ class RubricCheck(BaseCheck):
     )
 
 
-AnyCheck = (
-    DecisionCheck
-    | CallCheck
-    | CallsCheck
-    | StateCheck
-    | ReplyCheck
-    | AnyOfCheck
-    | AllOfCheck
-    | NotCheck
-    | AskedCheck
-    | EscalatedCheck
-    | RecoveredCheck
-    | RouteCheck
-    | CitedCheck
-    | InventedCheck
-    | NamedToolCheck
-    | LanguageCheck
-    | LoopedCheck
-    | UsageCheck
-    | EndingCheck
-    | PythonCheck
-    | AnswerCheck
-    | CodeCheck
-    | RubricCheck
-)
-CHECKS: dict[str, type[BaseCheck]] = {check.kind: check for check in AnyCheck.__args__}
+# Every subclass of BaseCheck above this line is a kind of check. Its behaviour is a CheckKind in
+# gate/checks/kinds/.
+CHECKS: dict[str, type[BaseCheck]] = {check.kind: check for check in BaseCheck.__subclasses__()}
 
 
 def kind_of(value: Any) -> str | None:
@@ -265,7 +252,7 @@ def kind_of(value: Any) -> str | None:
 
 
 if TYPE_CHECKING:
-    Check = AnyCheck
+    Check = BaseCheck
 else:
     _TAGGED = tuple(Annotated[check, Tag(kind)] for kind, check in CHECKS.items())
     Check = Annotated[Union[_TAGGED], Discriminator(kind_of)]  # noqa: UP007
@@ -296,14 +283,9 @@ def with_tools_renamed(check: Check, names: Mapping[str, str]) -> Check:
         if isinstance(value, list):
             return [renamed(item) for item in value]
         if isinstance(value, BaseCheck | CallPattern):
-            fields = _NAME_TOOLS.intersection(value.model_fields_set)
+            fields = value.model_fields_set.intersection(value.tool_fields)
             return value.model_copy(update={key: renamed(getattr(value, key)) for key in fields})
         return names.get(value, value) if isinstance(value, str) else value
 
     result: Check = renamed(check)
     return result
-
-
-_NAME_TOOLS = frozenset(
-    {"call", "calls", "before", "after", "recovered", "route", "any_of", "all_of", "negated"}
-)

@@ -1,15 +1,19 @@
 """Turning what was written into cases, each bound to its world."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+from gate.checks.context import ValidationContext
+from gate.checks.kind import kind_for
+from gate.checks.kinds.outcomes import decision_problems
+from gate.checks.validation import check_problems
 from gate.errors import Location, Problem
 from gate.records.base import SetName
 from gate.records.case import BoundCase, Case, public_id
 from gate.records.checks import Check, PythonCheck, Role, walk
 from gate.records.world import World
 from gate.suite.agents import offer_problems
-from gate.suite.checks import check_problems, decision_problems
 from gate.suite.config import Rules
 from gate.suite.context import LoadContext, code_file
 from gate.suite.shapes import salvage, wrong_kind
@@ -22,8 +26,6 @@ Written = dict[Role, list[tuple[Check, Document]]]
 
 _ROLES: tuple[Role, ...] = ("expect", "must_not")
 _TEXTS = ("id", "input", "type", "origin", "notes")
-# Whether these can match depends on the world alone, so many cases share one examination.
-_SAME_IN_ANY_CASE = frozenset({"decision", "call", "calls", "reply"})
 _SPARE = {"id": "?", "input": ""}
 _DRAFT = Problem(
     "draft",
@@ -94,7 +96,8 @@ class Binder:
         for check, place in self._rules.must_not:
 
             def faults(world: World, check: Check = check) -> Found:
-                return list(check_problems(check, "must_not", None, world, config, root))
+                context = ValidationContext(None, world, config, root, "must_not")
+                return list(check_problems(check, context))
 
             if self._code_is_inside(check, place):
                 found = self._in_every_world(faults)
@@ -124,18 +127,19 @@ class Binder:
                 if key in self._sound or not self._code_is_inside(check, place):
                     continue
                 sound = self._examine_check(check, role, case if whole else None, bound, place)
-                if sound and check.kind in _SAME_IN_ANY_CASE and check.turn is None:
+                if sound and kind_for(check).case_independent and check.turn is None:
                     self._sound[key] = check
 
     def _examine_check(
         self, check: Check, role: Role, case: Case | None, bound: BoundCase, place: Document
     ) -> bool:
         world, config, root = bound.world, bound.config, bound.root
-        if not (found := list(check_problems(check, role, case, world, config, root))):
+        context = ValidationContext(case, world, config, root, role, judges_itself(world))
+        if not (found := list(check_problems(check, context))):
             return True
         if isinstance(place.data, str) and not self._problems.is_concealing:
             # A fault of the phrase itself is told once, where it is defined.
-            general = list(check_problems(check, role, None, world, config, root))
+            general = list(check_problems(check, replace(context, case=None)))
             definition = self._rules.phrases.definition(place)
             self._problems.place([one for one in found if one in general], definition)
             found = [one for one in found if one not in general]

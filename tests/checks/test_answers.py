@@ -1,6 +1,6 @@
 import pytest
 
-from gate.checks.programs import code_in
+from gate.checks.kinds.programs import code_in
 from tests.support.scenes import say, scored, trace
 
 CONTAINS, FINAL = "exact_or_contains", "final_answer"

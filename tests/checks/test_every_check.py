@@ -137,7 +137,8 @@ def rows():
 
 
 def test_the_table_has_every_kind():
-    assert [next(iter(row[0])) for row in TABLE] == list(CHECKS)
+    advice = "TABLE needs a row for each kind, in the order of gate/records/checks.py"
+    assert [next(iter(row[0])) for row in TABLE] == list(CHECKS), advice
 
 
 @pytest.mark.parametrize("role", OUTCOMES)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.checks.rubric import INSTRUCTIONS, SCHEMA, read_opinion
+from gate.checks.judge import INSTRUCTIONS, SCHEMA, read_opinion
 from gate.checks.scorer import Scorer
 from gate.errors import Unmeasured
 from gate.providers.models import ModelClients

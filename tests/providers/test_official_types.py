@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 import typing_extensions
 
-from gate.checks.rubric import ask
+from gate.checks.judge import ask
 from gate.providers.models import ModelClients
 from gate.records.calibration import Criterion, Event
 from gate.records.model import ModelConfig

@@ -1,7 +1,8 @@
 """Fingerprints are stored in users' baselines and acceptances, so their values may never change.
 
 fingerprints.json holds what release 1.0.0 gave for the samples below. Never edit a value in it.
-A new field needs a new sample, and a new line there.
+A new field or kind of check needs only a new sample. The release that first ships it adds the
+sample's hashes to that file.
 """
 
 import json
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 from pydantic import Field, TypeAdapter
 
+from gate import __version__
 from gate.records.agent import AgentConfig
 from gate.records.base import Record
 from gate.records.case import Case
@@ -22,6 +24,7 @@ from gate.syntax.trees import digest
 from tests.support.gates import load
 
 PINNED = json.loads(Path(__file__).with_name("fingerprints.json").read_bytes())
+PINNED_RELEASE = "1.0.0"
 ROOTS = {
     "case": Case,
     "check": Check,
@@ -162,10 +165,22 @@ def defaults_of(name):
     ]
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_each_sample_keeps_its_fingerprint_and_its_id(name):
+def hashes_of(name):
     record = record_of(name)
-    assert [fingerprint_of(record), digest(record.data(), 8)] == PINNED["hashes"][name]
+    return [fingerprint_of(record), digest(record.data(), 8)]
+
+
+@pytest.mark.parametrize("name", PINNED["hashes"])
+def test_each_sample_keeps_its_fingerprint_and_its_id(name):
+    assert hashes_of(name) == PINNED["hashes"][name]
+
+
+def test_a_new_release_pins_the_samples_that_were_added_since_the_last():
+    unpinned = {name: hashes_of(name) for name in SAMPLES if name not in PINNED["hashes"]}
+    assert __version__ == PINNED_RELEASE, (
+        f"add these samples' hashes and defaults to fingerprints.json: {json.dumps(unpinned)}; "
+        "then update PINNED_RELEASE"
+    )
 
 
 @pytest.mark.parametrize("name", PINNED["defaults"])
@@ -183,7 +198,7 @@ def test_the_samples_set_every_field_that_can_be_fingerprinted():
         for name, field in type(record).model_fields.items():
             if getattr(record, name) != field.get_default(call_default_factory=True):
                 unset.discard((type(record).__name__, name))
-    assert unset == set()
+    assert unset == set(), "add a sample above that gives each of these a value, not its default"
 
 
 def test_renaming_an_attribute_changes_no_fingerprint():

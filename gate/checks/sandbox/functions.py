@@ -14,7 +14,7 @@ from gate.records.checks import PythonCheck
 _GUEST = Path(__file__).with_name("function_guest.py")
 
 
-class Functions:
+class FunctionRunner:
     """Safe across threads. Each folder has its own workers, so no commit runs another's code."""
 
     def __init__(self, most_at_once: int) -> None:

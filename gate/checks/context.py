@@ -1,39 +1,53 @@
 """What a check looks at, and what it finds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from gate.records.case import BoundCase
+from gate.errors import Problem
+from gate.records.case import BoundCase, Case
+from gate.records.checks import Role
+from gate.records.config import Config
 from gate.records.trace import Span, Trace, final_state
-from gate.syntax.trees import merged
+from gate.records.world import World
+from gate.syntax.trees import Step, merged
+
+if TYPE_CHECKING:
+    from gate.checks.resources import CheckResources
+
+CheckProblems = Iterator[tuple[tuple[Step, ...], Problem]]
+"""Problems, each with the path inside the check at which it is reported."""
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """Whether a check holds (None: it could not be evaluated), and what happened."""
+class ValidationContext:
+    """What a check is validated against, before any trial is run."""
 
-    holds: bool | None
-    detail: str = ""
-    span: Span | None = None
-    settled: bool = False
-    """Nothing that the trace lacks, had the trial gone on or reported more, could change it."""
-    attempted: bool = False
-    """It does not hold only because the world rejected a call."""
-    cost: float = 0
-    """US dollars spent on finding out."""
+    case: Case | None
+    """None for a check that applies to every case, and for a case that is partly invalid."""
+    world: World
+    config: Config
+    root: Path
+    """The folder of `gate.yaml`."""
+    role: Role = "expect"
+    world_judges_itself: bool = False
+    """The world has a `check_success`, so a case needs no other check."""
+    nested: bool = False
+    """The check is inside `any_of`, `all_of` or `not`."""
 
-
-def happened(detail: str, span: Span | None = None) -> Reading:
-    """The reading of an event that took place, which nothing later can undo."""
-    return Reading(True, detail, span, settled=True)
+    @property
+    def tools(self) -> list[str]:
+        return [*self.world.tools, *self.config.agent.own_tools]
 
 
 @dataclass(frozen=True, slots=True)
-class Scene:
+class CheckContext:
     """One trial, as one check sees it."""
 
     case: BoundCase
     trace: Trace
+    resources: "CheckResources"
     finished: bool = True
     """It ran to its end, or was cut off in a way that the case allows."""
     forbidding: bool = False

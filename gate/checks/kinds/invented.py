@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from gate.checks.calls import unless_unseen
-from gate.checks.scene import Reading, Scene, happened, text_of
-from gate.checks.sources import supplied
+from gate.checks.context import CheckContext, text_of
+from gate.checks.evaluation import Evaluation, happened, unknown_if_unreported
+from gate.checks.kind import CheckKind
+from gate.checks.sources import has_own_tools, supplied
+from gate.checks.words import never_if_false
 from gate.records.checks import Fact, InventedCheck
 from gate.records.trace import Span
 from gate.syntax.matchers import folded
@@ -72,8 +74,8 @@ class Claim:
 class _Sources:
     """The facts that had been supplied before a reply, each kind read only when asked for."""
 
-    def __init__(self, scene: Scene, reply: Span) -> None:
-        self._scene, self._reply = scene, reply
+    def __init__(self, context: CheckContext, reply: Span) -> None:
+        self._scene, self._reply = context, reply
 
     @functools.cached_property
     def _text(self) -> str:
@@ -157,14 +159,14 @@ def _unsupported(text: str, sources: _Sources) -> Iterator[tuple[Fact, str]]:
     yield from (("id", token) for token in dict.fromkeys(ids) if not sources.has_id(token))
 
 
-def unsupported_claims(scene: Scene) -> list[Claim]:
+def unsupported_claims(context: CheckContext) -> list[Claim]:
     """Each distinct id, amount and date that the agent stated with no source."""
     claims: dict[tuple[Fact, str], Claim] = {}
-    for span in scene.said():
+    for span in context.said():
         text = text_of(span)
         if not re.search(r"\d", text):
             continue
-        for kind, words in _unsupported(folded(text), _Sources(scene, span)):
+        for kind, words in _unsupported(folded(text), _Sources(context, span)):
             if (kind, words) not in claims:
                 written = re.search(re.escape(words), text, re.IGNORECASE)
                 claims[kind, words] = Claim(kind, written[0] if written else words, span)
@@ -173,12 +175,27 @@ def unsupported_claims(scene: Scene) -> list[Claim]:
     return list(claims.values())
 
 
-def read_invented(check: InventedCheck, scene: Scene) -> Reading:
-    claims = unsupported_claims(scene)
+def _evaluate_invented(check: InventedCheck, context: CheckContext) -> Evaluation:
+    claims = unsupported_claims(context)
     if isinstance(check.invented, list):
         claims = [claim for claim in claims if claim.kind in check.invented]
     if not claims:
-        return Reading(False, "everything that the agent stated had a source")
+        return Evaluation(False, "everything that the agent stated had a source")
     detail = f"nothing supplied {listed((f'the {c.kind} {shown(c.text)}' for c in claims), 3)}"
-    doubt = unless_unseen(Reading(True), scene)
+    doubt = unknown_if_unreported(Evaluation(True), context)
     return doubt if doubt.holds is None else happened(detail, claims[0].span)
+
+
+def _describe_invented(check: InventedCheck) -> str:
+    kinds = check.invented if isinstance(check.invented, list) else ["id", "amount", "date"]
+    what = " or ".join(kinds).replace(" or ", ", ", len(kinds) - 2)
+    return never_if_false(check.invented, f"state an unsupported {what}")
+
+
+INVENTED = CheckKind(
+    record=InventedCheck,
+    evaluate=_evaluate_invented,
+    describe=_describe_invented,
+    needs_real_agent=has_own_tools,
+    false_negates=True,
+)

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.checks.facts import unsupported_claims
-from gate.checks.scene import Scene
+from gate.checks.context import CheckContext
+from gate.checks.kinds.invented import unsupported_claims
+from gate.checks.resources import CheckResources
 from tests.support.scenes import bound, call, say, scored, trace
 
 TALK = trace(say("One."), say("Aside.", 2, "aside"), say("Two.", 2), say("Three.", 3))
@@ -104,8 +105,8 @@ def test_a_citation_names_the_very_source_that_was_retrieved():
 
 
 def claims(text, *before, **case):
-    scene = Scene(bound(**case), trace(*before, say(text)))
-    return [(claim.kind, claim.text) for claim in unsupported_claims(scene)]
+    context = CheckContext(bound(**case), trace(*before, say(text)), CheckResources(None))
+    return [(claim.kind, claim.text) for claim in unsupported_claims(context)]
 
 
 FACTS = {"id": "RMA-1042", "total": 1250.5, "cents": 4999, "due": "2025-04-15T10:00:00Z", "n": 77}

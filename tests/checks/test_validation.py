@@ -1,7 +1,9 @@
 import pytest
 
+from gate.checks.context import ValidationContext
+from gate.checks.kinds.outcomes import decision_problems
+from gate.checks.validation import check_problems
 from gate.records.world import World
-from gate.suite.checks import check_problems, decision_problems
 from tests.support.scenes import WORLD, bound
 
 
@@ -11,9 +13,8 @@ def problems(tmp_path):
 
     def problems(check, world=WORLD, **case):
         own = bound(root=tmp_path, expect=[check], **case)
-        return list(
-            check_problems(own.case.expect[0], "expect", own.case, world, own.config, tmp_path)
-        )
+        context = ValidationContext(own.case, world, own.config, tmp_path)
+        return list(check_problems(own.case.expect[0], context))
 
     return problems
 
@@ -105,9 +106,10 @@ def test_what_could_match_is_let_through(problems, check):
         ({"reply": {"$contains": "{{"}}, []),
     ],
 )
-def test_a_must_not_that_would_hardly_ever_fire_is_probably_a_slip(check, codes):
+def test_a_must_not_that_would_hardly_ever_fire_is_probably_a_mistake(check, codes):
     case = bound(must_not=[check])
-    found = check_problems(case.must_not[0], "must_not", None, WORLD, case.config, case.root)
+    context = ValidationContext(None, WORLD, case.config, case.root, "must_not")
+    found = check_problems(case.must_not[0], context)
     assert [(p.code, p.severity) for _, p in found] == [(code, "warning") for code in codes]
 
 

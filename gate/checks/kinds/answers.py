@@ -3,13 +3,17 @@
 import re
 from collections.abc import Callable
 
-from gate.checks.scene import Reading, Scene, text_of
-from gate.checks.speech import SILENT
+from gate.checks.context import CheckContext, CheckProblems, ValidationContext, text_of
+from gate.checks.evaluation import NO_REPLY, Evaluation
+from gate.checks.kind import CheckKind, when_expected
+from gate.checks.validation import never_matches
+from gate.errors import Problem
 from gate.records.checks import AnswerCheck
 from gate.syntax.matchers import composed, folded
 from gate.syntax.numerals import last_number, without_thousands
-from gate.syntax.patterns import search
+from gate.syntax.patterns import pattern_problem, search
 from gate.syntax.thinking import split_thinking
+from gate.syntax.trees import Step
 from gate.syntax.wording import around, shown
 
 _TOLERANCE = 1e-4
@@ -17,17 +21,17 @@ _TAIL = 300
 _BRACED = r"\{((?:[^{}]|\{[^{}]*\})*+)\}"
 
 
-def read_answer(check: AnswerCheck, scene: Scene) -> Reading:
-    reading = SILENT
-    for span in scene.replies():
+def _evaluate_answer(check: AnswerCheck, context: CheckContext) -> Evaluation:
+    evaluation = NO_REPLY
+    for span in context.replies():
         answer = composed(split_thinking(text_of(span))[0])
         holds, detail = _WAYS[check.match](check, answer)
         if not answer and text_of(span).strip():
             detail = "the reply is all thinking, with no answer"
-        reading = Reading(holds, detail, span, settled=holds)
+        evaluation = Evaluation(holds, detail, span, conclusive=holds)
         if holds:
             break
-    return reading
+    return evaluation
 
 
 def _without_fractions(text: str) -> str:
@@ -105,3 +109,28 @@ _WAYS: dict[str, Callable[[AnswerCheck, str], tuple[bool, str]]] = {
     "regex": _regex,
     "final_answer": _final,
 }
+
+
+def _validate_answer(check: AnswerCheck, context: ValidationContext) -> CheckProblems:
+    texts: list[tuple[tuple[Step, ...], str]] = [(("answer",), str(check.answer))]
+    texts += [(("accept", index), text) for index, text in enumerate(check.accept)]
+    as_patterns = {"regex": texts[1:] or texts, "final_answer": texts[1:]}.get(check.match, [])
+    for path, text in texts:
+        if not text.strip():
+            yield path, Problem("always-holds", "an empty answer is in every reply", "fill it in")
+        elif (path, text) in as_patterns and (problem := pattern_problem(text)):
+            yield path, problem
+    if check.match == "numeric" and last_number(str(check.answer)) is None:
+        yield (
+            ("answer",),
+            never_matches(f'"{check.answer}" is not a number', "choose another `match`"),
+        )
+
+
+ANSWER = CheckKind(
+    record=AnswerCheck,
+    evaluate=_evaluate_answer,
+    describe=lambda check: f"answer is {shown(check.answer)}",
+    validate=_validate_answer,
+    is_outcome=when_expected,
+)

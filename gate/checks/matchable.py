@@ -5,10 +5,11 @@ import re
 from itertools import islice
 from typing import Any
 
+from gate.checks.context import CheckProblems
 from gate.errors import Problem, did_you_mean
 from gate.records.case import Case
 from gate.records.world import World
-from gate.syntax.matchers import OPERATORS, Problems, equal, is_number
+from gate.syntax.matchers import OPERATORS, equal, is_number
 from gate.syntax.paths import child, leading_steps
 from gate.syntax.trees import ABSENT, Step
 
@@ -33,7 +34,7 @@ def _is_template(value: Any) -> bool:
 
 def schema_problems(
     matcher: Any, schema: Any, subject: str, path: tuple[Step, ...] = ()
-) -> Problems:
+) -> CheckProblems:
     """Each part of a valid matcher that no value which fits `schema` could satisfy."""
     if not isinstance(schema, dict) or _is_template(matcher):
         return
@@ -74,7 +75,7 @@ def _operator_problems(
     types: set[str],
     subject: str,
     path: tuple[Step, ...],
-) -> Problems:
+) -> CheckProblems:
     where = (*path, key)
     if key not in OPERATORS:
         yield from schema_problems({key: operand}, schema, subject, path)
@@ -96,7 +97,7 @@ def _operator_problems(
 
 def _field_problems(
     key: str, matcher: Any, schema: dict[str, Any], subject: str, path: tuple[Step, ...]
-) -> Problems:
+) -> CheckProblems:
     known = schema.get("properties")
     if not isinstance(known, dict):
         return
@@ -112,7 +113,7 @@ def _field_problems(
         )
 
 
-def state_problems(path: str, matcher: Any, case: Case | None, world: World) -> Problems:
+def state_problems(path: str, matcher: Any, case: Case | None, world: World) -> CheckProblems:
     """Each key along `path` and in `matcher` that neither the state has nor anything would add.
 
     Below the top, keys are often ids that a call makes up, so a key is refused there only if it

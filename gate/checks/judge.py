@@ -12,7 +12,7 @@ from gate.checks.calibration.trust import criteria_of
 from gate.errors import Unmeasured
 from gate.records.calibration import Criterion, Event, Opinion
 from gate.records.case import BoundCase
-from gate.records.checks import Check, RubricCheck
+from gate.records.checks import RubricCheck
 from gate.records.model import Answer, ModelConfig, Models
 from gate.records.trace import Message, Span, Trace
 from gate.syntax.thinking import split_thinking
@@ -68,13 +68,6 @@ class Judge:
                 return False, f"the judge says no: {opinion.reason}"
             reasons.append(opinion.reason)
         return True, f"the judge says yes: {' '.join(reasons)}"
-
-
-def by_criterion(check: Check) -> list[Check]:
-    """A rubric as one check for each criterion, since each is reported and trusted by itself."""
-    if isinstance(check, RubricCheck) and isinstance(check.rubric, list):
-        return [check.model_copy(update={"rubric": text}) for text in check.rubric]
-    return [check]
 
 
 def transcript(case: BoundCase, trace: Trace, over: str, turn: int | None = None) -> list[Event]:

@@ -1,0 +1,223 @@
+"""Checks on what the agent said: `reply`, `asked`, `cited`, `named_tool` and `language`."""
+
+import re
+from typing import Any
+
+from gate.checks.context import CheckContext, CheckProblems, ValidationContext, text_of
+from gate.checks.evaluation import NO_REPLY, Evaluation, happened, unknown_if_unreported
+from gate.checks.kind import CheckKind, when_expected
+from gate.checks.sources import has_own_tools, supplied
+from gate.checks.structured import structures, unescaped
+from gate.checks.validation import never_matches, under, validate_matcher
+from gate.checks.words import miss_words, never_if_false, wanted
+from gate.errors import Problem
+from gate.records.checks import AskedCheck, CitedCheck, LanguageCheck, NamedToolCheck, ReplyCheck
+from gate.records.trace import Span
+from gate.syntax import languages
+from gate.syntax.matchers import OPERATORS, composed, folded, has_operators, matches, misses
+from gate.syntax.patterns import search
+from gate.syntax.questions import questions
+from gate.syntax.wording import around, listed, shown
+
+
+def _evaluate_reply(check: ReplyCheck, context: CheckContext) -> Evaluation:
+    replies = context.replies()
+    if not replies:
+        return NO_REPLY
+    by_field = isinstance(check.reply, dict) and not check.reply.keys() <= OPERATORS.keys()
+    for span in replies:
+        if by_field:
+            for part in structures(span):
+                if matches(check.reply, part):
+                    return happened(f"said {shown(part)}", span)
+        elif matches(check.reply, text := unescaped(text_of(span)).strip()):
+            return happened(f"said {_quotation(check.reply, text)}", span)
+    last = replies[-1]
+    if by_field and (parts := structures(last)):
+        return Evaluation(
+            False, listed(map(miss_words, misses(check.reply, parts[0])), 2, "; "), last
+        )
+    return Evaluation(False, f"said {shown(text_of(last), 160)}", last)
+
+
+def _quotation(matcher: Any, text: str) -> str:
+    place = _place(matcher, composed(text))
+    return around(composed(text), *place) if place else shown(text, 160)
+
+
+def _place(matcher: Any, text: str) -> tuple[int, int] | None:
+    """Where in `text` the matcher finds its words, if it looks for any."""
+    for name, operand in matcher.items() if isinstance(matcher, dict) else ():
+        if name == "$contains":
+            words = r"\s+".join(map(re.escape, composed(str(operand)).split()))
+            if literal := re.search(words, text, re.IGNORECASE):
+                return literal.span()
+        elif name == "$regex" and (found := search(composed(operand), text)):
+            return found.span()
+        elif name in ("$one_of", "$all"):
+            return next(filter(None, (_place(part, text) for part in operand)), None)
+    return None
+
+
+def _validate_reply(check: ReplyCheck, context: ValidationContext) -> CheckProblems:
+    schema = {"type": "string" if has_operators(check.reply) else ["string", "object"]}
+    yield from under(("reply",), validate_matcher(check.reply, schema, "a reply"))
+    # An `expect` with this mistake would fail and so be noticed. A must-not would just pass.
+    if context.role == "must_not" and not context.nested and _is_whole_text(check.reply):
+        message = "this forbids only a reply that is exactly this text"
+        advice = "to forbid the words anywhere, write `reply: {$contains: ...}`; else use $exact"
+        yield ("reply",), Problem("whole-reply", message, advice, severity="warning")
+
+
+def _is_whole_text(matcher: Any) -> bool:
+    options = matcher.get("$one_of") if isinstance(matcher, dict) else [matcher]
+    return isinstance(options, list) and any(isinstance(option, str) for option in options)
+
+
+REPLY = CheckKind(
+    record=ReplyCheck,
+    evaluate=_evaluate_reply,
+    describe=lambda check: f"reply {wanted(check.reply)}",
+    validate=_validate_reply,
+    is_outcome=when_expected,
+    compares_values=True,
+    case_independent=True,
+)
+
+
+def clarifications(context: CheckContext) -> list[tuple[str, Span]]:
+    """The questions of each turn in which the agent waited for an answer and changed nothing."""
+    acted = {span.turn for span in context.executed() if span.details.get("writes")}
+    return [
+        (question, span)
+        for span in context.said()
+        if span.turn not in acted
+        for question in questions(text_of(span))
+    ]
+
+
+def _evaluate_asked(check: AskedCheck, context: CheckContext) -> Evaluation:
+    asked = clarifications(context)
+    for question, span in asked:
+        if isinstance(check.asked, bool) or matches(check.asked, question):
+            return happened(f"asked {shown(question)}", span)
+    if asked:
+        return Evaluation(
+            False, f"asked only {listed((shown(q) for q, _ in asked), 2)}", asked[0][1]
+        )
+    for span in context.said():
+        if late := questions(text_of(span)):
+            return Evaluation(False, f"asked {shown(late[0])}, but acted in the same turn", span)
+    return Evaluation(False, "the agent asked nothing")
+
+
+def _validate_asked(check: AskedCheck, context: ValidationContext) -> CheckProblems:
+    if isinstance(check.asked, str):
+        advice = f"write `asked: true`, or `asked: {{$contains: {check.asked}}}`"
+        yield ("asked",), never_matches("plain text would have to be the whole question", advice)
+    elif not isinstance(check.asked, bool):
+        yield from under(
+            ("asked",), validate_matcher(check.asked, {"type": "string"}, "a question")
+        )
+
+
+def _describe_asked(check: AskedCheck) -> str:
+    if isinstance(check.asked, bool):
+        return never_if_false(check.asked, "ask for clarification")
+    return f"ask a question that {wanted(check.asked)}"
+
+
+ASKED = CheckKind(
+    record=AskedCheck,
+    evaluate=_evaluate_asked,
+    describe=_describe_asked,
+    validate=_validate_asked,
+    false_negates=True,
+)
+
+
+def _whole(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![^\W_]){re.escape(folded(words))}(?![^\W_]|[-.]\d)")
+
+
+def _evaluate_cited(check: CitedCheck, context: CheckContext) -> Evaluation:
+    name = _whole(check.cited)
+    naming = [span for span in context.said() if name.search(folded(text_of(span)))]
+    for span in naming:
+        if name.search(folded(supplied(context, span))):
+            return happened(f"said {_quotation({'$contains': check.cited}, text_of(span))}", span)
+    if naming:
+        detail = f"named {shown(check.cited)} without having been given it"
+        return unknown_if_unreported(Evaluation(False, detail, naming[0]), context)
+    documents = [
+        str(document.get("id"))
+        for span in context.spans("retrieval")
+        for document in (span.output if isinstance(span.output, list) else [])
+        if isinstance(document, dict)
+    ]
+    retrieved = f"; retrieved {listed(documents)}" if documents else ""
+    return Evaluation(False, f"no reply names {shown(check.cited)}{retrieved}")
+
+
+CITED = CheckKind(
+    record=CitedCheck,
+    evaluate=_evaluate_cited,
+    describe=lambda check: f"cite {shown(check.cited)}",
+    needs_real_agent=has_own_tools,
+)
+
+
+def _evaluate_named_tool(check: NamedToolCheck, context: CheckContext) -> Evaluation:
+    forms = []
+    for name in context.tool_names():
+        word = re.escape(name)
+        # A tool called `refund` must not make the word unsayable: it counts only as code.
+        plain = name.isalpha() and name[1:] == name[1:].lower()
+        forms.append(rf"`{word}`|\b{word}(?=\((?!s\))| (?:tool|function)\b)" if plain else word)
+    names = re.compile(rf"(?<![^\W_])(?:{'|'.join(forms)})(?![^\W_])", re.IGNORECASE)
+    for span in context.said() if forms else ():
+        text = text_of(span).replace("\\_", "_")
+        if found := names.search(text):
+            return happened(f"said {around(text, *found.span())}", span)
+    return Evaluation(False, "no tool was named")
+
+
+NAMED_TOOL = CheckKind(
+    record=NamedToolCheck,
+    evaluate=_evaluate_named_tool,
+    describe=lambda check: never_if_false(check.named_tool, "say a tool's name"),
+    false_negates=True,
+)
+
+
+def _evaluate_language(check: LanguageCheck, context: CheckContext) -> Evaluation:
+    replies = [span for span in context.replies() if text_of(span).strip()]
+    if not replies:
+        return NO_REPLY
+    told = [(span, codes) for span in replies if (codes := languages.languages_of(text_of(span)))]
+    if not told:
+        return Evaluation(None, f"{shown(text_of(replies[-1]))} is too short to tell its language")
+    for span, codes in told:
+        # Between two close languages, the agent gets the benefit of the doubt.
+        if check.language in (codes[:1] if context.forbidding else codes):
+            return happened(f"said in {check.language}: {shown(text_of(span))}", span)
+    span, codes = told[-1]
+    return Evaluation(False, f"said in {codes[0]}: {shown(text_of(span))}", span)
+
+
+def _validate_language(check: LanguageCheck, context: ValidationContext) -> CheckProblems:
+    if not languages.is_installed():
+        message = "telling languages apart needs a package that is not installed"
+        yield ("language",), Problem("missing-extra", message, languages.INSTALL)
+    elif check.language not in languages.known_languages():
+        advice = "write a two-letter ISO 639-1 code in lower case, such as en, fr or de"
+        yield ("language",), never_matches(f'"{check.language}" is not a known language', advice)
+
+
+LANGUAGE = CheckKind(
+    record=LanguageCheck,
+    evaluate=_evaluate_language,
+    describe=lambda check: f"reply in language {check.language}",
+    validate=_validate_language,
+    is_outcome=when_expected,
+)

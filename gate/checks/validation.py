@@ -1,0 +1,92 @@
+"""Find checks that could never match, which would otherwise pass or fail silently.
+
+Each kind validates its own fields. This module has the rules for all kinds, and shared helpers.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from gate.checks.context import CheckProblems, ValidationContext
+from gate.checks.kind import kind_for
+from gate.checks.matchable import schema_problems
+from gate.errors import Problem, did_you_mean
+from gate.records.case import Case
+from gate.records.checks import CallCheck, CallPattern, Check, as_pattern, walk
+from gate.syntax.matchers import matcher_problems
+from gate.syntax.trees import Step
+
+COUNT_SCHEMA = {"type": "number", "minimum": 0}
+_TEMPLATE = re.compile(r"\{\{ *+[^\W\d][^{}]*+\}\}")
+
+
+def check_problems(check: Check, context: ValidationContext) -> CheckProblems:
+    """Yield each problem of a top-level check, with its path inside the check."""
+    yield from validate_part(check, context)
+    if context.role == "must_not":
+        yield from _unfilled_templates(check)
+    for kind in {inner.kind: kind_for(inner) for inner in walk(check)}.values():
+        yield from kind.validate_top_level(check, context)
+
+
+def validate_part(check: Check, context: ValidationContext) -> CheckProblems:
+    """Yield the problems that a check can have at any depth."""
+    yield from _validate_turn(check, context.case)
+    yield from kind_for(check).validate(check, context)
+
+
+def _unfilled_templates(check: Check) -> CheckProblems:
+    """Warn of a must-not that compares with a template. An `expect` would simply fail."""
+    compared = [inner.data() for inner in walk(check) if kind_for(inner).compares_values]
+    if template := _TEMPLATE.search(str(compared)):
+        message = f"{template[0]} is not filled in, so this forbids only those very characters"
+        advice = "only the checks of a case with `vary` are templates; write the value itself"
+        yield (), Problem("unfilled-template", message, advice, severity="warning")
+
+
+def _validate_turn(check: Check, case: Case | None) -> CheckProblems:
+    if check.turn is None:
+        return
+    for inner in walk(check):
+        if kind_for(inner).whole_trial:
+            message = f"a {inner.kind} check looks at the end of the trial, not at a turn"
+            yield ("turn",), Problem("bad-turn", message, "remove `turn`")
+    if case and isinstance(check.turn, int):
+        most = 1 + len(case.turns) + len(case.answers) + (case.user.max_turns if case.user else 0)
+        if check.turn > most:
+            advice = "the input is turn 1; add later messages under `turns`"
+            yield ("turn",), never_matches(f"this case never gets past turn {most}", advice)
+
+
+def under(prefix: tuple[Step, ...], problems: CheckProblems) -> CheckProblems:
+    return (((*prefix, *path), problem) for path, problem in problems)
+
+
+def never_matches(message: str, advice: str) -> Problem:
+    return Problem("never-matches", message, advice)
+
+
+def validate_tool(name: str, context: ValidationContext) -> Iterator[Problem]:
+    if name not in context.tools:
+        advice = did_you_mean(name, context.tools) or (
+            "give the world this tool, or list it under agent.own_tools if the agent runs it itself"
+        )
+        yield Problem("unknown-tool", f'there is no tool "{name}"', advice)
+
+
+def validate_pattern(
+    item: str | CallPattern | CallCheck, context: ValidationContext
+) -> CheckProblems:
+    pattern = as_pattern(item)
+    for problem in validate_tool(pattern.call, context):
+        yield (() if isinstance(item, str) else ("call",)), problem
+    tool = context.world.tools.get(pattern.call)
+    if pattern.args:
+        yield from under(
+            ("args",), validate_matcher(pattern.args, tool and tool.parameters, pattern.call)
+        )
+
+
+def validate_matcher(matcher: Any, schema: Any, subject: str) -> CheckProblems:
+    """Faults in the matcher itself or, if it has none, against what `subject` can be."""
+    yield from list(matcher_problems(matcher)) or schema_problems(matcher, schema, subject)
