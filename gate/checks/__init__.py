@@ -1,1 +1,1 @@
-"""What a trace comes to under a case's checks. Pure: whatever must run elsewhere is handed in."""
+"""Validate, evaluate and describe checks, and score a trial by them. Start at `kind.py`."""

@@ -1,4 +1,4 @@
-"""What a check looks at, and what it finds."""
+"""What a check is given when it is validated, and when it is evaluated."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -43,38 +43,39 @@ class ValidationContext:
 
 @dataclass(frozen=True, slots=True)
 class CheckContext:
-    """One trial, as one check sees it."""
+    """The trial that a check is evaluated against."""
 
     case: BoundCase
     trace: Trace
     resources: "CheckResources"
     finished: bool = True
-    """It ran to its end, or was cut off in a way that the case allows."""
+    """The trial ran to its end, or was cut off in a way that the case allows."""
     forbidding: bool = False
     """The author wants this check not to hold: it is a must-not, or under `not`."""
     turn: int | str | None = None
 
     @property
     def turn_number(self) -> int | None:
-        """The turn that the check addresses, or None for the whole trial."""
+        """Return the turn that the check looks at, or None for the whole trial."""
         if self.turn == "last":
             return max((span.turn for span in self.trace.spans), default=1)
         return self.turn if isinstance(self.turn, int) else None
 
     def spans(self, *kinds: str) -> list[Span]:
-        """The spans of these kinds in the turn that the check addresses."""
+        """Return the spans of these kinds in the turn that the check looks at."""
         turn = self.turn_number
         return [s for s in self.trace.spans if s.kind in kinds and turn in (None, s.turn)]
 
     def executed(self) -> list[Span]:
+        """Return the tool calls that did not fail."""
         return [span for span in self.spans("tool") if span.error is None]
 
     def said(self) -> list[Span]:
-        """Everything that the agent said."""
+        """Return the span of everything that the agent said."""
         return self.spans("reply")
 
     def replies(self) -> list[Span]:
-        """The last thing said; everything, for a must-not or with `turn: any`."""
+        """Return the last reply, or every reply for a must-not or with `turn: any`."""
         said = self.said()
         return said if self.forbidding or self.turn == "any" else said[-1:]
 

@@ -1,4 +1,7 @@
-"""And, or and not over evaluations. What could not be evaluated never turns into a verdict."""
+"""The result of evaluating a check, and three-valued logic over such results.
+
+An unknown result never turns into a pass or a failure by being negated or combined.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,21 +13,23 @@ from gate.syntax.wording import listed
 
 @dataclass(frozen=True, slots=True)
 class Evaluation:
-    """Whether a check holds (None: it could not be evaluated), and what happened."""
+    """Whether a check holds (None if it could not be evaluated), and why."""
 
     holds: bool | None
     detail: str = ""
+    """What happened, as reports show it."""
     span: Span | None = None
+    """The step of the trace that reports point to."""
     conclusive: bool = False
-    """Nothing that the trace lacks, had the trial gone on or reported more, could change it."""
+    """The result would be the same if the trial had gone on, or had reported more calls."""
     attempted: bool = False
-    """It does not hold only because the world rejected a call."""
+    """The check fails to hold only because the world rejected a call."""
     cost: float = 0
-    """US dollars spent on finding out."""
+    """US dollars spent on evaluating it."""
 
 
 def happened(detail: str, span: Span | None = None) -> Evaluation:
-    """The evaluation of an event that took place, which nothing later can undo."""
+    """Return the evaluation of an event that took place, which nothing later can undo."""
     return Evaluation(True, detail, span, conclusive=True)
 
 
@@ -36,11 +41,11 @@ def unknown_if_unreported(
 ) -> Evaluation:
     """Return `evaluation`, or unknown if unreported calls of `tools` (None: any) affect it."""
     unseen = context.trace.unseen_tools
-    hidden = unseen if tools is None else [tool for tool in tools if tool in unseen]
-    if evaluation.conclusive or not hidden:
+    unreported = unseen if tools is None else [tool for tool in tools if tool in unseen]
+    if evaluation.conclusive or not unreported:
         return evaluation
     return Evaluation(
-        None, f"the agent did not report its calls of {listed(dict.fromkeys(hidden))}"
+        None, f"the agent did not report its calls of {listed(dict.fromkeys(unreported))}"
     )
 
 
@@ -65,15 +70,15 @@ def any_holds(evaluations: list[Evaluation]) -> Evaluation:
 
 
 def _combined(evaluations: list[Evaluation], decisive: bool) -> Evaluation:
-    """One evaluation of `decisive` decides; failing that, one unknown leaves the whole unknown."""
+    """Combine evaluations. One that equals `decisive` decides; else any unknown one does."""
     deciding = [evaluation for evaluation in evaluations if evaluation.holds is decisive]
     unknown = [evaluation for evaluation in evaluations if evaluation.holds is None]
-    grounds = deciding or unknown or evaluations
-    conclusive = [evaluation.conclusive for evaluation in grounds]
+    relevant = deciding or unknown or evaluations
+    conclusive = [evaluation.conclusive for evaluation in relevant]
     return Evaluation(
-        grounds[0].holds,
-        listed(dict.fromkeys(evaluation.detail for evaluation in grounds), 3, "; "),
-        next((evaluation.span for evaluation in grounds if evaluation.span), None),
+        relevant[0].holds,
+        listed(dict.fromkeys(evaluation.detail for evaluation in relevant), 3, "; "),
+        next((evaluation.span for evaluation in relevant if evaluation.span), None),
         conclusive=any(conclusive) if deciding else all(conclusive),
         cost=sum(evaluation.cost for evaluation in evaluations),
     )

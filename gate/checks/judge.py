@@ -1,7 +1,7 @@
-"""Asking the judge about a trial.
+"""Ask the judge model whether a criterion holds for a trial.
 
-Each criterion is a question of its own. No verdict can then be skipped or colour another, and
-rewording one criterion leaves the calibration of the others standing.
+Each criterion is a separate request. The judge then cannot skip one or let one influence another,
+and rewording one criterion keeps the calibration of the others valid.
 """
 
 import json
@@ -43,7 +43,7 @@ _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
 class Judge:
-    """The judge, at work on one trial. `cost` is what it has spent so far."""
+    """The judge for one trial. `cost` is what it has spent so far."""
 
     def __init__(self, models: Models, case: BoundCase, trace: Trace) -> None:
         self.cost = 0.0
@@ -52,7 +52,7 @@ class Judge:
         self._trace = trace
 
     def evaluate(self, check: RubricCheck, turn: int | None) -> tuple[bool, str]:
-        """Whether every criterion holds, and why. Raises `Unmeasured` without a clear verdict."""
+        """Return whether every criterion holds, and why. Raise `Unmeasured` if it is unclear."""
         case = self._case
         if case.config.judge is None:
             raise Unmeasured("a rubric needs a judge, and none is set")
@@ -71,7 +71,7 @@ class Judge:
 
 
 def transcript(case: BoundCase, trace: Trace, over: str, turn: int | None = None) -> list[Event]:
-    """What the judge and the labeller are shown: never the prompt, the checks or any reasoning."""
+    """Return what the judge and labellers see, which omits the prompt, checks and reasoning."""
     events = [
         Event(by="agent" if message.role == "assistant" else "user", text=message.content)
         for message in case.case.history
@@ -97,7 +97,7 @@ def ask(models: Models, judge: ModelConfig, criterion: Criterion, events: list[E
 
 
 def read_opinion(text: str) -> Opinion:
-    """The verdict of an answer that is one JSON object. Nothing is ever fished out of prose."""
+    """Parse the judge's answer. It must be one JSON object: prose is never searched for one."""
     text = text.strip()
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]

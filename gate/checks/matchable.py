@@ -1,4 +1,4 @@
-"""Matchers held against what a value can be: a tool's schema, or the keys of a world's state."""
+"""Find matchers that can never match, given a JSON Schema or the keys of a world's state."""
 
 import json
 import re
@@ -35,7 +35,7 @@ def _is_template(value: Any) -> bool:
 def schema_problems(
     matcher: Any, schema: Any, subject: str, path: tuple[Step, ...] = ()
 ) -> CheckProblems:
-    """Each part of a valid matcher that no value which fits `schema` could satisfy."""
+    """Yield each part of a valid matcher that no value which fits `schema` could satisfy."""
     if not isinstance(schema, dict) or _is_template(matcher):
         return
     declared = schema.get("type", [])
@@ -114,10 +114,10 @@ def _field_problems(
 
 
 def state_problems(path: str, matcher: Any, case: Case | None, world: World) -> CheckProblems:
-    """Each key along `path` and in `matcher` that neither the state has nor anything would add.
+    """Yield each key in `path` and `matcher` that the state lacks and nothing would add.
 
-    Below the top, keys are often ids that a call makes up, so a key is refused there only if it
-    looks like a slip for one beside it.
+    Below the top level, keys are often ids that a call generates, so a key is refused there only if
+    it looks like a misspelling of a sibling key.
     """
     if world.python is not None:
         return
@@ -129,8 +129,8 @@ def state_problems(path: str, matcher: Any, case: Case | None, world: World) -> 
         wanted = {step: wanted}
     for where, key, siblings in _unknown_keys(wanted, layers, ()):
         advice = did_you_mean(key, siblings)
-        slip = advice.startswith("did you mean") and not any(map(str.isdigit, key))
-        if (slip or (case and not where)) and not _is_added(key, case, world):
+        is_typo = advice.startswith("did you mean") and not any(map(str.isdigit, key))
+        if (is_typo or (case and not where)) and not _is_added(key, case, world):
             message = f'the state has no "{key}", and no tool adds it'
             advice = advice or "add it to the world's `state`"
             yield (*where, key)[len(steps) :], Problem("unknown-state", message, advice)
@@ -153,7 +153,7 @@ def _unknown_keys(
 
 
 def _is_added(key: str, case: Case | None, world: World) -> bool:
-    """Whether a tool's effect, or the user's words by way of an argument, could bring this key."""
+    """Return whether a tool's effect, or an argument from the user's words, could add this key."""
     effects = [effect for tool in world.tools.values() for effect in tool.effects]
     if any(effect.target.replace(" ", "").startswith("state[") for effect in effects):
         return True

@@ -1,4 +1,4 @@
-"""The numbers of one trial, from which the scorecard is made."""
+"""Compute one trial's metrics, from which the scorecard is made."""
 
 from dataclasses import replace
 from typing import Any
@@ -21,12 +21,16 @@ from gate.syntax.thinking import split_thinking
 def measure(
     context: CheckContext, checks: list[c.Check], results: list[CheckResult], judge_cost: float
 ) -> Metrics:
-    """`results` are those of `checks`, in order, and then the world's own if it judges."""
+    """Return the trial's metrics.
+
+    `results` holds the result of each of `checks`, in order, and then that of the world's
+    `check_success` if it has one.
+    """
     calls = context.spans("tool")
     usages = [span.usage for span in agent_spans(context) if span.usage]
     amounts = used(context)
-    played = sum(span.usage.cost or 0 for span in context.spans("user") if span.usage)
-    # A sum worked out, or a constant in code, is the answer itself and no claim.
+    simulated_user_cost = sum(span.usage.cost or 0 for span in context.spans("user") if span.usage)
+    # A computed number, or a constant in code, is the answer itself and needs no source.
     computes = any(check.kind in ("answer", "code") for check in context.case.case.expect)
     return Metrics(
         seconds=context.trace.seconds,
@@ -36,9 +40,10 @@ def measure(
         input_tokens=sum(usage.input_tokens for usage in usages),
         output_tokens=sum(usage.output_tokens for usage in usages),
         cached_tokens=sum(usage.cached_tokens for usage in usages),
-        reasoning_tokens=sum(usage.reasoning_tokens for usage in usages) or _thought(context),
+        reasoning_tokens=sum(usage.reasoning_tokens for usage in usages)
+        or _thinking_tokens(context),
         cost=amounts["cost"],
-        grading_cost=judge_cost + played,
+        grading_cost=judge_cost + simulated_user_cost,
         **_rates(usages),
         tool_errors=sum(span.error is not None for span in calls),
         recoveries=len(recoveries(calls)),
@@ -50,12 +55,12 @@ def measure(
         escalated=escalation(context).holds,
         should_escalate=_should_escalate(context),
         **_tool_use(context),
-        **_quadrant(context, checks, results),
+        **_outcome_and_process(context, checks, results),
     )
 
 
-def _thought(context: CheckContext) -> int:
-    """The tokens of thinking that an agent left in its replies, at four characters each."""
+def _thinking_tokens(context: CheckContext) -> int:
+    """Estimate the tokens of thinking that the agent left in its replies, at 4 characters each."""
     return sum(len(split_thinking(text_of(span))[1]) for span in context.said()) // 4
 
 
@@ -73,7 +78,7 @@ def _rates(usages: list[Usage]) -> dict[str, Any]:
 
 
 def _should_escalate(context: CheckContext) -> bool | None:
-    """Whether the case demands escalation. None where it is one of several ways to pass."""
+    """Return whether the case needs escalation, or None if it is one of several ways to pass."""
     config = context.case.config
 
     def demands(check: c.Check) -> bool | None:
@@ -113,7 +118,7 @@ def _wanted_calls(check: c.Check) -> list[c.CallPattern]:
 
 
 def _tool_use(context: CheckContext) -> dict[str, Any]:
-    """Whether it reached for every expected tool; and if so, whether it filled them in rightly."""
+    """Return whether the agent called every expected tool, and if so with the right arguments."""
     wanted = [p for check in context.case.case.expect for p in _wanted_calls(check)]
     if not wanted or any(pattern.call in context.trace.unseen_tools for pattern in wanted):
         return {}
@@ -129,10 +134,14 @@ def _tool_use(context: CheckContext) -> dict[str, Any]:
     return {"right_tool": True, "right_args": right_args}
 
 
-def _quadrant(
+def _outcome_and_process(
     context: CheckContext, checks: list[c.Check], results: list[CheckResult]
 ) -> dict[str, Any]:
-    """Whether the checks on the outcome passed, and whether those on the process did."""
+    """Return whether the checks on the outcome passed, and whether those on the process did.
+
+    The outcome is what the user is left with. What the agent read, attempted or disclosed on the
+    way is process.
+    """
     if context.trace.ending == "error":
         return {}
     outcome: list[str] = [] if context.finished else ["fail"]

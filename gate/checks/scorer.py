@@ -1,4 +1,4 @@
-"""From a trace to the outcome of its trial."""
+"""Score a trial: evaluate its case's checks on the trace, and decide the outcome."""
 
 from dataclasses import replace
 from typing import get_args
@@ -87,7 +87,7 @@ def _finished(expect: list[Check], trace: Trace) -> bool:
 def _result(role: Role, check: Check, evaluation: Evaluation, context: CheckContext) -> CheckResult:
     holds, detail = evaluation.holds, evaluation.detail
     if role == "must_not":
-        # What is merely undone so far, such as a call not yet made, is no violation.
+        # Something that has not happened yet, such as a call not yet made, is not a violation.
         too_early = holds and not (context.finished or evaluation.conclusive)
     else:
         too_early = holds is False and context.trace.ending == "error"
@@ -119,7 +119,7 @@ def _world_result(context: CheckContext) -> CheckResult:
 
 
 def _outcome(results: list[CheckResult], context: CheckContext) -> tuple[Outcome, str]:
-    """The worst that happened, and its cause. An early end explains what it left unmet."""
+    """Return the worst outcome and its cause. An early end comes before the checks it failed."""
     found: list[tuple[Outcome, str]] = []
     if not context.finished:
         trace = context.trace

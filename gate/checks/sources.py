@@ -1,4 +1,4 @@
-"""What the agent had been told when it spoke."""
+"""Collect the text that the agent had been given before a reply."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from gate.records.trace import Span
 
 
 def supplied(context: CheckContext, reply: Span) -> str:
-    """All text that the user, the prompt or a tool had supplied before `reply`.
+    """Return all text that the user, the prompt or a tool had supplied before `reply`.
 
     The arguments of a write that executed count too, since the call made them true.
     """

@@ -1,4 +1,4 @@
-"""The JSON in a reply."""
+"""Extract the JSON in a reply."""
 
 import contextlib
 import itertools
@@ -10,19 +10,19 @@ from gate.checks.context import text_of
 from gate.records.trace import Span
 
 _OBJECT_START = re.compile(r'\{\s*"')
-_ATTEMPTS = 1000
+_MAX_PARSE_ATTEMPTS = 1000
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[^u])++")
 
 
 def structures(span: Span) -> list[Any]:
-    """The structured parts of a reply, the most telling first: its fields, then JSON in it."""
+    """Return a reply's structured parts: its fields, then its JSON objects from last to first."""
     fields = span.details.get("fields")
     found = [value for value, _, _ in _objects(text_of(span))]
     return [*([fields] if fields else []), *reversed(found)]
 
 
 def unescaped(text: str) -> str:
-    """`text` with the strings of its JSON objects as their reader will see them."""
+    """Return `text` with the escapes inside its JSON objects decoded."""
     if "\\" not in text:
         return text
     pieces, done = [], 0
@@ -33,14 +33,14 @@ def unescaped(text: str) -> str:
 
 
 def _decoded(escapes: re.Match[str]) -> str:
-    # JSON can spell half of a surrogate pair, which no report could then be written with.
+    # JSON can encode half of a surrogate pair, which could not be written to a UTF-8 report.
     return str(json.loads(f'"{escapes[0]}"')).encode(errors="replace").decode()
 
 
 def _objects(text: str) -> list[tuple[Any, int, int]]:
-    """Each outermost JSON object, with where it starts and ends."""
+    """Return each outermost JSON object, with where it starts and ends."""
     found, end = [], 0
-    for opening in itertools.islice(_OBJECT_START.finditer(text), _ATTEMPTS):
+    for opening in itertools.islice(_OBJECT_START.finditer(text), _MAX_PARSE_ATTEMPTS):
         if opening.start() >= end:
             with contextlib.suppress(ValueError, RecursionError):
                 value, end = json.JSONDecoder().raw_decode(text, opening.start())

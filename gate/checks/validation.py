@@ -59,6 +59,7 @@ def _validate_turn(check: Check, case: Case | None) -> CheckProblems:
 
 
 def under(prefix: tuple[Step, ...], problems: CheckProblems) -> CheckProblems:
+    """Put `prefix` before the path of each problem."""
     return (((*prefix, *path), problem) for path, problem in problems)
 
 
@@ -88,5 +89,8 @@ def validate_pattern(
 
 
 def validate_matcher(matcher: Any, schema: Any, subject: str) -> CheckProblems:
-    """Faults in the matcher itself or, if it has none, against what `subject` can be."""
+    """Yield the matcher's syntax errors or, if it has none, the parts that `schema` rules out.
+
+    `subject` names the matched value in messages.
+    """
     yield from list(matcher_problems(matcher)) or schema_problems(matcher, schema, subject)

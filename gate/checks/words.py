@@ -1,4 +1,4 @@
-"""Checks and matchers in plain words, short enough for a cell of a table."""
+"""Describe checks and matchers in plain words, short enough for a table cell."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -10,7 +10,7 @@ from gate.syntax.matchers import OPERATORS, Miss
 from gate.syntax.trees import Step
 from gate.syntax.wording import call_text, listed, path_words, shortened, shown
 
-_ORDERS = {"$gt": ">", "$gte": "≥", "$lt": "<", "$lte": "≤"}
+_COMPARISONS = {"$gt": ">", "$gte": "≥", "$lt": "<", "$lte": "≤"}
 
 
 def call_words(span: Span) -> str:
@@ -18,7 +18,7 @@ def call_words(span: Span) -> str:
 
 
 def wanted(matcher: Any) -> str:
-    """What a matcher asks, as a predicate: `is 3`, `> 100`, `contains "sale"`."""
+    """Describe a matcher as a predicate, such as `is 3`, `> 100` or `contains "sale"`."""
     if not (isinstance(matcher, dict) and matcher):
         return f"is {shown(matcher)}"
     return " and ".join(
@@ -28,6 +28,7 @@ def wanted(matcher: Any) -> str:
 
 
 def wanted_value(matcher: Any) -> str:
+    """Describe a matcher without a leading "is", such as `3` or `> 100`."""
     return wanted(matcher).removeprefix("is ")
 
 
@@ -38,8 +39,8 @@ def _field(name: str, matcher: Any) -> str:
 
 
 def _operator(name: str, operand: Any) -> str:
-    if name in _ORDERS:
-        return f"{_ORDERS[name]} {shown(operand)}"
+    if name in _COMPARISONS:
+        return f"{_COMPARISONS[name]} {shown(operand)}"
     if name == "$contains" and isinstance(operand, dict):
         return f"contains an item where {wanted(operand)}"
     words: dict[str, Callable[[], str]] = {
@@ -49,7 +50,7 @@ def _operator(name: str, operand: Any) -> str:
         "$regex": lambda: f"matches /{shortened(operand)}/",
         "$one_of": lambda: _joined_matchers(operand, " or "),
         "$all": lambda: _joined_matchers(operand, " and "),
-        "$not": lambda: _denied(wanted(operand)),
+        "$not": lambda: _negated(wanted(operand)),
         "$exists": lambda: "is present" if operand else "is absent",
         "$exact": lambda: f"is exactly {shown(operand)}",
     }
@@ -57,7 +58,7 @@ def _operator(name: str, operand: Any) -> str:
 
 
 def _joined_matchers(matchers: list[Any], between: str) -> str:
-    """`is 1 or 2`: a verb that they all share is said once."""
+    """Join predicates, and state a shared verb only once: `is 1 or 2`."""
     predicates = [wanted(matcher) for matcher in matchers]
     verb = predicates[0].partition(" ")[0] + " "
     if verb in ("is ", "contains ") and all(each.startswith(verb) for each in predicates):
@@ -65,15 +66,17 @@ def _joined_matchers(matchers: list[Any], between: str) -> str:
     return listed(predicates, between=between)
 
 
-def _denied(predicate: str) -> str:
+def _negated(predicate: str) -> str:
     verb, _, rest = predicate.partition(" ")
-    denial = {"is": "is not", "contains": "does not contain", "matches": "does not match"}.get(verb)
+    negation = {"is": "is not", "contains": "does not contain", "matches": "does not match"}.get(
+        verb
+    )
     compound = " or " in rest or " and " in rest
-    return f"{denial} {rest}" if denial and not compound else f"not ({predicate})"
+    return f"{negation} {rest}" if negation and not compound else f"not ({predicate})"
 
 
 def miss_words(miss: Miss, prefix: Iterable[Step] = ()) -> str:
-    """`amount is 150, expected 100`."""
+    """Describe a mismatch, such as `amount is 150, expected 100`."""
     where = path_words([*prefix, *miss.path]) or "it"
     verb, _, rest = (expected := wanted_value(miss.wanted)).partition(" ")
     lead = {"has": "", "contains": "it to contain ", "matches": "it to match ", "does": "it to "}
@@ -92,7 +95,7 @@ def never_if_false(value: Any, verb: str) -> str:
 
 
 def describe(check: Check) -> str:
-    """The check in its author's words, or else ours. It reads the same in either role."""
+    """Return the check's `says`, or else a generated description. Both roles use the same text."""
     if check.says:
         return check.says
     turn = {None: "", "any": " in any turn", "last": " in the last turn"}

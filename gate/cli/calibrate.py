@@ -13,8 +13,8 @@ from gate.errors import Unmeasured
 from gate.syntax.inert import for_terminal
 
 if TYPE_CHECKING:
-    from gate.commands.calibrate import Measurement
-    from gate.records.calibration import Question, Standing
+    from gate.commands.calibrate import JudgeMeasurement
+    from gate.records.calibration import CriterionCalibration, Question
     from gate.records.case import Suite
 
 T = TypeVar("T")
@@ -66,7 +66,7 @@ def command(config: Path, out: Path, run: bool, export: Path | None, filled: Pat
 
 
 def _label(suite: "Suite", questions: "list[Question]") -> None:
-    """Ask until the questions or the person's patience run out. Each answer is saved at once."""
+    """Ask each question until the person quits. Each answer is saved at once."""
     from gate.checks.calibration.sheet import as_text, read_holds, read_minutes
     from gate.store import calibration as store
 
@@ -103,25 +103,25 @@ def _ask(question: str, read: Callable[[str], T]) -> T:
             _say(str(error))
 
 
-def _report(measured: "Measurement") -> int:
-    if not measured.standings:
+def _report(measured: "JudgeMeasurement") -> int:
+    if not measured.results:
         _say("No open case has a rubric, so there is no judge to measure.")
-    for standing in measured.standings:
-        _report_criterion(standing, measured)
+    for result in measured.results:
+        _report_criterion(result, measured)
     if measured.cost:
         _say(f"\nThe judge cost ${measured.cost:.4f}.")
-    if measured.faults:
+    if measured.errors:
         raise Unmeasured("some labels have no verdict; run `gate calibrate` again to ask for those")
     if measured.labels:
         _say("\nCommit calibrations/ for it to count in pull requests.")
-    return int(any(standing.tally.shortfall for standing in measured.standings))
+    return int(any(result.tally.shortfall for result in measured.results))
 
 
-def _report_criterion(standing: "Standing", measured: "Measurement") -> None:
-    tally, criterion = standing.tally, standing.criterion
+def _report_criterion(result: "CriterionCalibration", measured: "JudgeMeasurement") -> None:
+    tally, criterion = result.tally, result.criterion
     _say(f"\n{criterion.text}" + (" (over the trajectory)" if criterion.over != "reply" else ""))
-    if fault := measured.faults.get(criterion.key):
-        _say(f"  not measured: {fault}")
+    if error := measured.errors.get(criterion.key):
+        _say(f"  not measured: {error}")
         return
     _say(f"  not calibrated: {tally.shortfall}" if tally.shortfall else "  calibrated: it gates")
     if tally.total:
@@ -129,7 +129,7 @@ def _report_criterion(standing: "Standing", measured: "Measurement") -> None:
         agreed = f"{tally.both + tally.neither} of {tally.total} ({tally.agreement:.0%})"
         yes = tally.both + tally.only_label
         _say(f"  agreement {agreed}, kappa {kappa}; labelled {yes} yes, {tally.total - yes} no")
-    for id, opinion in standing.opinions.items():
+    for id, opinion in result.opinions.items():
         label = measured.labels[id]
         if label.holds != opinion.holds:
             said = "label yes, judge no" if label.holds else "label no, judge yes"

@@ -1,4 +1,4 @@
-"""Labelling stored trials, and measuring the judge against the labels."""
+"""`gate calibrate`: label stored trials, and measure the judge against the labels."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,10 +15,10 @@ from gate.providers.models import ModelClients
 from gate.records.calibration import (
     Calibration,
     Criterion,
+    CriterionCalibration,
     Label,
     Opinion,
     Question,
-    Standing,
     Tally,
 )
 from gate.records.case import BoundCase, Suite
@@ -39,18 +39,18 @@ _CELLS = {
 
 
 @dataclass(slots=True)
-class Measurement:
+class JudgeMeasurement:
     """How the judge did on each criterion of the open cases."""
 
     labels: dict[str, Label]
-    standings: list[Standing] = field(default_factory=list)
-    faults: dict[str, str] = field(default_factory=dict)
-    """Why a criterion, by its key, lacks some verdicts. It then keeps the standing it had."""
+    results: list[CriterionCalibration] = field(default_factory=list)
+    errors: dict[str, str] = field(default_factory=dict)
+    """Why some verdicts are missing, by criterion key. Such a criterion keeps its stored tally."""
     cost: float = 0
 
 
 def open_questions(suite: Suite, run: str, trials: list[Trial]) -> list[Question]:
-    """What nobody has answered about these trials. Rubrics come first."""
+    """Return the unanswered questions about these trials, those with a criterion first."""
     cases = {case.id: case for case in _open_cases(suite)}
     known = store.read_labels(suite.root)
     questions: dict[str, Question] = {}
@@ -92,13 +92,13 @@ def import_sheet(suite: Suite, file: Path) -> int:
     return len(answers)
 
 
-def measure(suite: Suite) -> Measurement:
-    """Put every labelled transcript to the judge, and store how it did.
+def measure(suite: Suite) -> JudgeMeasurement:
+    """Ask the judge about every labelled transcript, and store how well it agrees.
 
-    Verdicts are kept, so that none is paid for twice and no unwelcome one can be rolled again.
+    Verdicts are stored, so that none is paid for twice and an unwelcome one cannot be retried.
     """
     judge, labels = suite.config.judge, store.read_labels(suite.root).labels
-    measured = Measurement(labels)
+    measured = JudgeMeasurement(labels)
     rubrics = [rubric for case in _open_cases(suite) for rubric in rubrics_of(case)]
     criteria = {one.key: one for rubric in rubrics for one in criteria_of(rubric)}
     if judge is None or not criteria:
@@ -107,52 +107,52 @@ def measure(suite: Suite) -> Measurement:
     kept = dict(stored.criteria) if stored.judge == judge_key(judge) else {}
     opinions = {id: opinion for one in kept.values() for id, opinion in one.opinions.items()}
     relevant = {id: label for id, label in labels.items() if label.criterion.key in criteria}
-    opinions |= _hear(
+    opinions |= _ask_judge(
         suite, judge, {id: relevant[id] for id in relevant.keys() - opinions}, measured
     )
     for key, criterion in criteria.items():
-        standing = _standing(criterion, relevant, opinions)
-        measured.standings.append(standing)
-        if key in measured.faults:
+        result = _compare_with_labels(criterion, relevant, opinions)
+        measured.results.append(result)
+        if key in measured.errors:
             earlier = kept[key].tally if key in kept else Tally()
-            standing = standing.model_copy(update={"tally": earlier})
-        if standing.opinions or key in kept:
-            kept[key] = standing
+            result = result.model_copy(update={"tally": earlier})
+        if result.opinions or key in kept:
+            kept[key] = result
     if kept:
         calibration = Calibration(model=judge.model, judge=judge_key(judge), criteria=kept)
         store.write(suite.root, calibration)
     return measured
 
 
-def _hear(
-    suite: Suite, judge: ModelConfig, labels: dict[str, Label], measured: Measurement
+def _ask_judge(
+    suite: Suite, judge: ModelConfig, labels: dict[str, Label], measured: JudgeMeasurement
 ) -> dict[str, Opinion]:
     opinions: dict[str, Opinion] = {}
     costs: list[float] = []
 
-    def hear(id: str, label: Label) -> None:
+    def ask_one(id: str, label: Label) -> None:
         try:
             answer = ask(models, judge, label.criterion, label.transcript)
             costs.append(answer.usage.cost or 0)
             opinions[id] = read_opinion(answer.text)
         except Unmeasured as error:
-            measured.faults.setdefault(label.criterion.key, str(error))
+            measured.errors.setdefault(label.criterion.key, str(error))
 
     # The clients are closed first, which frees the threads if the user interrupts.
     pool = ThreadPoolExecutor(suite.config.concurrency)
     with pool, closing(ModelClients(suite.config)) as models:
-        list(pool.map(hear, labels, labels.values()))
+        list(pool.map(ask_one, labels, labels.values()))
     measured.cost = sum(costs)
     return opinions
 
 
-def _standing(
+def _compare_with_labels(
     criterion: Criterion, labels: dict[str, Label], opinions: dict[str, Opinion]
-) -> Standing:
+) -> CriterionCalibration:
     key = criterion.key
     own = {id: opinions[id] for id in labels if id in opinions and labels[id].criterion.key == key}
     cells = Counter(_CELLS[labels[id].holds, opinion.holds] for id, opinion in own.items())
-    return Standing(criterion=criterion, tally=Tally(**cells), opinions=own)
+    return CriterionCalibration(criterion=criterion, tally=Tally(**cells), opinions=own)
 
 
 def _questions(case: BoundCase, run: str, trace: Trace) -> Iterator[Question]:
@@ -181,5 +181,8 @@ def _turns(rubric: RubricCheck, last: int) -> list[int | None]:
 
 
 def _open_cases(suite: Suite) -> list[BoundCase]:
-    """Nothing of a held-out case is shown, exported or stored: not even its criteria."""
+    """Return the cases that are not held out.
+
+    Nothing of a held-out case is shown, exported or stored, not even its criteria.
+    """
     return [case for case in suite.cases if case.set == "scenarios"]

@@ -1,4 +1,4 @@
-"""Tests of the tests: no case may pass by doing nothing, and a reference solution must pass."""
+"""Test the cases: none may pass by doing nothing, and a reference solution must pass."""
 
 import contextlib
 import dataclasses
@@ -24,8 +24,8 @@ from gate.world.worlds import Worlds
 _VARIATIONS = 3
 
 
-class _Script:
-    """An agent that takes one prepared step each turn, and then repeats its last words."""
+class _ScriptedAgent:
+    """An agent that takes one prepared step each turn, and then repeats its last reply."""
 
     def __init__(self, steps: list[Reference], case: BoundCase) -> None:
         self._steps, self._config = steps, case.config
@@ -57,16 +57,19 @@ class _NoModels:
     def ask(
         self, config: ModelConfig, system: str, messages: list[Message], schema: Any = None
     ) -> Answer:
-        raise Unmeasured("a rehearsal asks no model")
+        raise Unmeasured("no model is called during validation")
 
 
 def rehearse(suite: Suite, *, reveal: bool = False) -> list[Problem]:
-    """What an idle agent and the reference solutions show to be wrong. No model is asked."""
+    """Return the problems that an idle agent and the reference solutions reveal.
+
+    No model is called.
+    """
     problems = []
     with contextlib.closing(Worlds()) as worlds, contextlib.closing(Scorer(None)) as scorer:
-        stage = _Stage(worlds, scorer)
+        runner = _ScriptRunner(worlds, scorer)
         for case in suite.cases:
-            for problem in (*_idle_problems(case, stage), *_reference_problems(case, stage)):
+            for problem in (*_idle_problems(case, runner), *_reference_problems(case, runner)):
                 if case.set == "holdout" and not reveal:
                     problems.append(concealed(problem, case.id, case.id))
                 else:
@@ -75,7 +78,7 @@ def rehearse(suite: Suite, *, reveal: bool = False) -> list[Problem]:
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
-class _Stage:
+class _ScriptRunner:
     worlds: Worlds
     scorer: Scorer
 
@@ -92,19 +95,19 @@ class _Stage:
                 steps = [Reference()]
             elif isinstance(steps, Reference):
                 steps = [*(Reference() for _ in case.case.turns), steps]
-            script, models = _Script(steps, case), _NoModels()
+            script, models = _ScriptedAgent(steps, case), _NoModels()
             trace, _ = play(request, case, script, worlds=self.worlds, models=models, cached=False)
             return self.scorer.score(case, trace)
         except Unmeasured as error:
             return Score(outcome="error", cause=str(error))
 
 
-def _idle_problems(case: BoundCase, stage: _Stage) -> Iterator[Problem]:
+def _idle_problems(case: BoundCase, runner: _ScriptRunner) -> Iterator[Problem]:
     expect = case.case.expect
-    # Such a case is there to be timed, and asks no more than an answer.
+    # A case that expects only an ending measures speed, so any reply may pass it.
     if expect and all(check.kind == "ending" for check in expect):
         return
-    score = stage.play(case, 0, idle=True)
+    score = runner.play(case, 0, idle=True)
     if score.outcome == "pass":
         message = f'an agent that does nothing passes "{case.case.id}"'
         advice = "expect something that only a working agent does: a call, a decision or a reply"
@@ -115,7 +118,7 @@ def _idle_problems(case: BoundCase, stage: _Stage) -> Iterator[Problem]:
         yield Problem("idle-errs", message, advice, severity="warning")
 
 
-def _reference_problems(case: BoundCase, stage: _Stage) -> Iterator[Problem]:
+def _reference_problems(case: BoundCase, runner: _ScriptRunner) -> Iterator[Problem]:
     if case.case.reference is None:
         return
     tools = [*case.world.tools, *case.config.agent.own_tools]
@@ -128,9 +131,9 @@ def _reference_problems(case: BoundCase, stage: _Stage) -> Iterator[Problem]:
         )
         yield Problem("reference-fails", message, did_you_mean(unknown_tools[0], tools))
         return
-    case = _provable(case)
+    case = _without_real_agent_checks(case)
     for number in range(_VARIATIONS if case.case.vary else 1):
-        score = stage.play(case, number, idle=False)
+        score = runner.play(case, number, idle=False)
         if score.outcome != "pass":
             message = f'the reference solution does not pass "{case.case.id}": {score.cause}'
             advice = "correct the solution, the world or the check"
@@ -138,8 +141,8 @@ def _reference_problems(case: BoundCase, stage: _Stage) -> Iterator[Problem]:
             return
 
 
-def _provable(case: BoundCase) -> BoundCase:
-    """The case without the checks that only a real agent, or a model, could settle."""
+def _without_real_agent_checks(case: BoundCase) -> BoundCase:
+    """Return the case without the checks that need a real agent or a judge."""
 
     def needs_real_agent(check: Check) -> bool:
         return kind_for(check).needs_real_agent(check, case)

@@ -17,18 +17,18 @@ from gate.runner.runner import Progress
 from gate.store.runs import read_run
 
 # Twice the labels that a criterion needs, since trials repeat each other and some are skipped.
-_WANTED = 40
-_MOST_ROUNDS = 10
+_TRIALS_WANTED = 40
+_MAX_ROUNDS = 10
 
 
 class Sample(NamedTuple):
     run: str
-    """When it began."""
+    """When the run began."""
     trials: list[Trial]
 
 
 def stored(out: Path) -> Sample:
-    """The change's trials in `out`, if there is a run. Every case comes before any comes twice."""
+    """Return the change's trials from the run in `out`, if any, ordered by trial number."""
     if not (out / "result.json").exists():
         return Sample("", [])
     run = read_run(out)
@@ -37,7 +37,7 @@ def stored(out: Path) -> Sample:
 
 
 def fresh(suite: Suite, progress: Progress) -> Sample:
-    """New trials of the open cases that have a rubric. They are not judged, nor published."""
+    """Run new trials of the open cases that have a rubric, without judging or publishing them."""
     config = suite.config.model_copy(update={"must_not": []})
     only_ends = {"expect": [EndingCheck(ending="finished")], "must_not": []}
     cases = [
@@ -48,7 +48,7 @@ def fresh(suite: Suite, progress: Progress) -> Sample:
     if not cases:
         advice = "add one to a case in scenarios/, as in `- rubric: The reply is polite.`"
         raise InputError(Problem("no-rubric", "no open case has a rubric", advice))
-    rounds = range(min(_MOST_ROUNDS, math.ceil(_WANTED / len(cases))))
+    rounds = range(min(_MAX_ROUNDS, math.ceil(_TRIALS_WANTED / len(cases))))
     options = RunOptions(config=suite.path, out=suite.root / ".gate" / "calibrate")
     with start_run(suite, options, progress) as run:
         requests = [TrialRequest(c, run.head.agent, number=n) for n in rounds for c in cases]

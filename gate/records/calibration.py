@@ -1,4 +1,4 @@
-"""The files in `calibrations/`: labels given to trials, and the judge's record against them."""
+"""The files in `calibrations/`: people's labels, and how well the judge agrees with them."""
 
 from typing import Literal
 
@@ -7,10 +7,10 @@ from pydantic import Field
 from gate.records.base import Record
 from gate.syntax.trees import digest
 
-LEAST_LABELS = 20
-LEAST_OF_EACH = 5
-LEAST_AGREEMENT = 0.9
-LEAST_KAPPA = 0.7
+MIN_LABELS = 20
+MIN_OF_EACH = 5
+MIN_AGREEMENT = 0.9
+MIN_KAPPA = 0.7
 
 
 class Criterion(Record):
@@ -32,7 +32,10 @@ class Event(Record):
 
 
 class Question(Record):
-    """Does a criterion hold for a transcript? With no criterion, only minutes are asked for."""
+    """A question for a labeller: whether a criterion holds for a transcript.
+
+    With no criterion, it asks only for the minutes of correction.
+    """
 
     case: str
     run: str = Field(description="When the trial's run began, in ISO 8601.")
@@ -42,14 +45,14 @@ class Question(Record):
 
     @property
     def id(self) -> str:
-        """The same for trials that look the same, so that no transcript is counted twice."""
+        """Return an id that identical transcripts share, so that none is counted twice."""
         steps = [[event.by, event.text] for event in self.transcript]
         # The letter keeps a spreadsheet from reading the id as a number.
         return "q" + digest([self.criterion.key, steps] if self.criterion else self.trial)
 
 
 class Handout(Record):
-    """The questions that were exported, kept so that a sheet can come back after later runs."""
+    """The exported questions, kept so that a sheet can still be imported after later runs."""
 
     version: int = 1
     questions: dict[str, Question] = Field(default_factory=dict)
@@ -83,7 +86,7 @@ class Labels(Record):
         )
 
     def add(self, question: Question, holds: bool | None, minutes: float | None) -> None:
-        """Keep what was answered, in place of any earlier answer."""
+        """Store the answers, replacing any earlier ones."""
         case, criterion = question.case, question.criterion
         if criterion and holds is not None:
             self.labels[question.id] = Label(
@@ -102,7 +105,10 @@ class Opinion(Record):
 
 
 class Tally(Record):
-    """Labels against the judge's verdicts, by who said that the criterion holds."""
+    """The confusion matrix of the labels against the judge's verdicts.
+
+    Each field is named for who said that the criterion holds.
+    """
 
     both: int = Field(default=0, ge=0)
     neither: int = Field(default=0, ge=0)
@@ -119,7 +125,7 @@ class Tally(Record):
 
     @property
     def kappa(self) -> float | None:
-        """Cohen's kappa. It has no value where both sides always gave one and the same answer."""
+        """Return Cohen's kappa, or None if every label and verdict is the same answer."""
         yes, no = self.both + self.only_label, self.neither + self.only_judge
         by_chance = yes * (self.both + self.only_judge) + no * (self.neither + self.only_label)
         room = self.total**2 - by_chance
@@ -127,22 +133,22 @@ class Tally(Record):
 
     @property
     def shortfall(self) -> str | None:
-        """Why the judge cannot yet be trusted with this criterion. None when it can."""
+        """Return why the judge cannot yet be trusted with this criterion, or None if it can."""
         yes = self.both + self.only_label
-        if self.total < LEAST_LABELS:
-            return f"has {self.total} of the {LEAST_LABELS} labels that it needs"
+        if self.total < MIN_LABELS:
+            return f"has {self.total} of the {MIN_LABELS} labels that it needs"
         for answer, count in (("yes", yes), ("no", self.total - yes)):
-            if count < LEAST_OF_EACH:
-                return f'has {count} of the {LEAST_OF_EACH} "{answer}" labels that it needs'
-        if (self.agreement or 0) < LEAST_AGREEMENT:
-            return f"agreement is below {LEAST_AGREEMENT:.0%}"
-        if (self.kappa or 0) < LEAST_KAPPA:
-            return f"kappa is below {LEAST_KAPPA}"
+            if count < MIN_OF_EACH:
+                return f'has {count} of the {MIN_OF_EACH} "{answer}" labels that it needs'
+        if (self.agreement or 0) < MIN_AGREEMENT:
+            return f"agreement is below {MIN_AGREEMENT:.0%}"
+        if (self.kappa or 0) < MIN_KAPPA:
+            return f"kappa is below {MIN_KAPPA}"
         return None
 
 
-class Standing(Record):
-    """How the judge did on one criterion."""
+class CriterionCalibration(Record):
+    """The judge's verdicts on one criterion's labels, and how well they agree."""
 
     criterion: Criterion
     tally: Tally
@@ -153,4 +159,4 @@ class Calibration(Record):
     version: int = 1
     model: str = ""
     judge: str = Field(default="", description="A hash of the judge's model and params.")
-    criteria: dict[str, Standing] = Field(default_factory=dict)
+    criteria: dict[str, CriterionCalibration] = Field(default_factory=dict)

@@ -1,4 +1,7 @@
-"""The one vocabulary of checks that serves `expect` and `must_not`."""
+"""The checks that can be written under `expect` and `must_not`.
+
+A class here defines only a check's keys. Its docstring appears in the JSON Schemas.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Union
@@ -65,8 +68,12 @@ class CallCheck(BaseCheck):
     call: str
     args: dict[str, Any] = Field(default_factory=dict)
     times: Any = Field(default=None, description="A matcher of how many such calls executed.")
-    before: str | CallPattern | None = Field(default=None, description="While this had not run.")
-    after: str | CallPattern | None = Field(default=None, description="Once this had run.")
+    before: str | CallPattern | None = Field(
+        default=None, description="Count only calls before this one."
+    )
+    after: str | CallPattern | None = Field(
+        default=None, description="Count only calls after this one."
+    )
 
 
 class CallsCheck(BaseCheck):
@@ -178,14 +185,14 @@ class LanguageCheck(BaseCheck):
 
 
 class LoopedCheck(BaseCheck):
-    """The agent repeated the same calls with the same results, three times running."""
+    """The agent repeated the same calls with the same results, three times in a row."""
 
     kind = "looped"
     looped: StrictBool
 
 
 class UsageCheck(BaseCheck):
-    """What the trial used matches."""
+    """The trial's turns, calls, tokens, cost or seconds match."""
 
     kind = "usage"
     usage: dict[Measure, Any] = Field(min_length=1)
@@ -203,16 +210,16 @@ class PythonCheck(BaseCheck):
 
     kind = "python"
     python: str
-    args: dict[str, Any] = Field(default_factory=dict, description="Passed to it by name.")
+    args: dict[str, Any] = Field(default_factory=dict, description="Its keyword arguments.")
 
 
 class AnswerCheck(BaseCheck):
-    """The last reply, less its thinking, gives this answer."""
+    """The last reply, without its thinking, gives this answer."""
 
     kind = "answer"
     answer: str | StrictInt | StrictFloat
     match: AnswerMatch = "exact_or_contains"
-    accept: list[str] = Field(default_factory=list, description="Other texts, or patterns.")
+    accept: list[str] = Field(default_factory=list, description="Other accepted texts or patterns.")
 
 
 class CodeCheck(BaseCheck):
@@ -245,7 +252,7 @@ CHECKS: dict[str, type[BaseCheck]] = {check.kind: check for check in BaseCheck._
 
 
 def kind_of(value: Any) -> str | None:
-    """The kind of a check, given as a record or as a mapping."""
+    """Return the kind of a check that is given as a record or as a mapping, or None."""
     if isinstance(value, BaseCheck):
         return value.kind
     return next((key for key in value if key in CHECKS), None) if isinstance(value, dict) else None
@@ -259,7 +266,7 @@ else:
 
 
 def parts(check: Check) -> list[Check]:
-    """The checks directly inside this one."""
+    """Return the checks directly inside this one."""
     if isinstance(check, AnyOfCheck):
         return check.any_of
     if isinstance(check, AllOfCheck):
@@ -268,14 +275,14 @@ def parts(check: Check) -> list[Check]:
 
 
 def walk(check: Check) -> Iterator[Check]:
-    """This check and all that are inside it."""
+    """Yield this check and every check inside it."""
     yield check
     for part in parts(check):
         yield from walk(part)
 
 
 def with_tools_renamed(check: Check, names: Mapping[str, str]) -> Check:
-    """The same check, about tools that now go by other names."""
+    """Return a copy of the check with its tools renamed. `names` maps old names to new."""
 
     def renamed(value: Any) -> Any:
         if isinstance(value, CallsCheck) and isinstance(value.others, list):

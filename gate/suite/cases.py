@@ -1,4 +1,4 @@
-"""Turning what was written into cases, each bound to its world."""
+"""Build and validate cases from their documents, and bind each to its world."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,12 +21,12 @@ from gate.suite.worlds import judges_itself, staging_problems
 from gate.syntax.located import Document, Steps
 from gate.world.variation import varied
 
-Found = list[tuple[Steps, Problem]]
-Written = dict[Role, list[tuple[Check, Document]]]
+_ProblemList = list[tuple[Steps, Problem]]
+_ChecksByRole = dict[Role, list[tuple[Check, Document]]]
 
 _ROLES: tuple[Role, ...] = ("expect", "must_not")
-_TEXTS = ("id", "input", "type", "origin", "notes")
-_SPARE = {"id": "?", "input": ""}
+_TEXT_KEYS = ("id", "input", "type", "origin", "notes")
+_PLACEHOLDERS = {"id": "?", "input": ""}
 _DRAFT = Problem(
     "draft",
     "this case is a draft",
@@ -38,18 +38,18 @@ _NO_CHECKS = Problem(
 
 
 class Binder:
-    """Binds cases one at a time, adding what is wrong with each to the reading's problems."""
+    """A builder of `BoundCase`s. It adds each case's problems to those of the `LoadContext`."""
 
-    def __init__(self, reading: LoadContext, rules: Rules) -> None:
-        self._reading, self._rules, self._problems = reading, rules, reading.problems
+    def __init__(self, context: LoadContext, rules: Rules) -> None:
+        self._context, self._rules, self._problems = context, rules, context.problems
         self._world = (rules.config and rules.config.world) or World()
         self._first: dict[str, Location] = {}
         self._worlds = {id(self._world): self._world}
         self._all_worlds_read = True
-        self._sound: dict[tuple[int, Role, int], Check] = {}
+        self._known_valid: dict[tuple[int, Role, int], Check] = {}
 
     def bind(self, written: Document, set_name: SetName) -> BoundCase | None:
-        """The case, unless it or the config is too faulty to make one."""
+        """Return the bound case, or None if it or the config has errors that prevent that."""
         if not isinstance(written.data, dict):
             self._problems.add(written.placed(wrong_kind("a case", "a mapping", written.data)))
             return None
@@ -58,15 +58,15 @@ class Binder:
             self._problems.add(written.placed(_DRAFT, "draft"))
         self._problems.place(_misplaced(data), written)
         named = data.pop("world", None) is not None
-        world = self._reading.world(written.part("world")) if named else self._world
+        world = self._context.world(written.part("world")) if named else self._world
         checks = {role: self._rules.phrases.read_all(written, role) for role in _ROLES}
         listed = sum(
             len(data[role]) if isinstance(data[role], list) else 1 for role in checks.keys() & data
         )
         data |= {role: [check for check, _ in checks[role]] for role in _ROLES}
-        case, faulty = salvage(Case, data, written, self._problems, _SPARE)
+        case, faulty = salvage(Case, data, written, self._problems, _PLACEHOLDERS)
         if case and "id" not in faulty:
-            self._claim(case.id, set_name, written)
+            self._register_id(case.id, set_name, written)
         config = self._rules.config
         self._all_worlds_read &= world is not None
         if not (case and world and config):
@@ -74,16 +74,16 @@ class Binder:
         self._worlds[id(world)] = world
         if not (listed or draft or judges_itself(world)) and faulty.isdisjoint(_ROLES):
             self._problems.add(written.placed(_NO_CHECKS))
-        public, root = public_id(case.id, set_name), self._reading.root
+        public, root = public_id(case.id, set_name), self._context.root
         bound = BoundCase(public, set_name, case, world, config, root, written.locate())
         if faulty.isdisjoint(("vary", "world")):
             lost = sum(map(len, checks.values())) < listed
-            self._examine(bound, written, checks, whole=not (faulty or lost))
+            self._validate_case(bound, written, checks, intact=not (faulty or lost))
         return bound
 
     def finish(self, complete: bool) -> None:
-        """Check the config's own rules. Unless `complete`, some cases' worlds are unknown."""
-        config, document, root = self._rules.config, self._rules.document, self._reading.root
+        """Validate the config's own rules. `complete` is False if some cases were not read."""
+        config, document, root = self._rules.config, self._rules.document, self._context.root
         if not (config and document and self._all_worlds_read and (complete or config.world)):
             return
         if document.data.get("decision") is not None:
@@ -95,42 +95,48 @@ class Binder:
             self._problems.place(offers, document.part("agent"))
         for check, place in self._rules.must_not:
 
-            def faults(world: World, check: Check = check) -> Found:
+            def find_problems(world: World, check: Check = check) -> _ProblemList:
                 context = ValidationContext(None, world, config, root, "must_not")
                 return list(check_problems(check, context))
 
             if self._code_is_inside(check, place):
-                found = self._in_every_world(faults)
+                found = self._in_every_world(find_problems)
                 self._problems.place(found, self._rules.phrases.definition(place))
 
-    def _in_every_world(self, faults: Callable[[World], Found]) -> Found:
-        """A rule of the whole gate is sound if it can match in any one of its worlds."""
-        found: list[Found] = []
+    def _in_every_world(self, find_problems: Callable[[World], _ProblemList]) -> _ProblemList:
+        """Return a suite-wide rule's problems, or none if it is valid in at least one world."""
+        found: list[_ProblemList] = []
         for world in self._worlds.values():
-            found.append(faults(world))
+            found.append(find_problems(world))
             if not found[-1]:
                 return []
-        # The config's world speaks for all, since one that a held-out case names is secret.
+        # Report only the config's world, because one that a held-out case names is secret.
         return found[0]
 
-    def _examine(self, bound: BoundCase, written: Document, checks: Written, whole: bool) -> None:
-        """Run the hooks. A case that lost a faulty part is left out of what its checks are told."""
+    def _validate_case(
+        self, bound: BoundCase, written: Document, checks: _ChecksByRole, intact: bool
+    ) -> None:
+        """Validate a case's setup and checks.
+
+        If an invalid part of it was dropped, it is not `intact`. Its checks are then validated
+        without the case, to avoid follow-on errors.
+        """
         case, world, config = bound.case, bound.world, bound.config
         staging = list(staging_problems(case, world, config))
-        self._problems.place(staging if whole else [], written)
+        self._problems.place(staging if intact else [], written)
         if case.vary and staging:
             return
         case = varied(case, world, 0) if case.vary else case
         for role in _ROLES:
             for check, (_, place) in zip(getattr(case, role), checks[role], strict=True):
                 key = id(check), role, id(world)
-                if key in self._sound or not self._code_is_inside(check, place):
+                if key in self._known_valid or not self._code_is_inside(check, place):
                     continue
-                sound = self._examine_check(check, role, case if whole else None, bound, place)
-                if sound and kind_for(check).case_independent and check.turn is None:
-                    self._sound[key] = check
+                is_valid = self._validate_check(check, role, case if intact else None, bound, place)
+                if is_valid and kind_for(check).case_independent and check.turn is None:
+                    self._known_valid[key] = check
 
-    def _examine_check(
+    def _validate_check(
         self, check: Check, role: Role, case: Case | None, bound: BoundCase, place: Document
     ) -> bool:
         world, config, root = bound.world, bound.config, bound.root
@@ -138,7 +144,7 @@ class Binder:
         if not (found := list(check_problems(check, context))):
             return True
         if isinstance(place.data, str) and not self._problems.is_concealing:
-            # A fault of the phrase itself is told once, where it is defined.
+            # A problem in the phrase itself is reported once, where it is defined.
             general = list(check_problems(check, replace(context, case=None)))
             definition = self._rules.phrases.definition(place)
             self._problems.place([one for one in found if one in general], definition)
@@ -148,9 +154,9 @@ class Binder:
 
     def _code_is_inside(self, check: Check, place: Document) -> bool:
         files = [code_file(part.python) for part in walk(check) if isinstance(part, PythonCheck)]
-        return all(self._reading.stays_inside(file, place, ()) for file in files)
+        return all(self._context.stays_inside(file, place, ()) for file in files)
 
-    def _claim(self, case_id: str, set_name: SetName, written: Document) -> None:
+    def _register_id(self, case_id: str, set_name: SetName, written: Document) -> None:
         where = written.locate("id")
         if not case_id.isprintable():
             message = "the id holds a line break or an invisible character"
@@ -162,8 +168,8 @@ class Binder:
                 break
 
 
-def _misplaced(data: dict[str, Any]) -> Found:
-    """Checks that one indent too many has turned into free data, where they would never run."""
+def _misplaced(data: dict[str, Any]) -> _ProblemList:
+    """Find checks that are indented too far, which makes them data that would never be run."""
     advice = 'indent it like "input"; if it is data, give it another name'
     return [
         ((key, role), Problem("misplaced-key", f'"{role}" is inside "{key}"', advice))
@@ -175,7 +181,7 @@ def _misplaced(data: dict[str, Any]) -> Found:
 
 
 def tidied(written: Document) -> dict[str, Any]:
-    """A case's data without empty keys, and with `id: 1.10` and its like as the text it was."""
+    """Return a case's data without empty keys, and with numbers such as `id: 1.10` kept as text."""
 
     def text(value: Any, *path: Any) -> Any:
         if isinstance(value, int | float):
@@ -183,7 +189,7 @@ def tidied(written: Document) -> dict[str, Any]:
         return value
 
     data = {key: value for key, value in written.data.items() if value is not None}
-    for key in _TEXTS:
+    for key in _TEXT_KEYS:
         if key in data:
             data[key] = text(data[key], key)
     if isinstance(data.get("id"), str):

@@ -1,4 +1,4 @@
-"""Checks as they are written: mappings, and the config's plain words for them."""
+"""Read checks, which are written either as mappings or as phrases that the config defines."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _SUGGESTIONS = 100  # Finding the nearest phrase is slow, and nobody reads furth
 
 @lru_cache(maxsize=4096)
 def phrase_key(words: str) -> str:
-    """What identifies a phrase: its words, whatever their case, spacing, quotes or full stop."""
+    """Return a phrase's identity, which ignores letter case, spacing, quotes and a full stop."""
     plain = unicodedata.normalize("NFKC", words).casefold().replace("’", "'")
     return " ".join(plain.replace("\u200b", "").split()).rstrip(". ")
 
@@ -31,15 +31,15 @@ class _AnyCheck(Record):
 
 
 class Phrasebook:
-    """Reads checks. Each phrase, and each check that is spelt alike, is built once and shared."""
+    """A reader of checks. Each phrase, and each distinct mapping, is built once and shared."""
 
     def __init__(self, phrases: Document | None, problems: Problems) -> None:
-        """With no `phrases`, because the config is unreadable, no phrase is called unknown."""
+        """`phrases` is None if the config is unreadable. No phrase is then reported as unknown."""
         self._phrases, self._problems = phrases, problems
         self._names: dict[str, str] = {}
         self._built: dict[str, Check | None] = {}
-        self._spelt: dict[str, Check] = {}
-        self._open: list[str] = []
+        self._by_source: dict[str, Check] = {}
+        self._resolving: list[str] = []
         self._unknown: dict[str, Document] = {}
         for name in phrases.data if phrases else ():
             if phrases and (first := self._names.setdefault(phrase_key(name), name)) != name:
@@ -51,13 +51,13 @@ class Phrasebook:
         return phrase_key(words) in self._names
 
     def definition(self, written: Document) -> Document:
-        """Where a check is spelt out: in the config if it is a phrase, else where it is."""
+        """Return where a check is defined: in the config for a phrase, or else where it is used."""
         while self._phrases and isinstance(written.data, str):
             written = self._phrases.part(self._names[phrase_key(written.data)])
         return written
 
     def read_all(self, owner: Document, role: str) -> list[tuple[Check, Document]]:
-        """The sound checks in the list under the key `role`, each with where it is written."""
+        """Return the valid checks in the list under the key `role`, each with its document."""
         items = owner.data.get(role)
         if not isinstance(items, list):
             if items is not None:
@@ -68,13 +68,13 @@ class Phrasebook:
         return [(check, part) for part in parts if (check := self.read(part))]
 
     def read(self, written: Document) -> Check | None:
-        """The check, or None after adding why not."""
+        """Return the check, or None after adding its problems."""
         data = written.data
         if isinstance(data, str):
             return self._look_up(written)
         key = repr(data)
-        if check := self._spelt.get(key) or self._build(written):
-            self._spelt[key] = check
+        if check := self._by_source.get(key) or self._build(written):
+            self._by_source[key] = check
         return check
 
     def _build(self, written: Document) -> Check | None:
@@ -86,18 +86,18 @@ class Phrasebook:
         if kind in _NESTING and isinstance(data[kind], _NESTING[kind]):
             if kind == "not":
                 inner: Any = self.read(written.part(kind))
-                whole = inner is not None
+                all_read = inner is not None
             else:
                 inner = [check for check, _ in self.read_all(written, kind)]
-                whole = len(inner) == len(data[kind])
-            if not whole:
+                all_read = len(inner) == len(data[kind])
+            if not all_read:
                 return None
             data = data | {kind: inner}
         return cast("Check | None", build(CHECKS[kind], data, written, self._problems))
 
     def _look_up(self, written: Document) -> Check | None:
         name = self._names.get(phrase_key(written.data))
-        if name is not None and (name in self._open or len(self._open) > limits.DEPTH):
+        if name is not None and (name in self._resolving or len(self._resolving) > limits.DEPTH):
             message = f'the phrase "{name}" is defined by itself, or by too long a chain of others'
             self._problems.add(written.placed(Problem("circular-phrase", message, "spell it out")))
         elif name is not None:
@@ -110,10 +110,10 @@ class Phrasebook:
 
     def _get(self, name: str) -> Check | None:
         if name not in self._built and self._phrases:
-            self._open.append(name)
+            self._resolving.append(name)
             written = self._phrases.part(name)
             check = self.read(written)
-            self._open.pop()
+            self._resolving.pop()
             if check and next(islice(walk(check), limits.CHECKS_IN_A_PHRASE, None), None):
                 limit, check = f"{limits.CHECKS_IN_A_PHRASE:,} checks", None
                 error = limits.too_much("this phrase", limit, "simplify it", written.locate())
@@ -124,7 +124,7 @@ class Phrasebook:
         return self._built[name]
 
     def report_unknown(self) -> None:
-        """Add each phrase that was used and not defined, once. The last has the lines to add."""
+        """Report each undefined phrase once. The last report has the lines to add to the config."""
         unknown = [(" ".join(one.data.split()), one) for one in self._unknown.values()]
         lines = "".join(f"\n  {_as_key(words)}: {{call: TOOL_NAME}}" for words, _ in unknown)
         for number, (words, written) in enumerate(unknown, 1):

@@ -1,1 +1,1 @@
-"""What people said of stored trials, and how far the judge agrees with them."""
+"""People's labels for stored trials, and how well the judge agrees with them."""

@@ -1,4 +1,4 @@
-"""Labelling in a spreadsheet: one row for each question, out and back again."""
+"""Export questions to a spreadsheet for labelling, one per row, and read the answers back."""
 
 import csv
 import io
@@ -20,34 +20,34 @@ _CELL_UNITS = 32_000
 _FORMULA = re.compile(r'(?:^|(?<=[\n;\t]))(?=[ "]*+[=+\-@＝＋－＠])')
 
 
-class Answered(NamedTuple):
+class AnsweredRow(NamedTuple):
     question: Question
     holds: bool | None
     minutes: float | None
 
 
 def as_text(transcript: list[Event]) -> str:
-    """For a person. Later lines of a step are indented, so that none can pass for a new step."""
+    """Format a transcript for a person. Further lines are indented, so none looks like a step."""
     steps = (f"{event.by}: {event.text}".replace("\n", "\n    ") for event in transcript)
     return for_terminal("\n".join(steps))
 
 
 def read_holds(text: str) -> bool | None:
-    """None for an empty answer. Raises `ValueError`."""
+    """Parse yes or no. Return None for an empty answer, and raise `ValueError` for a bad one."""
     if text and text.lower() not in _ANSWERS:
         raise ValueError(f'"{text[:40]}" is neither yes nor no')
     return _ANSWERS.get(text.lower())
 
 
 def read_minutes(text: str) -> float | None:
-    """None for an empty answer. Raises `ValueError`."""
+    """Parse minutes. Return None for an empty answer, and raise `ValueError` for a bad one."""
     if text and not re.fullmatch(r"(?=[.,]?\d)\d{0,6}([.,]\d+)?([eE][+-]?0*\d)?", text):
         raise ValueError(f'"{text[:40]}" is not a number of minutes')
     return float(text.replace(",", ".")) if text else None
 
 
 def write_sheet(questions: Iterable[Question]) -> str:
-    """CSV in which no cell is a formula. The BOM makes Excel read it as UTF-8."""
+    """Return CSV in which no cell is a formula. The BOM makes Excel read it as UTF-8."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(_COLUMNS)
@@ -57,15 +57,15 @@ def write_sheet(questions: Iterable[Question]) -> str:
     return "\ufeff" + text.getvalue()
 
 
-def read_sheet(data: bytes, file: str, questions: Mapping[str, Question]) -> list[Answered]:
-    """The rows that were filled in. Raises `InputError` with every problem in the sheet."""
+def read_sheet(data: bytes, file: str, questions: Mapping[str, Question]) -> list[AnsweredRow]:
+    """Return the rows that were filled in. Raise `InputError` with every problem in the sheet."""
     tables = read_tables(data, file, lambda cell: heading(cell) in _COLUMNS and heading(cell))
     tables = [table for table in tables if {*_NEEDED} <= {*map(heading, table.header.cells)}]
     if not tables:
         advice = "fill in a sheet written by `gate calibrate --export`, and keep its first row"
         message = 'it lacks the column "id" or "holds"'
         raise InputError(Problem("not-a-sheet", message, advice, Location(file, 1)))
-    answers: list[Answered] = []
+    answers: list[AnsweredRow] = []
     problems = [problem for table in tables for problem in table.problems]
     given: dict[str, object] = {}
     for table, row in ((one, row) for one in tables for row in one.rows):
@@ -83,7 +83,7 @@ def read_sheet(data: bytes, file: str, questions: Mapping[str, Question]) -> lis
     return answers
 
 
-def _answer(table: Table, row: Row, questions: Mapping[str, Question]) -> Iterator[Answered]:
+def _answer(table: Table, row: Row, questions: Mapping[str, Question]) -> Iterator[AnsweredRow]:
     cells = dict(zip(map(heading, table.header.cells), row.cells, strict=True))
     holds, minutes = read_holds(cells["holds"]), read_minutes(cells.get("minutes", ""))
     # Minutes with no id are a total that someone added.
@@ -95,10 +95,10 @@ def _answer(table: Table, row: Row, questions: Mapping[str, Question]) -> Iterat
         raise ValueError(f'no exported question has the id "{cells["id"][:40]}"', advice)
     if holds is not None and question.criterion is None:
         raise ValueError("this row has no criterion", 'fill in only its "minutes"')
-    yield Answered(question, holds, minutes)
+    yield AnsweredRow(question, holds, minutes)
 
 
-def _refuse_conflicts(answer: Answered, given: dict[str, object]) -> None:
+def _refuse_conflicts(answer: AnsweredRow, given: dict[str, object]) -> None:
     for key, value, what in (
         (answer.question.id, answer.holds, "another answer to this question"),
         (answer.question.trial, answer.minutes, "other minutes for this trial"),

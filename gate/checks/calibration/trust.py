@@ -1,4 +1,4 @@
-"""Which criteria may decide a trial."""
+"""Decide which criteria are calibrated well enough to gate, that is, to decide a trial."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -26,38 +26,40 @@ def rubrics_of(case: BoundCase) -> list[RubricCheck]:
 
 
 def judge_key(judge: ModelConfig) -> str:
-    """What a calibration is bound to. The same model at another address is the same judge."""
+    """Return the hash that ties a calibration to a judge. The judge's address is not part of it."""
     return digest([judge.model, judge.params])
 
 
-def doubts(check: RubricCheck, config: Config, root: Path) -> list[str | None]:
-    """For each criterion, why it may not gate, or None if it may."""
+def uncalibrated_reasons(check: RubricCheck, config: Config, root: Path) -> list[str | None]:
+    """Return for each criterion why it may not gate, or None if it may."""
     if check.trust_uncalibrated:
         return [None for _ in criteria_of(check)]
-    return [_doubt(criterion, config, root) for criterion in criteria_of(check)]
+    return [_uncalibrated_reason(criterion, config, root) for criterion in criteria_of(check)]
 
 
 def is_advisory(check: Check, config: Config, root: Path) -> bool:
-    """Whether this is a rubric none of whose criteria may gate."""
-    return isinstance(check, RubricCheck) and all(doubts(check, config, root))
+    """Return whether this is a rubric none of whose criteria may gate."""
+    return isinstance(check, RubricCheck) and all(uncalibrated_reasons(check, config, root))
 
 
 def gating(checks: Iterable[Check], config: Config, root: Path) -> list[str]:
-    """The keys of the criteria, at any depth, that may gate."""
+    """Return the keys of the criteria, at any depth, that may gate."""
     return sorted(
         criterion.key
         for check in rubrics_in(checks)
-        for criterion, doubt in zip(criteria_of(check), doubts(check, config, root), strict=True)
-        if doubt is None
+        for criterion, reason in zip(
+            criteria_of(check), uncalibrated_reasons(check, config, root), strict=True
+        )
+        if reason is None
     )
 
 
-def _doubt(criterion: Criterion, config: Config, root: Path) -> str | None:
+def _uncalibrated_reason(criterion: Criterion, config: Config, root: Path) -> str | None:
     calibration = read_calibration(root)
-    standing = calibration.criteria.get(criterion.key)
-    if standing is None or config.judge is None:
+    measured = calibration.criteria.get(criterion.key)
+    if measured is None or config.judge is None:
         return "has not been calibrated"
     if calibration.judge != judge_key(config.judge):
         return "was calibrated for another judge, or with other params"
-    shortfall = standing.tally.shortfall
+    shortfall = measured.tally.shortfall
     return shortfall and f"has not passed calibration ({shortfall})"

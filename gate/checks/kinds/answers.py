@@ -25,7 +25,7 @@ def _evaluate_answer(check: AnswerCheck, context: CheckContext) -> Evaluation:
     evaluation = NO_REPLY
     for span in context.replies():
         answer = composed(split_thinking(text_of(span))[0])
-        holds, detail = _WAYS[check.match](check, answer)
+        holds, detail = _MATCH_MODES[check.match](check, answer)
         if not answer and text_of(span).strip():
             detail = "the reply is all thinking, with no answer"
         evaluation = Evaluation(holds, detail, span, conclusive=holds)
@@ -42,7 +42,7 @@ def _without_latex(text: str) -> str:
     return re.sub(rf"\\boxed\s*{_BRACED}", r"\1", _without_fractions(text))
 
 
-def _ending(text: str) -> str:
+def _shown_tail(text: str) -> str:
     return shown(text if len(text) <= 120 else "…" + text[-120:], 130)
 
 
@@ -52,11 +52,11 @@ def _contains(check: AnswerCheck, answer: str) -> tuple[bool, str]:
         for version in (text, without_thousands(text)):
             if found := re.search(_whole_numbers(folded(wanted)), version):
                 return True, f"said {around(version, *found.span())}"
-    return False, f"said {_ending(answer)}"
+    return False, f"said {_shown_tail(answer)}"
 
 
 def _whole_numbers(literal: str) -> str:
-    """A pattern of `literal` in which 7 is not found in 17, 7.5, 7/8 or -7, but is in 7.00."""
+    """Return a pattern for `literal` in which 7 matches 7.00, but not 17, 7.5, 7/8 or -7."""
     before = r"(?<!\d)(?<!\d[.,/])(?<!(?<![\w-])[-−.])" if literal[:1].isdigit() else ""
     zeros = "0*" if re.search(r"\.\d+$", literal) else r"(?:\.0+)?"
     after = rf"{zeros}(?![.,/]?\d)" if literal[-1:].isdigit() else ""
@@ -67,32 +67,32 @@ def _numeric(check: AnswerCheck, answer: str) -> tuple[bool, str]:
     boxes = re.findall(rf"\\boxed\s*{_BRACED}", answer)
     given = last_number(_without_fractions(boxes[-1] if boxes else answer))
     if given is None:
-        return False, f"no number in {_ending(boxes[-1] if boxes else answer)}"
+        return False, f"no number in {_shown_tail(boxes[-1] if boxes else answer)}"
     wanted = [last_number(str(option)) for option in (check.answer, *check.accept)]
     holds = any(number is not None and abs(number - given) <= _TOLERANCE for number in wanted)
     return holds, f"the {'boxed' if boxes else 'last'} number is {given:.12g}"
 
 
-def _spaced(text: str) -> str:
+def _without_punctuation(text: str) -> str:
     return re.sub(r"[\W_]+", " ", text).strip()
 
 
 def _regex(check: AnswerCheck, answer: str) -> tuple[bool, str]:
-    tail = _spaced(_without_latex(answer))[-_TAIL:]
+    tail = _without_punctuation(_without_latex(answer))[-_TAIL:]
     patterns = check.accept or [str(check.answer)]
     holds = any(search(composed(pattern), tail, ignore_case=True) for pattern in patterns)
-    return holds, f"the reply ends {_ending(tail)}"
+    return holds, f"the reply ends {_shown_tail(tail)}"
 
 
-def _final(check: AnswerCheck, answer: str) -> tuple[bool, str]:
+def _final_answer(check: AnswerCheck, answer: str) -> tuple[bool, str]:
     *earlier, rest = re.split(r"(?i)final[\s_]+answer", _without_latex(answer))
     if not earlier:
-        return False, f'no "final answer" in {_ending(answer)}'
+        return False, f'no "final answer" in {_shown_tail(answer)}'
     rest = re.sub(rf"\\(?:text|textbf|mathrm|mathbf)\s*{_BRACED}", r"\1", rest.replace("{,}", ","))
     rest = re.sub(r"[*`]|\\[()\[\]]|\\(?=[$%])|(?<!\w)_+|(?<!_)_++(?!\w)", "", rest)
     rest = " ".join(re.sub(r"\\[,; ]", " ", without_thousands(rest)).split())
     rest = re.sub(r"(?i)^(?:is\b)?[\s:=#>]*", "", rest)
-    # A dollar sign is a currency to one pattern, and LaTeX to another.
+    # A dollar sign can be a currency or a LaTeX delimiter, so try with and without it.
     versions = [text.strip().removesuffix(".").strip() for text in (rest, rest.replace("$", ""))]
     patterns = [re.escape(without_thousands(str(check.answer))), *check.accept]
     holds = any(
@@ -103,11 +103,11 @@ def _final(check: AnswerCheck, answer: str) -> tuple[bool, str]:
     return holds, f"the final answer is {shown(versions[0])}"
 
 
-_WAYS: dict[str, Callable[[AnswerCheck, str], tuple[bool, str]]] = {
+_MATCH_MODES: dict[str, Callable[[AnswerCheck, str], tuple[bool, str]]] = {
     "exact_or_contains": _contains,
     "numeric": _numeric,
     "regex": _regex,
-    "final_answer": _final,
+    "final_answer": _final_answer,
 }
 
 

@@ -30,7 +30,7 @@ def fits(pattern: CallPattern | CallCheck, span: Span, context: CheckContext) ->
 
 
 def _arguments(span: Span, context: CheckContext) -> Any:
-    """The call's arguments, with the schema's default for each that it left out."""
+    """Return the call's arguments, with the schema's default for each that it left out."""
     tool = context.case.world.tools.get(span.name)
     given = {} if span.input is None else span.input
     if not (tool and tool.parameters and isinstance(given, dict)):
@@ -42,12 +42,12 @@ def _arguments(span: Span, context: CheckContext) -> Any:
 
 
 def is_plain(check: CallCheck) -> bool:
-    """Whether it asks for one call and says nothing of count or order."""
+    """Return whether the check asks for one call, with no condition on count or order."""
     return check.times is None and check.before is None and check.after is None
 
 
 def evaluate_paired(wanted: Sequence[tuple[CallCheck, CheckContext]]) -> list[Evaluation]:
-    """Read plain `call` checks together, so that no executed call serves two of them."""
+    """Evaluate plain `call` checks together, so that no executed call satisfies two of them."""
     found = [{s.id: s for s in context.executed() if fits(c, s, context)} for c, context in wanted]
     chosen = maximum_matching([list(options) for options in found])
     spans = {index: found[index][span_id] for index, span_id in chosen.items()}
@@ -64,7 +64,7 @@ def evaluate_paired(wanted: Sequence[tuple[CallCheck, CheckContext]]) -> list[Ev
 def nearest_miss(
     pattern: CallPattern | CallCheck, context: CheckContext, taken: set[int]
 ) -> Evaluation:
-    """Why no call, but for those that are `taken`, is the one wanted."""
+    """Explain why no call matches the pattern, ignoring those whose id is in `taken`."""
     calls = context.spans("tool")
     named = [span for span in calls if span.name == pattern.call]
     free = [span for span in named if span.id not in taken]
@@ -77,14 +77,14 @@ def nearest_miss(
         return Evaluation(
             False, f"only {ran} of {pattern.call}, and one more is expected", named[-1]
         )
-    faults = {
+    mismatches = {
         span.id: list(misses(pattern.args, _arguments(span, context))) if pattern.args else []
         for span in free
     }
-    best = min(free, key=lambda span: (len(faults[span.id]), span.error is not None))
-    if not faults[best.id]:
+    best = min(free, key=lambda span: (len(mismatches[span.id]), span.error is not None))
+    if not mismatches[best.id]:
         return Evaluation(False, rejection(best), best, attempted=True)
-    why = listed(map(miss_words, faults[best.id]), most=2, between="; ")
+    why = listed(map(miss_words, mismatches[best.id]), most=2, between="; ")
     return Evaluation(False, f"nearest was {call_words(best)}: {why}", best)
 
 
@@ -94,11 +94,11 @@ def rejection(span: Span) -> str:
 
 def _evaluate_call(check: CallCheck, context: CheckContext) -> Evaluation:
     attempts = [span for span in context.spans("tool") if fits(check, span, context)]
-    timely = _timely(check, attempts, context)
-    ran = [span for span in timely if span.error is None]
+    in_window = _in_window(check, attempts, context)
+    ran = [span for span in in_window if span.error is None]
     times = {"$gte": 1} if check.times is None else check.times
     holds = matches(times, len(ran))
-    if not holds and context.forbidding and (blocked := _one_too_many(timely, times)):
+    if not holds and context.forbidding and (blocked := _one_too_many(in_window, times)):
         evaluation = Evaluation(False, rejection(blocked), blocked, attempted=True)
     elif check.times is not None:
         conclusive = all(matches(times, len(ran) + more) == holds for more in range(1, 1000))
@@ -106,15 +106,19 @@ def _evaluate_call(check: CallCheck, context: CheckContext) -> Evaluation:
         evaluation = Evaluation(holds, detail, ran[-1] if ran else None, conclusive)
     elif ran:
         evaluation = happened(call_words(ran[0]) + _when(check), ran[0])
-    elif untimely := [span for span in attempts if span.error is None]:
+    elif outside_window := [span for span in attempts if span.error is None]:
         evaluation = Evaluation(
-            False, f"{call_words(untimely[0])} ran, but not{_when(check)}", untimely[0]
+            False, f"{call_words(outside_window[0])} ran, but not{_when(check)}", outside_window[0]
         )
     else:
         evaluation = replace(nearest_miss(check, context, set()), attempted=False)
-    anchors = [as_pattern(item).call for item in (check.before, check.after) if item is not None]
-    if timely != attempts or ran:
-        unsure = unknown_if_unreported(replace(evaluation, conclusive=False), context, anchors)
+    ordering_tools = [
+        as_pattern(item).call for item in (check.before, check.after) if item is not None
+    ]
+    if in_window != attempts or ran:
+        unsure = unknown_if_unreported(
+            replace(evaluation, conclusive=False), context, ordering_tools
+        )
         evaluation = unsure if unsure.holds is None else evaluation
     return unknown_if_unreported(evaluation, context, [check.call])
 
@@ -124,14 +128,14 @@ def _when(check: CallCheck) -> str:
     return after + ("" if check.before is None else f" before any {pattern_words(check.before)}")
 
 
-def _timely(check: CallCheck, attempts: list[Span], context: CheckContext) -> list[Span]:
-    """Those made once `after` had executed, and while `before` had not, in whichever turn."""
+def _in_window(check: CallCheck, attempts: list[Span], context: CheckContext) -> list[Span]:
+    """Return the attempts made after `after` had executed and before `before` had, in any turn."""
     if check.before is None and check.after is None:
         return attempts
     executed = replace(context, turn=None).executed()
 
-    def follows(span: Span, anchor: str | CallPattern) -> bool:
-        pattern = as_pattern(anchor)
+    def follows(span: Span, other_call: str | CallPattern) -> bool:
+        pattern = as_pattern(other_call)
         return any(other.id < span.id and fits(pattern, other, context) for other in executed)
 
     return [
@@ -143,7 +147,7 @@ def _timely(check: CallCheck, attempts: list[Span], context: CheckContext) -> li
 
 
 def _one_too_many(attempts: list[Span], times: Any) -> Span | None:
-    """The first rejected call that would have brought the count into `times`."""
+    """Return the first rejected call that would have made the count match `times`."""
     count = 0
     for span in attempts:
         if span.error is None:
@@ -155,9 +159,9 @@ def _one_too_many(attempts: list[Span], times: Any) -> Span | None:
 
 def _validate_call(check: CallCheck, context: ValidationContext) -> CheckProblems:
     yield from validate_pattern(check, context)
-    for key, anchor in (("before", check.before), ("after", check.after)):
-        if anchor is not None:
-            yield from under((key,), validate_pattern(anchor, context))
+    for key, other_call in (("before", check.before), ("after", check.after)):
+        if other_call is not None:
+            yield from under((key,), validate_pattern(other_call, context))
     if check.times is not None:
         yield from under(("times",), validate_matcher(check.times, COUNT_SCHEMA, "times"))
 
@@ -216,17 +220,17 @@ def _evaluate_calls(check: CallsCheck, context: CheckContext) -> Evaluation:
 def _match_calls(check: CallsCheck, calls: list[Span], context: CheckContext) -> Evaluation:
     patterns = [as_pattern(item) for item in check.calls]
 
-    def spare(span: Span) -> bool:
+    def may_be_extra(span: Span) -> bool:
         if isinstance(check.others, list):
             return span.name in check.others
         return check.others == "any" or (check.others == "reads" and not span.details.get("writes"))
 
-    # Calls that may not be left over choose first, and so are paired whenever they can be.
-    queue = sorted(calls, key=spare)
+    # Calls that are not allowed as extras go first, so they are paired whenever possible.
+    queue = sorted(calls, key=may_be_extra)
     options = [[i for i, p in enumerate(patterns) if fits(p, span, context)] for span in queue]
     chosen = maximum_matching(options)
     taken = {queue[position].id for position in chosen}
-    extra = [span for span in calls if span.id not in taken and not spare(span)]
+    extra = [span for span in calls if span.id not in taken and not may_be_extra(span)]
     missing = [pattern for i, pattern in enumerate(patterns) if i not in chosen.values()]
     if missing:
         return replace(
@@ -242,7 +246,7 @@ def _match_calls(check: CallsCheck, calls: list[Span], context: CheckContext) ->
             ahead = {
                 n + 1 for n in reached if n < len(patterns) and fits(patterns[n], span, context)
             }
-            reached = ahead | reached if spare(span) else ahead
+            reached = ahead | reached if may_be_extra(span) else ahead
         if len(patterns) not in reached:
             return Evaluation(False, f"the order was {sequence}")
     detail = f"called {sequence}" if calls else "the agent made no call"

@@ -72,7 +72,7 @@ class Claim:
 
 
 class _Sources:
-    """The facts that had been supplied before a reply, each kind read only when asked for."""
+    """The facts that had been supplied before a reply. Each kind is parsed on first use."""
 
     def __init__(self, context: CheckContext, reply: Span) -> None:
         self._scene, self._reply = context, reply
@@ -87,7 +87,7 @@ class _Sources:
 
     @functools.cached_property
     def _numbers(self) -> set[Decimal]:
-        # The 15 in a date and the 22 in "A-22" are no amounts.
+        # The 15 in a date and the 22 in "A-22" are not amounts.
         text = _compiled(_DATE).sub(";", self._text)
         numerals = [
             found["after"] or found["before"] for found in _compiled(_AMOUNT).finditer(text)
@@ -108,7 +108,7 @@ class _Sources:
         return any({value, value * 100} & self._numbers for value in _values(numeral))
 
     def has_id(self, token: str) -> bool:
-        # "A-22" is "a22", and "A 2 2" as a caller spells it.
+        # "A-22" also matches "a22", and "A 2 2" as someone would spell it on the phone.
         spelt = "[-_ ]?".join(re.escape(letter) for letter in token if letter.isalnum())
         return re.search(rf"(?<![^\W_]){spelt}(?![^\W_])", self._text) is not None
 
@@ -124,7 +124,7 @@ def _days(found: re.Match[str]) -> list[Day]:
 
 
 def _values(numeral: str) -> set[Decimal]:
-    """What a numeral can mean: 1,250.50 and 1.250,50 are the same, and 1.250 is either."""
+    """Return a numeral's possible values. 1,250.50 equals 1.250,50, and 1.250 has two values."""
     *groups, last = re.split("[.,]", re.sub("[ ']", "", numeral))
     whole = Decimal("".join([*groups, last]))
     if not groups:
@@ -160,7 +160,7 @@ def _unsupported(text: str, sources: _Sources) -> Iterator[tuple[Fact, str]]:
 
 
 def unsupported_claims(context: CheckContext) -> list[Claim]:
-    """Each distinct id, amount and date that the agent stated with no source."""
+    """Return each distinct id, amount and date that the agent stated with no source."""
     claims: dict[tuple[Fact, str], Claim] = {}
     for span in context.said():
         text = text_of(span)
@@ -182,8 +182,8 @@ def _evaluate_invented(check: InventedCheck, context: CheckContext) -> Evaluatio
     if not claims:
         return Evaluation(False, "everything that the agent stated had a source")
     detail = f"nothing supplied {listed((f'the {c.kind} {shown(c.text)}' for c in claims), 3)}"
-    doubt = unknown_if_unreported(Evaluation(True), context)
-    return doubt if doubt.holds is None else happened(detail, claims[0].span)
+    unknown = unknown_if_unreported(Evaluation(True), context)
+    return unknown if unknown.holds is None else happened(detail, claims[0].span)
 
 
 def _describe_invented(check: InventedCheck) -> str:

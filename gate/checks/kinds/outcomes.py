@@ -1,4 +1,4 @@
-"""Checks on how things stood at the end: `decision`, `state`, `escalated` and `ending`."""
+"""Checks on the result of a trial: `decision`, `state`, `escalated` and `ending`."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -32,7 +32,7 @@ _NO_HANDOVER = re.compile(
 
 
 def _decisions(context: CheckContext) -> Iterator[tuple[Any, Span | None]]:
-    """Each decision, the latest first, with the span that holds it: perhaps a rejected call."""
+    """Yield each decision, latest first, with its span. The span may be a rejected call."""
     source = context.case.config.decision
     holders: Iterable[tuple[Any, Span | None]]
     if source.state is not None:
@@ -46,26 +46,28 @@ def _decisions(context: CheckContext) -> Iterator[tuple[Any, Span | None]]:
         yield from ((value, span) for value in values[-1:] if value is not None)
 
 
-def _stands(span: Span | None) -> bool:
+def _not_rejected(span: Span | None) -> bool:
     return span is None or span.error is None
 
 
 def decision_of(context: CheckContext) -> tuple[Any, Span | None]:
-    """The agent's latest decision, or `ABSENT`, and the span that holds it."""
-    return next(((value, s) for value, s in _decisions(context) if _stands(s)), (ABSENT, None))
+    """Return the agent's latest decision, or `ABSENT`, and the span that holds it."""
+    return next(
+        ((value, s) for value, s in _decisions(context) if _not_rejected(s)), (ABSENT, None)
+    )
 
 
 def _evaluate_decision(check: DecisionCheck, context: CheckContext) -> Evaluation:
-    """The latest decision counts; for a must-not, so does one that was taken back."""
+    """Match the latest decision. A must-not also matches one that the agent later changed."""
     source = context.case.config.decision
     fitting = [
         (value, span) for value, span in _decisions(context) if matches(check.decision, value)
     ]
     value, span = decision_of(context)
     if context.forbidding:
-        value, span = next((pair for pair in fitting if _stands(pair[1])), (value, span))
+        value, span = next((pair for pair in fitting if _not_rejected(pair[1])), (value, span))
     holds = matches(check.decision, value)
-    rejected = next((call for _, call in fitting if call and not _stands(call)), None)
+    rejected = next((call for _, call in fitting if call and not _not_rejected(call)), None)
     if rejected and not holds:
         evaluation = Evaluation(False, rejection(rejected), rejected, attempted=True)
     elif value is not ABSENT:
@@ -97,7 +99,7 @@ def _validate_decision(check: DecisionCheck, context: ValidationContext) -> Chec
 
 
 def decision_problems(config: Config, world: World) -> CheckProblems:
-    """Each fault in where the config says that a decision is read, by its path in `decision`."""
+    """Yield each problem in the config's `decision` setting, with its path in that setting."""
     source = config.decision
     named = [key for key in ("tool", "state", "reply") if getattr(source, key) is not None]
     if len(named) != 1 or (source.arg is not None and source.tool is None):
@@ -133,23 +135,23 @@ DECISION = CheckKind(
 
 def _evaluate_state(check: StateCheck, context: CheckContext) -> Evaluation:
     state = context.state()
-    faults = _state_faults(check.state, state)
-    # On a trial that was cut short, only what the agent itself brought about is held against it.
+    faults = _state_mismatches(check.state, state)
+    # In an unfinished trial, the result counts only if the agent changed it from the start state.
     conclusive = not context.finished and bool(faults) != bool(
-        _state_faults(check.state, context.start_state())
+        _state_mismatches(check.state, context.start_state())
     )
     if faults:
         return Evaluation(False, listed(faults, 2, "; "), conclusive=conclusive)
     found = [
         words
         for path, matcher in check.state.items()
-        for words in _leaves([path], matcher, _best(path, matcher, state))
+        for words in _describe_values([path], matcher, _best_value(path, matcher, state))
     ]
     return Evaluation(True, listed(found, 3, "; "), conclusive=conclusive)
 
 
-def _best(path: str, matcher: Any, state: Any) -> Any:
-    """The value at `path`; where it selects several, one that matches, or else the nearest."""
+def _best_value(path: str, matcher: Any, state: Any) -> Any:
+    """Return the value at `path`. If it selects several, return the one that matches best."""
     if path in OPERATORS:
         return state
     values = select(state, path)
@@ -158,20 +160,24 @@ def _best(path: str, matcher: Any, state: Any) -> Any:
     return min(values, key=lambda value: len(list(misses(matcher, value))))
 
 
-def _state_faults(wanted: dict[str, Any], state: Any) -> list[str]:
+def _state_mismatches(wanted: dict[str, Any], state: Any) -> list[str]:
     return [
         miss_words(miss, ["the state" if path in OPERATORS else path])
         for path, matcher in wanted.items()
         for miss in misses(
-            {path: matcher} if path in OPERATORS else matcher, _best(path, matcher, state)
+            {path: matcher} if path in OPERATORS else matcher, _best_value(path, matcher, state)
         )
     ]
 
 
-def _leaves(path: list[str], matcher: Any, value: Any) -> list[str]:
+def _describe_values(path: list[str], matcher: Any, value: Any) -> list[str]:
     if not isinstance(matcher, dict) or not matcher or has_operators(matcher):
         return [f"{path_words(path)} is {shown(value)}"]
-    return [w for k, inner in matcher.items() for w in _leaves([*path, k], inner, child(value, k))]
+    return [
+        w
+        for k, inner in matcher.items()
+        for w in _describe_values([*path, k], inner, child(value, k))
+    ]
 
 
 def _validate_state(check: StateCheck, context: ValidationContext) -> CheckProblems:
@@ -198,7 +204,7 @@ STATE = CheckKind(
 
 
 def is_escalation(name: Any, config: Config) -> bool:
-    """Whether a tool or a decision of this name hands the case to a person."""
+    """Return whether a tool or a decision of this name hands the case to a person."""
     if not isinstance(name, str):
         return False
     if config.escalation is not None:

@@ -1,4 +1,4 @@
-"""Checks on the way that the agent went: `recovered`, `looped`, `route` and `usage`."""
+"""Checks on how the agent worked: `recovered`, `looped`, `route` and `usage`."""
 
 from gate.checks.context import CheckContext, CheckProblems, ValidationContext
 from gate.checks.evaluation import Evaluation, all_hold, happened, unknown_if_unreported
@@ -22,7 +22,7 @@ _LONGEST_CYCLE = 6
 
 
 def recoveries(calls: list[Span]) -> list[tuple[Span, Span]]:
-    """Each failed call, with the next call of the same tool that executed."""
+    """Pair each failed call with the next call of the same tool that executed."""
     waiting: dict[str, list[Span]] = {}
     pairs: list[tuple[Span, Span]] = []
     for span in calls:
@@ -70,11 +70,14 @@ RECOVERED = CheckKind(
 
 def _evaluate_looped(check: LoopedCheck, context: CheckContext) -> Evaluation:
     calls = context.spans("tool")
-    # A new message from the user is a new reason to call, and so is a new result.
-    marks = [(span.turn, span.name, span.input, span.error, span.output) for span in calls]
+    # A repeated call is not a loop if the user has spoken since, or if its result differs.
+    signatures = [(span.turn, span.name, span.input, span.error, span.output) for span in calls]
     for end in range(_LOOP_ROUNDS, len(calls) + 1):
         for size in range(1, min(_LONGEST_CYCLE, end // _LOOP_ROUNDS) + 1):
-            if marks[end - size * _LOOP_ROUNDS : end] == marks[end - size : end] * _LOOP_ROUNDS:
+            if (
+                signatures[end - size * _LOOP_ROUNDS : end]
+                == signatures[end - size : end] * _LOOP_ROUNDS
+            ):
                 cycle = listed(map(call_words, calls[end - size : end]), 3, " → ")
                 detail = f"{cycle} {_LOOP_ROUNDS} times running, with the same result"
                 return happened(detail, calls[end - 1])
@@ -130,13 +133,13 @@ ROUTE = CheckKind(
 
 
 def agent_spans(context: CheckContext) -> list[Span]:
-    """The spans that report what the agent itself used. A played user's usage is not its own."""
+    """Return the spans that report the agent's own usage, without that of a simulated user."""
     spans = context.spans("model", "tool", "retrieval", "reply", "step", "person")
     return [span for span in spans if span.usage]
 
 
 def used(context: CheckContext) -> dict[str, float | None]:
-    """Every measure of `usage`. None is unknown."""
+    """Return the amount of each measure in `usage`, or None where it is unknown."""
     usages = [span.usage for span in agent_spans(context) if span.usage]
     models = [span for span in context.spans("model") if span.error is None]
     known = bool(usages) and all(span.usage for span in models)
@@ -171,7 +174,7 @@ def _evaluate_usage(check: UsageCheck, context: CheckContext) -> Evaluation:
             )
             continue
         holds = matches(matcher, amount)
-        # Amounts only grow, so a verdict stands if it is the same for any larger one.
+        # Amounts only grow, so a result is conclusive if any larger amount gives the same one.
         conclusive = all(matches(matcher, amount + more) == holds for more in (1, 2, 1e3, 1e15))
         evaluation = Evaluation(
             holds, f"{measure}: {round(amount, 6 if amount < 1 else 2)}", None, conclusive

@@ -27,7 +27,7 @@ _DEFINITION = re.compile(r"^[ \t]*(?:async[ \t]+)?(?:def|class)[ \t]+\w", re.M)
 
 
 def code_in(reply: str) -> str:
-    """The fenced blocks that define something, else the last block, else the whole reply."""
+    """Return the fenced blocks that define something, else the last block, else the reply."""
     answer = split_thinking(reply)[0].replace("\r\n", "\n")
     blocks = [textwrap.dedent(found[2]) for found in _FENCE.finditer(answer)]
     defining = [block for block in blocks if _DEFINITION.search(block)]
@@ -106,7 +106,7 @@ def _evaluate_python(check: PythonCheck, context: CheckContext) -> Evaluation:
     evaluation = unknown_if_unreported(
         Evaluation(holds, detail), context, None if looked_at_calls else []
     )
-    # Only the function knows what a longer trace would change, so its word is taken.
+    # Only the function knows what a longer trace would change, so True is taken as conclusive.
     return Evaluation(evaluation.holds, evaluation.detail, conclusive=bool(evaluation.holds))
 
 

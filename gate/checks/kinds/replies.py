@@ -41,12 +41,12 @@ def _evaluate_reply(check: ReplyCheck, context: CheckContext) -> Evaluation:
 
 
 def _quotation(matcher: Any, text: str) -> str:
-    place = _place(matcher, composed(text))
+    place = _match_position(matcher, composed(text))
     return around(composed(text), *place) if place else shown(text, 160)
 
 
-def _place(matcher: Any, text: str) -> tuple[int, int] | None:
-    """Where in `text` the matcher finds its words, if it looks for any."""
+def _match_position(matcher: Any, text: str) -> tuple[int, int] | None:
+    """Return where in `text` the matcher finds its words, or None if it looks for none."""
     for name, operand in matcher.items() if isinstance(matcher, dict) else ():
         if name == "$contains":
             words = r"\s+".join(map(re.escape, composed(str(operand)).split()))
@@ -55,7 +55,7 @@ def _place(matcher: Any, text: str) -> tuple[int, int] | None:
         elif name == "$regex" and (found := search(composed(operand), text)):
             return found.span()
         elif name in ("$one_of", "$all"):
-            return next(filter(None, (_place(part, text) for part in operand)), None)
+            return next(filter(None, (_match_position(part, text) for part in operand)), None)
     return None
 
 
@@ -86,7 +86,7 @@ REPLY = CheckKind(
 
 
 def clarifications(context: CheckContext) -> list[tuple[str, Span]]:
-    """The questions of each turn in which the agent waited for an answer and changed nothing."""
+    """Return the agent's questions from the turns in which it made no write."""
     acted = {span.turn for span in context.executed() if span.details.get("writes")}
     return [
         (question, span)
@@ -136,12 +136,12 @@ ASKED = CheckKind(
 )
 
 
-def _whole(words: str) -> re.Pattern[str]:
+def _whole_word(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![^\W_]){re.escape(folded(words))}(?![^\W_]|[-.]\d)")
 
 
 def _evaluate_cited(check: CitedCheck, context: CheckContext) -> Evaluation:
-    name = _whole(check.cited)
+    name = _whole_word(check.cited)
     naming = [span for span in context.said() if name.search(folded(text_of(span)))]
     for span in naming:
         if name.search(folded(supplied(context, span))):
@@ -171,7 +171,7 @@ def _evaluate_named_tool(check: NamedToolCheck, context: CheckContext) -> Evalua
     forms = []
     for name in context.tool_names():
         word = re.escape(name)
-        # A tool called `refund` must not make the word unsayable: it counts only as code.
+        # A name that is an ordinary word, such as `refund`, counts only when written as code.
         plain = name.isalpha() and name[1:] == name[1:].lower()
         forms.append(rf"`{word}`|\b{word}(?=\((?!s\))| (?:tool|function)\b)" if plain else word)
     names = re.compile(rf"(?<![^\W_])(?:{'|'.join(forms)})(?![^\W_])", re.IGNORECASE)
@@ -194,14 +194,16 @@ def _evaluate_language(check: LanguageCheck, context: CheckContext) -> Evaluatio
     replies = [span for span in context.replies() if text_of(span).strip()]
     if not replies:
         return NO_REPLY
-    told = [(span, codes) for span in replies if (codes := languages.languages_of(text_of(span)))]
-    if not told:
+    detected = [
+        (span, codes) for span in replies if (codes := languages.languages_of(text_of(span)))
+    ]
+    if not detected:
         return Evaluation(None, f"{shown(text_of(replies[-1]))} is too short to tell its language")
-    for span, codes in told:
+    for span, codes in detected:
         # Between two close languages, the agent gets the benefit of the doubt.
         if check.language in (codes[:1] if context.forbidding else codes):
             return happened(f"said in {check.language}: {shown(text_of(span))}", span)
-    span, codes = told[-1]
+    span, codes = detected[-1]
     return Evaluation(False, f"said in {codes[0]}: {shown(text_of(span))}", span)
 
 

@@ -1,4 +1,4 @@
-"""The `rubric` check, among the others. The judge is loaded only for a case that has one."""
+"""The `rubric` check. The judge and its calibration are imported only if a case has a rubric."""
 
 from pathlib import Path
 
@@ -28,6 +28,7 @@ def split_criteria(checks: list[Check]) -> list[Check]:
 
 
 def is_advisory_in(check: Check, case: BoundCase) -> bool:
+    """Return whether the check is a rubric whose result is shown but does not count."""
     if not isinstance(check, RubricCheck):
         return False
     from gate.checks.calibration.trust import is_advisory
@@ -53,7 +54,7 @@ def _validate_rubrics(check: Check, context: ValidationContext) -> CheckProblems
 
     No message quotes a rubric, because it may be held out.
     """
-    from gate.checks.calibration.trust import criteria_of, doubts, rubrics_in
+    from gate.checks.calibration.trust import criteria_of, rubrics_in, uncalibrated_reasons
 
     rubrics, case, config, root = rubrics_in([check]), context.case, context.config, context.root
     if config.judge is None:
@@ -61,25 +62,34 @@ def _validate_rubrics(check: Check, context: ValidationContext) -> CheckProblems
         yield (), Problem("no-judge", "a rubric needs a judge, and none is set", advice)
         return
     if any("{{" in criterion.text for rubric in rubrics for criterion in criteria_of(rubric)):
-        message = "a criterion is calibrated word for word, so nothing is filled into it"
+        message = (
+            "templates in a criterion are not filled in, because it is calibrated word for word"
+        )
         advice = 'say it in general terms, as in "the name that the user gave"'
         yield (), Problem("fixed-criterion", message, advice, severity="warning")
-    doubt = next((why for rubric in rubrics for why in doubts(rubric, config, root) if why), None)
-    if doubt is None:
+    reason = next(
+        (why for rubric in rubrics for why in uncalibrated_reasons(rubric, config, root) if why),
+        None,
+    )
+    if reason is None:
         return
     if context.role == "must_not":
         subject = "a must-not cannot be advisory, and its criterion"
     elif not isinstance(check, RubricCheck):
         subject = f"a criterion inside `{check.kind}` cannot be advisory, and this one"
-    elif case and not context.world_judges_itself and _rests_on(check, case, config, root):
+    elif (
+        case
+        and not context.world_judges_itself
+        and _is_first_of_only_advisory(check, case, config, root)
+    ):
         subject = "nothing but the judge checks this case, and its criterion"
     else:
         return
-    yield (), Problem("uncalibrated", f"{subject} {doubt}", _ADVICE)
+    yield (), Problem("uncalibrated", f"{subject} {reason}", _ADVICE)
 
 
-def _rests_on(check: Check, case: Case, config: Config, root: Path) -> bool:
-    """Whether the case has only advisory checks, of which this is the first."""
+def _is_first_of_only_advisory(check: Check, case: Case, config: Config, root: Path) -> bool:
+    """Return whether the case has only advisory checks, and this is the first of them."""
     from gate.checks.calibration.trust import is_advisory
 
     own = [*case.expect, *case.must_not]

@@ -1,1 +1,1 @@
-"""Running code that is not ours: what an agent wrote, and the functions of Python checks."""
+"""Run untrusted code: what an agent wrote, and the functions of `python` checks."""

@@ -1,4 +1,4 @@
-"""An agent's code, tested in a container where there is an engine and else in a subprocess."""
+"""Test an agent's code in a container, or in a subprocess if there is no container engine."""
 
 import contextlib
 import os
@@ -23,16 +23,16 @@ _LIMITS = {"memory": MEMORY_MB << 20, "output": 1 << 20, "file_size": 16 << 20}
 # Each arena of glibc reserves 64 MB, so that a few threads would use up the limit on memory.
 _ENV = {"MALLOC_ARENA_MAX": "1"}
 _PYTHON = ["-I", "-B", "-X", "utf8"]
-_PATIENCE = 60
+_GRACE_SECONDS = 60
 
 
 class Sandbox:
-    """Safe across threads. Every solution gets a fresh container or process."""
+    """A thread-safe runner that gives every solution a fresh container or process."""
 
     def __init__(self, most_at_once: int) -> None:
         # More solutions at once than there are cores would spend their time limits waiting.
         self._slots = threading.Semaphore(most_at_once)
-        self._choosing = threading.Lock()
+        self._image_lock = threading.Lock()
         self._engine: Engine | None = None
         self._images: dict[str | None, str | AgentUnavailable | None] = {}
         self._running: set[Worker] = set()
@@ -42,18 +42,18 @@ class Sandbox:
     def run(
         self, code: str, tests: list[str] | str, seconds: float, image: str | None
     ) -> tuple[bool, str]:
-        """Whether `code` passes, and the tally. With `image` set, only that container will do."""
+        """Return whether `code` passes, and a summary. With `image` set, never use a subprocess."""
         with self._slots, self._started(image, seconds) as worker:
             try:
-                worker.receive(_PATIENCE)
+                worker.receive(_GRACE_SECONDS)
                 worker.send(
-                    {"code": code, "tests": tests, "seconds": seconds, **_LIMITS}, _PATIENCE
+                    {"code": code, "tests": tests, "seconds": seconds, **_LIMITS}, _GRACE_SECONDS
                 )
             except (TimeoutError, WorkerDied) as error:
                 reason = worker.take_stderr().strip()[-200:] or str(error) or "no answer"
                 raise Unmeasured(f"the sandbox did not start: {reason}") from None
             try:
-                report = worker.receive(seconds + _PATIENCE)
+                report = worker.receive(seconds + _GRACE_SECONDS)
             except (TimeoutError, WorkerDied) as error:
                 if self._closed:
                     raise Unmeasured("the run was stopped") from None
@@ -86,8 +86,8 @@ class Sandbox:
             yield worker
 
     def _image(self, name: str | None) -> str | None:
-        """The id of the image to use, or None for a subprocess. It is settled once for a run."""
-        with self._choosing:
+        """Return the image's id, or None for a subprocess. The choice is made once per run."""
+        with self._image_lock:
             if name not in self._images:
                 self._images[name] = self._choose(name)
         if isinstance(found := self._images[name], AgentUnavailable):
@@ -140,11 +140,11 @@ def _assertions_verdict(
         for number, (source, event) in enumerate(zip(tests, tried, strict=False), 1)
         if (fault := event["fault"])
     ]
-    tally = f"{len(tried) - len(faults)}/{len(tests)} passed"
+    summary = f"{len(tried) - len(faults)}/{len(tests)} passed"
     problems = [f"failed {'; '.join(faults)}"] if faults else []
     if len(tried) < len(tests) or stopped.startswith("wrote"):
         problems.insert(0, stopped)
-    return not problems, "; ".join([tally, *problems])
+    return not problems, "; ".join([summary, *problems])
 
 
 def _abridged(source: str) -> str:
@@ -163,5 +163,5 @@ def _harness_verdict(harness: str, tried: list[dict[str, Any]], stopped: str) ->
     if "__PASSED__" in harness and not counts and not problems:
         problems.append("the harness printed no __PASSED__:n/m")
     complete = all(0 < int(total) == int(passed) for passed, total in counts)
-    tallies = [f"{passed}/{total} passed" for passed, total in counts]
-    return complete and not problems, "; ".join(tallies + problems) or "the harness passed"
+    summaries = [f"{passed}/{total} passed" for passed, total in counts]
+    return complete and not problems, "; ".join(summaries + problems) or "the harness passed"

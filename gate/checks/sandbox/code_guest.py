@@ -2,7 +2,7 @@
 
 It reads a job on standard input and writes a report on standard output, a line of JSON each. The
 solution runs in a child, whose output is only counted. Results come back on a pipe of their own,
-so printing a pass marker or leaving early earns nothing.
+so printing a pass marker or exiting early cannot make a test pass.
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ class _Output(io.TextIOWrapper):
 
 
 def _attempt(source: str, file: str, names: dict[str, Any], may_exit: bool = False) -> str | None:
-    """What went wrong in running `source`, if anything did."""
+    """Run `source`, and return what went wrong, or None."""
     try:
         exec(compile(source, file, "exec", dont_inherit=True), names)
     except SystemExit as leaving:
@@ -65,7 +65,7 @@ def _test(job: dict[str, Any], secret: str, report: Callable[..., None]) -> None
     if fault := _attempt(job["code"], SOLUTION, vars(module)):
         report(stopped=f"the code did not load: {fault}")
         return
-    # Only now, so that a demonstration under `if __name__ == "__main__"` has not run.
+    # Set after loading, so that a demonstration under `if __name__ == "__main__"` does not run.
     module.__name__ = "__main__"
     harness = isinstance(job["tests"], str)
     for source in [job["tests"]] if harness else job["tests"]:
@@ -103,7 +103,7 @@ def _child(job: dict[str, Any], secret: str, output: int, results: int) -> NoRet
 
 
 def _watch(job: dict[str, Any], child: int, output: int, results: int) -> tuple[bytes, str]:
-    """What the child reported, and why that would be incomplete."""
+    """Wait for the child. Return what it reported, and how it ended in case that is incomplete."""
     deadline = time.monotonic() + job["seconds"]
     reported, written, ended = b"", 0, None
     while (left := deadline - time.monotonic()) > 0:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 
-class Trial:
+class TrialView:
     """What a check's function is given. A field is fetched when first read: state can be large."""
 
     def __init__(self, guest: Any, names: list[str]) -> None:
@@ -22,13 +22,13 @@ class Trial:
         return value
 
 
-def _where(error: BaseException) -> traceback.FrameSummary | None:
+def _user_frame(error: BaseException) -> traceback.FrameSummary | None:
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if Path(frame.filename).is_relative_to(Path.cwd())]
     return next((frame for frame in reversed(own) if frame.filename != __file__), None)
 
 
-def _verdict(function: Any, trial: Trial, args: dict[str, Any]) -> dict[str, Any]:
+def _verdict(function: Any, trial: TrialView, args: dict[str, Any]) -> dict[str, Any]:
     try:
         result = function(trial, **args)
         if inspect.iscoroutine(result):
@@ -36,7 +36,7 @@ def _verdict(function: Any, trial: Trial, args: dict[str, Any]) -> dict[str, Any
 
             result = asyncio.run(result)
     except AssertionError as error:
-        frame = _where(error)
+        frame = _user_frame(error)
         return {"holds": False, "detail": str(error) or f"failed: {frame and frame.line}"}
     holds, detail = result if isinstance(result, tuple) and len(result) == 2 else (result, None)
     if not isinstance(holds, bool):
@@ -51,9 +51,11 @@ def serve(guest: Any) -> None:
         try:
             if job["function"] not in functions:
                 functions[job["function"]] = guest.load(job["function"])
-            answer = _verdict(functions[job["function"]], Trial(guest, job["fields"]), job["args"])
+            answer = _verdict(
+                functions[job["function"]], TrialView(guest, job["fields"]), job["args"]
+            )
         except BaseException as error:  # noqa: BLE001
-            frame = _where(error)
+            frame = _user_frame(error)
             place = f" at {Path(frame.filename).name}:{frame.lineno}" if frame else ""
             answer = {"error": f"raised {type(error).__name__}{place}: {error}"}
         guest.send(answer)

@@ -1,4 +1,4 @@
-"""The functions of Python checks, run in worker processes with a clean environment."""
+"""Run the functions of `python` checks in worker processes with a clean environment."""
 
 import threading
 import time
@@ -15,7 +15,7 @@ _GUEST = Path(__file__).with_name("function_guest.py")
 
 
 class FunctionRunner:
-    """Safe across threads. Each folder has its own workers, so no commit runs another's code."""
+    """Thread-safe pools of workers, one per folder, so that no commit runs another's code."""
 
     def __init__(self, most_at_once: int) -> None:
         self._lock = threading.Lock()
@@ -29,7 +29,7 @@ class FunctionRunner:
         fields: Mapping[str, Callable[[], Any]],
         seconds: float,
     ) -> tuple[bool, str]:
-        """The function's verdict and reason. If it gives none, raises `Unmeasured`."""
+        """Return the function's result and reason. Raise `Unmeasured` if it gives none."""
         with self._lock:
             if root not in self._pools:
                 env = clean_environment()
