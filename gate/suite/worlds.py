@@ -9,7 +9,8 @@ from gate.errors import InputError, Problem, Unmeasured, did_you_mean
 from gate.records.case import Case
 from gate.records.config import Config
 from gate.records.world import Tool, World
-from gate.syntax.templates import TemplateFault, compile_value
+from gate.syntax.template_errors import TemplateFault
+from gate.syntax.templates import compile_value
 from gate.syntax.trees import Step
 from gate.world.arguments import schema_faults
 from gate.world.classes import ClassHost

@@ -15,15 +15,9 @@ from jinja2.visitor import NodeTransformer
 
 from gate.errors import did_you_mean
 from gate.syntax.sandboxed import FILTERS, METHODS, SANDBOX, TESTS, missing, start_metering
-from gate.syntax.templates import (
-    BadArgument,
-    NotThere,
-    Scope,
-    TemplateFault,
-    Values,
-    is_undefined,
-    settled,
-)
+from gate.syntax.scope import Scope, Values
+from gate.syntax.template_errors import BadArgument, NotThere, TemplateFault
+from gate.syntax.template_values import is_undefined, settled
 
 LENGTH_LIMIT = 100_000
 _FAILURES = (

@@ -16,7 +16,8 @@ from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.tests import TESTS as DEFAULT_TESTS
 
-from gate.syntax.templates import SIZE_LIMIT, BadArgument, NotThere, TemplateFault, as_text
+from gate.syntax.template_errors import BadArgument, NotThere, TemplateFault
+from gate.syntax.template_values import SIZE_LIMIT, as_text
 
 METHODS = {
     **dict.fromkeys(("get", "keys", "values", "items"), dict),

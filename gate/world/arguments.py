@@ -7,7 +7,8 @@ from typing import Any
 
 from gate.errors import Unmeasured
 from gate.syntax.patterns import search
-from gate.syntax.templates import TemplateFault, settled
+from gate.syntax.template_errors import TemplateFault
+from gate.syntax.template_values import settled
 from gate.syntax.trees import Step
 
 # Well under the limit of an expression, so that an agent's excess is never blamed on the world.

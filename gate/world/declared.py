@@ -6,7 +6,8 @@ from typing import Any
 from gate.errors import Unmeasured
 from gate.records.protocols import ToolResult
 from gate.records.trace import state_changes
-from gate.syntax.templates import BadArgument, Render, TemplateFault
+from gate.syntax.template_errors import BadArgument, TemplateFault
+from gate.syntax.templates import Render
 from gate.syntax.trees import merged
 from gate.world.tools import CompiledTool
 

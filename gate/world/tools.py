@@ -5,17 +5,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from gate.records.world import Effect, Tool
-from gate.syntax.templates import (
-    BadArgument,
-    Render,
-    Scope,
-    TemplateFault,
-    Values,
-    as_text,
-    compile_value,
-    is_undefined,
-    settled,
-)
+from gate.syntax.scope import Scope, Values
+from gate.syntax.template_errors import BadArgument, TemplateFault
+from gate.syntax.template_values import as_text, is_undefined, settled
+from gate.syntax.templates import Render, compile_value
 from gate.syntax.trees import ABSENT, Step, replaced
 
 if TYPE_CHECKING:

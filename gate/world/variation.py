@@ -9,7 +9,10 @@ from gate.errors import Unmeasured
 from gate.records.base import Record
 from gate.records.case import BoundCase, Case
 from gate.records.world import World
-from gate.syntax.templates import Scope, TemplateFault, Values, as_text, compile_value
+from gate.syntax.scope import Scope, Values
+from gate.syntax.template_errors import TemplateFault
+from gate.syntax.template_values import as_text
+from gate.syntax.templates import compile_value
 from gate.syntax.trees import Step
 from gate.world.setting import setting_of
 

@@ -23,7 +23,9 @@ from gate.syntax.documents import parse_all
 from gate.syntax.lists import join_list, split_list
 from gate.syntax.matchers import matcher_problems, matches
 from gate.syntax.paths import path_problem, select
-from gate.syntax.templates import BadArgument, Scope, TemplateFault, compile_value
+from gate.syntax.scope import Scope
+from gate.syntax.template_errors import BadArgument, TemplateFault
+from gate.syntax.templates import compile_value
 from gate.syntax.text import decode
 from tests.fuzz import imports, seeds
 
