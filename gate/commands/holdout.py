@@ -21,7 +21,7 @@ from gate.suite.discovery import SEALED, CaseFile, case_files
 from gate.suite.editing import without_case
 from gate.suite.entries import read_entries
 from gate.suite.load import Loader, config_path, load_suite, open_case_file
-from gate.suite.problems import REVEAL
+from gate.suite.problems import Problems
 from gate.syntax.located import Document
 from gate.syntax.yaml_writer import write_yaml
 
@@ -40,10 +40,11 @@ def seal_files(config: Path, paths: Sequence[Path], *, reveal: bool = False) -> 
     Nothing is sealed unless it is valid. An original is deleted only if it is in holdout/.
     """
     path = config_path(config)
-    reading = LoadContext(path.parent, None)
+    problems = Problems(reveal_advice="run this again with --reveal to see it")
+    reading = LoadContext(path.parent, None, problems)
     loader = Loader(reading, path, _key())
-    scenarios = case_files(reading.folder, "scenarios", reading.problems, reveal)
-    held = case_files(reading.folder, "holdout", reading.problems, reveal)
+    scenarios = case_files(reading.folder, "scenarios", problems, reveal)
+    held = case_files(reading.folder, "holdout", problems, reveal)
     for file in (*scenarios, *held):
         loader.add(file)
     inside = {(reading.root / file.name).resolve(): file for file in held if not file.sealed}
@@ -52,12 +53,7 @@ def seal_files(config: Path, paths: Sequence[Path], *, reveal: bool = False) -> 
         if source not in inside:
             alias = None if reveal else f"<file {number} to seal>"
             loader.add(CaseFile(source.name, "holdout", alias), content)
-    try:
-        recipients = _recipients(loader.finish())
-    except InputError as error:
-        again = "run this again with --reveal to see it"
-        advised = (replace(p, help=again) if p.help == REVEAL else p for p in error.problems)
-        raise InputError(*advised) from None
+    recipients = _recipients(loader.finish())
     names = []
     for source, content in contents.items():
         sealed = seal_file(source.name, content, recipients)

@@ -1,7 +1,6 @@
 """One pass over a gate's files: each is read once, and each world is built once."""
 
 import os
-from collections.abc import Container
 from pathlib import Path
 
 from gate.errors import Location
@@ -19,10 +18,10 @@ from gate.syntax.trees import digest
 class LoadContext:
     """A method that returns None has added the reason to `problems`."""
 
-    def __init__(self, root: Path, boundary: Path | None, ignored: Container[str] = ()) -> None:
+    def __init__(self, root: Path, boundary: Path | None, problems: Problems | None = None) -> None:
         self.root = root
         self.folder = Folder(root, boundary)
-        self.problems = Problems(ignored)
+        self.problems = problems or Problems()
         self._worlds: dict[str, World | None] = {}
         self._digests: dict[int, tuple[object, str]] = {}
 

@@ -12,6 +12,7 @@ from gate.suite.sheets import sheet_cases
 from gate.syntax import documents, tables
 from gate.syntax.located import Document
 from gate.syntax.text import encoding_warnings
+from gate.syntax.wording import closest
 
 _CASE_KEYS = frozenset({"id", "input", "expect", "must_not"})
 
@@ -38,8 +39,9 @@ def _listed(reading: LoadContext, document: Document) -> Iterator[Document]:
         return
     if isinstance(data, dict):
         for key in [key for key in data if key != "cases"]:
-            advice = did_you_mean(key, ["cases"])
-            if not advice.startswith("did"):
+            if closest(key, ["cases"]):
+                advice = did_you_mean(key, ["cases"])
+            else:
                 advice = 'it holds only "cases", a list; indent a case\'s keys under its "- "'
             problem = Problem("unknown-key", f'"{key}" is not a case file\'s field', advice)
             reading.problems.add(document.placed(problem, key))

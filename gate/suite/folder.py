@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gate.errors import InputError, Problem, did_you_mean
 from gate.syntax import limits
+from gate.syntax.wording import closest
 
 
 class Folder:
@@ -62,8 +63,10 @@ class Folder:
             return Problem("missing-file", message, "mend the link, or delete it")
         # Names in holdout/ are secret, so they are never suggested.
         beside = [] if "holdout" in real.parts[len(self.root.parts) :] else real.parent.glob("*")
-        advice = did_you_mean(real.name, (path.name for path in beside))
-        if not advice.startswith("did"):
+        names = [path.name for path in beside]
+        if closest(real.name, names):
+            advice = did_you_mean(real.name, names)
+        else:
             advice = "paths are relative to the folder of gate.yaml"
         return Problem("missing-file", f'"{name}" does not exist', advice)
 

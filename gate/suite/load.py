@@ -17,6 +17,7 @@ from gate.suite.config import read_agent, read_config
 from gate.suite.context import LoadContext
 from gate.suite.discovery import CaseFile, case_files, misnamed_folders
 from gate.suite.entries import read_entries
+from gate.suite.problems import Problems
 from gate.syntax import limits
 
 
@@ -36,7 +37,7 @@ def load_suite(
     With `calibrating`, a rubric that has not passed calibration yet is no problem.
     """
     path = config_path(path)
-    reading = LoadContext(path.parent, boundary, ["uncalibrated"] if calibrating else [])
+    reading = LoadContext(path.parent, boundary, Problems(["uncalibrated"] if calibrating else []))
     loader = Loader(reading, path, holdout_key)
     with _collector_paused():
         for set_name in ("scenarios", "holdout"):

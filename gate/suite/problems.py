@@ -33,7 +33,7 @@ _KINDS = {
 REVEAL = 'run "gate validate --reveal" on your own machine to see it'
 
 
-def concealed(problem: Problem, name: str, alias: str) -> Problem:
+def concealed(problem: Problem, name: str, alias: str, advice: str = REVEAL) -> Problem:
     """`problem` of the held-out file `name`, with only its code, line and column."""
     kind = _KINDS.get(problem.code, problem.code.replace("-", " "))
     where = problem.location or Location(name)
@@ -41,15 +41,15 @@ def concealed(problem: Problem, name: str, alias: str) -> Problem:
         where = replace(where, file=alias)
     else:
         where, kind = Location(alias), f"{kind}, in a file that this one names"
-    return Problem(problem.code, f"{kind} (held out)", REVEAL, where, problem.severity)
+    return Problem(problem.code, f"{kind} (held out)", advice, where, problem.severity)
 
 
 class Problems:
     """Errors and warnings, each once."""
 
-    def __init__(self, ignored: Container[str] = ()) -> None:
-        """Problems whose code is in `ignored` are dropped."""
-        self._ignored = ignored
+    def __init__(self, ignored: Container[str] = (), reveal_advice: str = REVEAL) -> None:
+        """Drop problems whose code is in `ignored`, and give concealed ones `reveal_advice`."""
+        self._ignored, self._reveal_advice = ignored, reveal_advice
         self.errors = 0
         """How many were added, repeats included, so that a caller can tell if a step added any."""
         self._found: dict[Problem, None] = {}
@@ -64,7 +64,10 @@ class Problems:
             if problem.code in self._ignored:
                 continue
             self.errors += problem.severity == "error"
-            self._found[concealed(problem, *self._secret) if self._secret else problem] = None
+            if self._secret:
+                self._found[concealed(problem, *self._secret, self._reveal_advice)] = None
+            else:
+                self._found[problem] = None
 
     def place(self, found: Iterable[tuple[Steps, Problem]], document: Document) -> None:
         """Add what a validation hook found in the record that was read from `document`."""
@@ -90,7 +93,7 @@ class Problems:
                 raise
             # Any exception's text may quote the file, so none may reach a log.
             kind = type(error).__name__
-            raise Unmeasured(f"reading {alias} ended in {kind}; {REVEAL}") from None
+            raise Unmeasured(f"reading {alias} ended in {kind}; {self._reveal_advice}") from None
         finally:
             self._secret = None
 

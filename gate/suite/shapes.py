@@ -1,7 +1,7 @@
 """Data to records, with pydantic's complaints reworded and placed where the user wrote them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
@@ -9,9 +9,11 @@ from pydantic_core import ErrorDetails
 
 from gate.errors import Problem, did_you_mean
 from gate.records.base import Record
-from gate.records.checks import CHECKS
+from gate.records.case import Case
+from gate.records.checks import CHECKS, BaseCheck
 from gate.suite.problems import Problems
 from gate.syntax.located import Document, Steps
+from gate.syntax.wording import closest
 
 R = TypeVar("R", bound=Record)
 
@@ -36,12 +38,21 @@ class _Target(NamedTuple):
     record: Any
 
 
+class _FieldError(NamedTuple):
+    """A validation error in our own words, with its path in the data."""
+
+    path: Steps
+    problem: Problem
+    intended_path: Steps | None = None
+    """For a misspelt key, the path of the key that was probably meant."""
+
+
 def build(model: type[R], data: Any, document: Document, problems: Problems) -> R | None:
     """The record that `data` describes, or None after adding why not."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        problems.place(_explain(model, error), document)
+        problems.place(((one.path, one.problem) for one in _explain(model, error)), document)
         return None
 
 
@@ -56,9 +67,9 @@ def salvage(
         return model.model_validate(data), set()
     except ValidationError as error:
         found = list(_explain(model, error))
-    problems.place(found, document)
-    faulty = {str(path[0]) for path, _ in found if path}
-    meant = {_suggested(problem) for path, problem in found if len(path) == 1}
+    problems.place(((one.path, one.problem) for one in found), document)
+    faulty = {str(one.path[0]) for one in found if one.path}
+    meant = {str(one.intended_path[0]) for one in found if one.intended_path and len(one.path) == 1}
     try:
         sound = spare | {key: value for key, value in data.items() if key not in faulty}
         return model.model_validate(sound), faulty | meant
@@ -67,45 +78,60 @@ def salvage(
 
 
 def wrong_kind(name: str, wanted: str, value: Any) -> Problem:
-    """The fault of a value that is not of the kind that its place takes."""
+    """Return the problem with a value that is not of the `wanted` kind, such as "a list"."""
+    return _wrong_kind(name, [wanted], value)
+
+
+def _wrong_kind(name: str, accepted: Sequence[str], value: Any) -> Problem:
+    wanted = " or ".join(accepted)
     kinds = {str: "text", bool: "true or false", list: "a list", dict: "a mapping"}
     found = "empty" if value is None else kinds.get(type(value), "a number")
     if value is None:
         advice = "give it a value, or remove it"
-    elif wanted.startswith("text"):
+    elif accepted[0] == _WANTED["string"]:
         advice = "put the text in quotes"
-    elif wanted == "a list":
+    elif wanted == _WANTED["list"]:
         advice = 'start each item with "- ", or write [one, two]'
-    elif wanted == "a mapping":
+    elif wanted == _WANTED["dict"]:
         advice = 'write "key: value" lines, indented under it'
     else:
         advice = f"write {wanted}"
     return Problem("bad-value", f"{name} must be {wanted}, and is {found}", advice)
 
 
-def _explain(model: type[Record], error: ValidationError) -> Iterator[tuple[Steps, Problem]]:
+def _explain(model: type[Record], error: ValidationError) -> Iterator[_FieldError]:
     wanted: dict[Steps, tuple[list[str], Any]] = {}
-    found: list[tuple[Steps, Problem]] = []
+    found: list[_FieldError] = []
     for detail in error.errors(include_url=False):
         target = _follow(model, detail["loc"])
         kind, _, fault = detail["type"].partition("_")
         if kind in _WANTED and fault in ("type", "parsing", "from_float"):
             wanted.setdefault(target.path, ([], detail["input"]))[0].append(_WANTED[kind])
+        elif detail["type"] == "extra_forbidden":
+            found.append(_unknown_key(target))
         else:
-            found.append((target.path, _reword(detail, target)))
+            found.append(_FieldError(target.path, _reword(detail, target)))
     # A union complains once for each of its forms; the one that got furthest is what was meant.
     reached = {path[:end] for path in wanted for end in range(len(path))}
-    reached |= {path[:end] for path, _ in found for end in range(len(path) + 1)}
+    reached |= {one.path[:end] for one in found for end in range(len(one.path) + 1)}
     for path, (kinds, value) in wanted.items():
         if path not in reached:
-            yield path, wrong_kind(_name(path), " or ".join(dict.fromkeys(kinds)), value)
-    meant = {(*path[:-1], _suggested(one)) for path, one in found if one.code == "unknown-key"}
-    yield from ((p, one) for p, one in found if not (one.code == "missing-key" and p in meant))
+            yield _FieldError(path, _wrong_kind(_name(path), list(dict.fromkeys(kinds)), value))
+    # A misspelt required key is reported as unknown, and not again as missing.
+    meant = {one.intended_path for one in found}
+    yield from (e for e in found if not (e.problem.code == "missing-key" and e.path in meant))
 
 
-def _suggested(problem: Problem) -> str:
-    found = re.match(r'did you mean "(.*)"\?', problem.help)
-    return found[1] if found else ""
+def _unknown_key(target: _Target) -> _FieldError:
+    path, record = target
+    key, message = str(path[-1]), f"{_name(path)} is not {_noun(record)} field"
+    if key in CHECKS and issubclass(record, BaseCheck | Case):
+        advice = 'each check is its own "- " item under "expect" or "must_not"'
+        return _FieldError(path, Problem("unknown-key", message, advice))
+    keys = [field.alias or name for name, field in record.model_fields.items()]
+    keys += _LOADER_KEYS.get(record.__name__, ())
+    problem, intended = Problem("unknown-key", message, did_you_mean(key, keys)), closest(key, keys)
+    return _FieldError(path, problem, (*path[:-1], intended) if intended else None)
 
 
 def _name(path: Steps) -> str:
@@ -118,13 +144,6 @@ def _name(path: Steps) -> str:
 def _reword(detail: ErrorDetails, target: _Target) -> Problem:
     name, value, noun = _name(target.path), detail["input"], _noun(target.record)
     match detail["type"]:
-        case "extra_forbidden":
-            keys = [field.alias or key for key, field in target.record.model_fields.items()]
-            keys += _LOADER_KEYS.get(target.record.__name__, ())
-            advice = did_you_mean(str(target.path[-1]), keys)
-            if target.path[-1] in CHECKS and noun.endswith((" check", " case")):
-                advice = 'each check is its own "- " item under "expect" or "must_not"'
-            return Problem("unknown-key", f"{name} is not {noun} field", advice)
         case "missing":
             return Problem("missing-key", f"{noun} needs {name}", f"add {name}")
         case "union_tag_not_found" | "union_tag_invalid":
@@ -134,6 +153,7 @@ def _reword(detail: ErrorDetails, target: _Target) -> Problem:
             message = f'"{key}" is not a kind of check'
             return Problem("unknown-check", message, did_you_mean(key, CHECKS))
         case "literal_error":
+            # pydantic gives the allowed values only as text: "'one', 'two' or 'three'".
             choices = re.findall(r"'(.*?)'", detail["ctx"]["expected"])
             shown = value if isinstance(value, str | int | float) else "that"
             message = f'{name} cannot be "{shown}"'
