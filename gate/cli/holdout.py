@@ -36,11 +36,11 @@ def key(config: Path) -> None:
 @command.command("seal")
 @config_option
 @click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--reveal", is_flag=True, help="Quote the cases in problems.")
+@click.option("--reveal", is_flag=True, help="Quote held-out text in error messages.")
 def seal(config: Path, files: tuple[Path, ...], reveal: bool) -> None:
-    """Encrypt FILES into holdout/, or else all that are open there. Needs only the public key.
+    """Encrypt FILES into holdout/, or else every unsealed file there.
 
-    An original inside holdout/ is deleted; any other is left where it is.
+    Only the public key is needed. An original inside holdout/ is deleted; any other is kept.
     """
     from gate.commands.holdout import seal_files
 
@@ -50,7 +50,7 @@ def seal(config: Path, files: tuple[Path, ...], reveal: bool) -> None:
     if names:
         click.echo("A case that was ever committed unsealed can still be read in git's history.")
     else:
-        click.echo("There is no open file in holdout/ to seal.")
+        click.echo("There is no unsealed file in holdout/ to seal.")
 
 
 @command.command("unseal")
@@ -58,9 +58,11 @@ def seal(config: Path, files: tuple[Path, ...], reveal: bool) -> None:
 def unseal(config: Path) -> None:
     """Decrypt the sealed files, to edit them or change the key."""
     from gate.commands.holdout import unseal_files
+    from gate.syntax.wording import counted
 
     if number := unseal_files(config):
-        click.echo(f'Opened {number} in holdout/. Run "gate holdout seal" before you commit.')
+        files = counted(number, "file")
+        click.echo(f'Unsealed {files} in holdout/. Run "gate holdout seal" before you commit.')
     else:
         click.echo("There is no sealed file in holdout/.")
 
@@ -110,7 +112,7 @@ def retire(config: Path, cases: tuple[str, ...]) -> None:
     from gate.commands import holdout
 
     for retired in holdout.retire(config, cases):
-        told = f"Retired {retired.id} into {retired.file}."
+        message = f"Retired {retired.id} into {retired.file}."
         if place := retired.left_at:
-            told += f" Now delete row {place.line} of {place.file}."
-        click.echo(for_terminal(told))
+            message += f" Now delete row {place.line} of {place.file}."
+        click.echo(for_terminal(message))

@@ -9,7 +9,7 @@ from gate.cli.options import config_option
 
 @click.command("validate")
 @config_option
-@click.option("--reveal", is_flag=True, help="Quote held-out cases in problems. For local use.")
+@click.option("--reveal", is_flag=True, help="Quote held-out text in errors. For local use.")
 def command(config: Path, reveal: bool) -> None:
     """Report every problem in the config and cases.
 

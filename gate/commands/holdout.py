@@ -29,25 +29,25 @@ _NEEDS_KEY = Problem("no-key", "sealed files need the secret key", f"set {HOLDOU
 
 
 def held_out(config: Path, *, reveal: bool = False) -> Suite:
-    """The gate with only its held-out cases."""
+    """Load the gate, keeping only its held-out cases."""
     suite = load_suite(config, holdout_key=_key(), reveal=reveal)
     return replace(suite, cases=[case for case in suite.cases if case.set == "holdout"])
 
 
 def seal_files(config: Path, paths: Sequence[Path], *, reveal: bool = False) -> list[str]:
-    """Seal `paths`, or else every open file in holdout/, and return the new files' names.
+    """Seal `paths`, or else every unsealed file in holdout/, and return the new files' names.
 
     Nothing is sealed unless it is valid. An original is deleted only if it is in holdout/.
     """
     path = config_path(config)
     problems = Problems(reveal_advice="run this again with --reveal to see it")
-    reading = LoadContext(path.parent, None, problems)
-    loader = Loader(reading, path, _key())
-    scenarios = case_files(reading.folder, "scenarios", problems, reveal)
-    held = case_files(reading.folder, "holdout", problems, reveal)
+    context = LoadContext(path.parent, None, problems)
+    loader = Loader(context, path, _key())
+    scenarios = case_files(context.folder, "scenarios", problems, reveal)
+    held = case_files(context.folder, "holdout", problems, reveal)
     for file in (*scenarios, *held):
         loader.add(file)
-    inside = {(reading.root / file.name).resolve(): file for file in held if not file.sealed}
+    inside = {(context.root / file.name).resolve(): file for file in held if not file.sealed}
     contents = {source: _read(source) for source in [one.resolve() for one in paths] or inside}
     for number, (source, content) in enumerate(contents.items(), 1):
         if source not in inside:
@@ -58,43 +58,45 @@ def seal_files(config: Path, paths: Sequence[Path], *, reveal: bool = False) -> 
     for source, content in contents.items():
         sealed = seal_file(source.name, content, recipients)
         names.append(f"holdout/sealed-{hashlib.sha256(sealed).hexdigest()[:12]}{SEALED}")
-        write_atomically(reading.root / names[-1], sealed)
+        write_atomically(context.root / names[-1], sealed)
         if source in inside:
-            (reading.root / inside[source].name).unlink()
+            (context.root / inside[source].name).unlink()
     return names
 
 
 def unseal_files(config: Path) -> int:
     """Replace every sealed file by the one inside it, and return how many there were."""
-    reading = LoadContext(config_path(config).parent, None)
-    files = case_files(reading.folder, "holdout", reading.problems, reveal=False)
+    context = LoadContext(config_path(config).parent, None)
+    files = case_files(context.folder, "holdout", context.problems, reveal=False)
     opened = {}
     for file in [file for file in files if file.sealed]:
         if not _key():
             raise InputError(_NEEDS_KEY)
-        with reading.problems.catching(Location(file.name)):
-            opened[file] = open_case_file(file, reading.folder.read(file.name), _key())
-    reading.problems.settle()
+        with context.problems.catching(Location(file.name)):
+            opened[file] = open_case_file(file, context.folder.read(file.name), _key())
+    context.problems.settle()
     for file, (name, content) in opened.items():
-        sealed = reading.root / file.name
-        write_atomically(_unused(sealed.with_name(Path(name).name)), content)
+        sealed = context.root / file.name
+        write_atomically(_unused_path(sealed.with_name(Path(name).name)), content)
         sealed.unlink()
     return len(opened)
 
 
 def show(config: Path, names: Sequence[str]) -> str:
-    """The named cases in full, as YAML."""
+    """Return the named cases in full, as YAML."""
     suite = held_out(config, reveal=True)
     return write_yaml({"cases": [_find(suite, case).data for case in _select(suite, names)]})
 
 
 @dataclass(frozen=True, slots=True)
 class Retired:
+    """A held-out case that has been moved to scenarios/."""
+
     id: str
     """The opaque id that it had."""
     file: str
     left_at: Location | None
-    """Its row in a workbook, which the gate does not edit."""
+    """The row that the user must delete, if it came from a workbook. The gate edits none."""
 
 
 def retire(config: Path, names: Sequence[str]) -> Iterator[Retired]:
@@ -104,7 +106,7 @@ def retire(config: Path, names: Sequence[str]) -> Iterator[Retired]:
         source = _find(suite, case)
         remainder = _remainder(suite, source)
         stem = re.sub(r"[^\w-]+", "-", case.case.id).strip("-")[:60] or "retired"
-        target = _unused(suite.root / "scenarios" / f"{stem}.yaml")
+        target = _unused_path(suite.root / "scenarios" / f"{stem}.yaml")
         # The copy comes first: a crash in between leaves the case twice, and never loses it.
         write_atomically(target, write_yaml({"cases": [source.data]}))
         if remainder:
@@ -116,7 +118,7 @@ def retire(config: Path, names: Sequence[str]) -> Iterator[Retired]:
 
 
 @dataclass(frozen=True, slots=True)
-class _Source:
+class _CaseSource:
     """A case as it was written, and the opened file that holds it."""
 
     data: dict[str, Any]
@@ -128,27 +130,27 @@ class _Source:
 
 
 def _entries(suite: Suite, content: bytes, name: str) -> list[Document]:
-    reading = LoadContext(suite.root, None)
-    entries = list(read_entries(reading, read_config(reading, suite.path.name), content, name))
-    reading.problems.settle()
+    context = LoadContext(suite.root, None)
+    entries = list(read_entries(context, read_config(context, suite.path.name), content, name))
+    context.problems.settle()
     return entries
 
 
-def _find(suite: Suite, case: BoundCase) -> _Source:
-    reading = LoadContext(suite.root, None)
-    files = case_files(reading.folder, "holdout", reading.problems, reveal=True)
+def _find(suite: Suite, case: BoundCase) -> _CaseSource:
+    context = LoadContext(suite.root, None)
+    files = case_files(context.folder, "holdout", context.problems, reveal=True)
     file = max(
         (file for file in files if case.location.file.startswith(file.name)),
         key=lambda file: len(file.name),
     )
-    name, content = open_case_file(file, reading.folder.read(file.name), _key())
+    name, content = open_case_file(file, context.folder.read(file.name), _key())
     entries = [tidied(entry) for entry in _entries(suite, content, name)]
     index = [entry["id"] for entry in entries].index(case.case.id)
-    return _Source(entries[index], file, name, content, index, len(entries) == 1)
+    return _CaseSource(entries[index], file, name, content, index, len(entries) == 1)
 
 
-def _remainder(suite: Suite, source: _Source) -> bytes | None:
-    """What the source's file becomes: nothing if it is to go, None if it cannot be edited."""
+def _remainder(suite: Suite, source: _CaseSource) -> bytes | None:
+    """Return the source's file without the case: b"" to delete it, None if it cannot be edited."""
     if source.content.startswith(b"PK"):
         edited = None
     elif source.alone:
@@ -197,7 +199,7 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _unused(path: Path) -> Path:
+def _unused_path(path: Path) -> Path:
     numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
     return path if not os.path.lexists(path) else next(p for p in numbered if not p.exists())
 

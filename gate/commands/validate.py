@@ -11,7 +11,7 @@ from gate.suite.problems import Problems
 
 
 def validate(config: Path, *, reveal: bool = False) -> Suite:
-    """The suite with all its warnings. Raises `InputError` with everything if there is an error."""
+    """Return the suite with its warnings, or raise `InputError` with every problem."""
     suite = load_suite(config, holdout_key=holdout_key(), reveal=reveal)
     problems = Problems()
     problems.add(*suite.warnings, *rehearse(suite, reveal=reveal))

@@ -1,4 +1,4 @@
-"""Cases as written, and bound to everything that judges them."""
+"""Cases, as written and as bound to their world and config."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +21,7 @@ class ReferenceCall(Record):
 
 
 class Reference(Record):
-    """A solution that `gate validate` plays, to prove that the case can be passed."""
+    """A solution that `gate validate` runs, to prove that the case can be passed."""
 
     calls: list[ReferenceCall] = Field(default_factory=list)
     reply: str = ""
@@ -38,16 +38,18 @@ class Case(Staging):
     must_not: list[Check] = Field(default_factory=list)
     trials: int | None = Field(default=None, ge=1, description="The fewest trials of this case.")
     critical: bool = Field(default=False, description="Every trial must pass.")
-    params: dict[str, Any] = Field(default_factory=dict, description="Over a model agent's.")
+    params: dict[str, Any] = Field(
+        default_factory=dict, description="Merged over a model agent's params."
+    )
     reference: Reference | Annotated[list[Reference], Field(min_length=1)] | None = Field(
-        default=None, description="A solution; for a conversation, a list with one a turn."
+        default=None, description="A solution; for a conversation, a list with one per turn."
     )
     origin: str | None = None
     notes: str | None = None
 
 
 def public_id(case_id: str, set_name: SetName) -> str:
-    """The id under which a case appears everywhere: opaque if it is held out."""
+    """Return the id under which a case is reported, which is opaque if it is held out."""
     return case_id if set_name == "scenarios" else f"held-{digest(case_id, 10)}"
 
 
@@ -83,9 +85,9 @@ class Suite:
     config: Config
     cases: list[BoundCase]
     files: list[Path] = field(default_factory=list)
-    """Every file that was read to load it, absolute."""
+    """The absolute path of every file that was read to load it."""
     locked: int = 0
-    """How many sealed files stayed shut for want of the key."""
+    """How many sealed files were not opened because there was no key."""
     warnings: list[Problem] = field(default_factory=list)
 
     @property

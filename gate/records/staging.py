@@ -1,4 +1,4 @@
-"""The half of a case that sets the scene: what the user says and what the world holds."""
+"""The part of a case that sets up a trial: what the user says and what the world holds."""
 
 from typing import Any, Self
 
@@ -15,9 +15,9 @@ class Fault(Record):
     tool: str
     nth: int | list[int] | None = Field(default=None, description="Which calls, from 1.")
     chance: float | None = Field(default=None, gt=0, le=1)
-    error: str | None = Field(default=None, min_length=1, description="It fails, saying this.")
-    timeout: float | None = Field(default=None, gt=0, description="It times out, in seconds.")
-    returns: Any = Field(default=None, description="It runs, and the agent is told this instead.")
+    error: str | None = Field(default=None, min_length=1, description="Fail with this message.")
+    timeout: float | None = Field(default=None, gt=0, description="Time out after these seconds.")
+    returns: Any = Field(default=None, description="Run, but give the agent this result.")
 
     @model_validator(mode="after")
     def _one_outcome(self) -> Self:
@@ -36,12 +36,12 @@ class Event(Record):
     """A change that the agent did not make: before a user turn, or after a tool has run."""
 
     turn: int | None = Field(default=None, ge=2)
-    after: str | None = Field(default=None, description="A tool.")
+    after: str | None = Field(default=None, description="The tool after which it happens.")
     nth: int = Field(default=1, ge=1, description="Which of that tool's executed calls.")
     state: dict[str, Any] = Field(min_length=1, description="Merged over the state.")
 
     @model_validator(mode="after")
-    def _one_moment(self) -> Self:
+    def _one_trigger(self) -> Self:
         if (self.turn is None) == (self.after is None):
             raise ValueError("an event needs exactly one of: turn, after")
         if self.turn is not None and self.nth != 1:
@@ -50,30 +50,35 @@ class Event(Record):
 
 
 class Withheld(Record):
-    """Something that the user says once, and only if the agent asks."""
+    """An answer that the user gives once, and only if the agent asks for it."""
 
     asked: str | list[str] = Field(
-        default_factory=list, description="Words, one of which the question holds. Default: any."
+        default_factory=list,
+        description="The question must hold one of these. By default, any question will do.",
     )
     say: str = Field(min_length=1)
 
 
 class PlayedUser(Record):
-    """A user whom a model plays, once the script has run out."""
+    """A user whom a model plays, after the scripted turns have run out."""
 
     goal: str = Field(min_length=1, description="Who they are, what they want, what they know.")
     max_turns: int = Field(default=8, ge=1, description="The most messages that the model writes.")
 
 
 class Staging(Record):
+    """What the user says in a case, and what happens in its world."""
+
     input: str
-    history: list[Message] = Field(default_factory=list, description="Said before the input.")
+    history: list[Message] = Field(default_factory=list, description="Messages before the input.")
     turns: list[str] = Field(default_factory=list, description="The user's later messages.")
     answers: list[Withheld] = Field(default_factory=list)
     user: PlayedUser | None = None
-    state: dict[str, Any] = Field(default_factory=dict, description="Merged over the world's.")
+    state: dict[str, Any] = Field(
+        default_factory=dict, description="Merged over the world's state."
+    )
     vars: dict[str, Any] = Field(default_factory=dict, description="For the world's templates.")
-    now: Moment | None = Field(default=None, description="The fixed clock, over the world's.")
+    now: Moment | None = Field(default=None, description="The fixed clock. Replaces the world's.")
     faults: list[Fault] = Field(default_factory=list)
     events: list[Event] = Field(default_factory=list)
     vary: dict[str, Any] = Field(

@@ -53,7 +53,7 @@ class Effect(Record):
 
 
 class Recording(Record):
-    """What a call with these arguments gave. Plain data, never a template."""
+    """The recorded result of a call with these arguments. It is plain data, never a template."""
 
     args: dict[str, Any] = Field(default_factory=dict)
     returns: Any = None
@@ -61,7 +61,7 @@ class Recording(Record):
 
 
 class Tool(Record):
-    """A call goes through the fields in the order in which they stand here."""
+    """A tool that the agent can call. A call is processed by these fields, from top to bottom."""
 
     description: str = ""
     parameters: dict[str, Any] | None = Field(default=None, description="JSON Schema.")
@@ -74,12 +74,12 @@ class Tool(Record):
 
     @property
     def writing(self) -> bool:
-        """Whether it is known to write. A Python world may also find out from a call."""
+        """Whether the tool is known to write. A Python world also detects writes on each call."""
         return bool(self.effects) if self.writes is None else self.writes
 
 
 class World(Record):
-    """Declared in full, or a Python class whose `tools` the loader fills in."""
+    """A simulated system, either declared in full or implemented by a Python class."""
 
     state: Any = Field(default_factory=dict)
     tools: dict[str, Tool] = Field(default_factory=dict)

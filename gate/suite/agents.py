@@ -1,16 +1,15 @@
-"""What can be known to be wrong with an agent's config without running the agent."""
+"""Finding the problems in an agent's config without running the agent."""
 
 import ipaddress
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from gate.errors import Problem, did_you_mean
 from gate.records.agent import AgentConfig, DockerSettings
-
-Found = Iterator[tuple[tuple[str | int, ...], Problem]]
+from gate.syntax.located import PathProblems, Steps
 
 _PROGRAMS = ("python", "command", "docker")
 _APPLIES_TO = {
@@ -22,8 +21,8 @@ _APPLIES_TO = {
 }
 
 
-def agent_problems(agent: AgentConfig, root: Path) -> Found:
-    """Each problem, with the path of its key within the agent's mapping."""
+def agent_problems(agent: AgentConfig, root: Path) -> PathProblems:
+    """Yield each problem, with the path of its key within the agent's mapping."""
     for key in agent.data():
         if agent.kind not in (kinds := _APPLIES_TO.get(key, (agent.kind,))):
             message = f'"{key}" has no effect on an agent of the kind "{agent.kind}"'
@@ -43,9 +42,11 @@ def agent_problems(agent: AgentConfig, root: Path) -> Found:
         yield ("serve",), Problem("bad-address", message, advice)
 
 
-def offer_problems(agent: AgentConfig, tools: Collection[str], to_suggest: Iterable[str]) -> Found:
-    """Each name in `tools` and `descriptions` that is none of the worlds' `tools`."""
-    named: list[tuple[tuple[str | int, ...], str]]
+def offer_problems(
+    agent: AgentConfig, tools: Collection[str], to_suggest: Iterable[str]
+) -> PathProblems:
+    """Yield a warning for each tool in the agent's `tools` or `descriptions` that no world has."""
+    named: list[tuple[Steps, str]]
     named = [(("tools", index), name) for index, name in enumerate(agent.tools or [])]
     named += [(("descriptions", name), name) for name in agent.descriptions]
     for path, name in named:
@@ -55,7 +56,7 @@ def offer_problems(agent: AgentConfig, tools: Collection[str], to_suggest: Itera
             yield path, Problem("unknown-tool", message, advice, severity="warning")
 
 
-def _python_problems(reference: str, root: Path) -> Found:
+def _python_problems(reference: str, root: Path) -> PathProblems:
     where, _, name = reference.rpartition(":")
     is_file = where.endswith(".py")
     words = name.split(".") + ([] if is_file else where.split("."))
@@ -66,7 +67,7 @@ def _python_problems(reference: str, root: Path) -> Found:
         yield from _missing(("python",), where, root)
 
 
-def _command_problems(agent: AgentConfig) -> Found:
+def _command_problems(agent: AgentConfig) -> PathProblems:
     try:
         argv = agent.argv
     except ValueError as error:
@@ -87,7 +88,7 @@ def _command_problems(agent: AgentConfig) -> Found:
         yield ("command",), Problem("no-program", message, advice, severity="warning")
 
 
-def _docker_problems(container: DockerSettings, root: Path) -> Found:
+def _docker_problems(container: DockerSettings, root: Path) -> PathProblems:
     for key in ("dockerfile", "context"):
         if (path := getattr(container, key)) is not None:
             yield from _missing(("docker", key), path, root)
@@ -100,7 +101,7 @@ def _docker_problems(container: DockerSettings, root: Path) -> Found:
             yield from _missing(("docker", "files", index), path, root)
 
 
-def _missing(key: tuple[str | int, ...], path: str, root: Path) -> Found:
+def _missing(key: Steps, path: str, root: Path) -> PathProblems:
     if not (root / path).exists():
         advice = "paths start at the folder of gate.yaml"
         yield key, Problem("missing-file", f"there is no {path}", advice)

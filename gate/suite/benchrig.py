@@ -25,7 +25,7 @@ _FILLER = (
 
 
 def is_benchrig(data: Any) -> bool:
-    """Whether a parsed file is a list of BenchRig scenarios, and not one of our own cases."""
+    """Return whether a parsed file is a list of BenchRig scenarios rather than of our cases."""
     if not (isinstance(data, list) and data and all(isinstance(item, dict) for item in data)):
         return False
     keys = {key for item in data for key in item}
@@ -33,7 +33,7 @@ def is_benchrig(data: Any) -> bool:
 
 
 def as_case(item: dict[str, Any]) -> dict[str, Any]:
-    """One scenario as a case of ours, not yet validated. Raises `InputError`, with no location."""
+    """Convert a scenario to the data of a case. Raises `InputError`, with no location."""
     if unknown := [str(key) for key in item if key not in _KEYS]:
         message = "is not a field of a BenchRig scenario"
         raise InputError(
@@ -70,7 +70,7 @@ def _slug(name: Any) -> str:
 
 
 def _checks(item: dict[str, Any]) -> tuple[str, list[dict[str, Any]]]:
-    """The scenario's type and its checks."""
+    """Return the scenario's type and its checks."""
     checks = [{"code": item[key]} for key in ("test_assertions", "test_code") if key in item]
     kind = "coding" if checks else "context" if "context_size" in item else "reasoning"
     if item.keys() & set(_ANSWER):
@@ -84,7 +84,7 @@ def _checks(item: dict[str, Any]) -> tuple[str, list[dict[str, Any]]]:
         checks.append({"answer": item["expected"]})
     if checks:
         return kind, checks
-    # A speed scenario caps the tokens in order to time them, so a cut-off reply is as it should be.
+    # A speed scenario caps the tokens in order to time them, so a cut-off reply is expected.
     ending = {"$one_of": ["finished", "truncated"]}
     return "speed", [{"ending": ending, "says": "the request succeeds"}]
 

@@ -8,7 +8,7 @@ from gate.records.world import World
 from gate.suite.folder import Folder
 from gate.suite.problems import Problems
 from gate.suite.shapes import build, wrong_kind
-from gate.suite.worlds import complete, world_problems
+from gate.suite.worlds import with_class_tools, world_problems
 from gate.syntax.documents import only, parse_all
 from gate.syntax.located import Document, Steps
 from gate.syntax.text import decode, encoding_warnings
@@ -16,7 +16,10 @@ from gate.syntax.trees import digest
 
 
 class LoadContext:
-    """A method that returns None has added the reason to `problems`."""
+    """The files, worlds and problems of one load.
+
+    A method that returns None has added the reason to `problems`.
+    """
 
     def __init__(self, root: Path, boundary: Path | None, problems: Problems | None = None) -> None:
         self.root = root
@@ -26,13 +29,13 @@ class LoadContext:
         self._digests: dict[int, tuple[object, str]] = {}
 
     def text(self, data: bytes, file: str) -> str:
-        """The text of a file's bytes. Raises `InputError`."""
+        """Decode a file's bytes. Raises `InputError`."""
         text = decode(data, file)
         self.problems.add(*encoding_warnings(data, file))
         return text
 
     def documents(self, data: bytes, file: str) -> list[Document]:
-        """The documents in a file's bytes. Raises `InputError`."""
+        """Parse a file's bytes into documents. Raises `InputError`."""
         documents = parse_all(self.text(data, file), file)
         for document in documents:
             self.problems.add(*document.problems)
@@ -41,7 +44,7 @@ class LoadContext:
         return documents
 
     def mapping(self, file: str, named_at: Location) -> Document | None:
-        """The mapping that a file holds."""
+        """Return the mapping that a file holds. `named_at` is where its path was written."""
         with self.problems.catching(named_at):
             document = only(self.documents(self.folder.read(file), file), file)
             if isinstance(document.data, dict):
@@ -51,7 +54,7 @@ class LoadContext:
         return None
 
     def section(self, written: Document) -> Document | None:
-        """A mapping that is written in place, or in the file that is named there."""
+        """Return a mapping that is written inline, or in the file whose path is written there."""
         if isinstance(written.data, str):
             return self.mapping(written.data, written.locate())
         if isinstance(written.data, dict):
@@ -61,14 +64,14 @@ class LoadContext:
         return None
 
     def stays_inside(self, path: str, document: Document, at: Steps) -> bool:
-        """Whether a path that is only used later leads to a place in the repository."""
+        """Return whether a path stays inside the repository, without reading it."""
         with self.problems.catching(document.locate(*at)):
             self.folder.resolve(path)
             return True
         return False
 
     def world(self, written: Document) -> World | None:
-        """The world that is named or written here. Equal ones are one object."""
+        """Return the world that is named or written inline. Equal worlds share one object."""
         data = written.data
         if isinstance(data, str):
             key = f"file {os.path.normpath(data)}"
@@ -89,12 +92,12 @@ class LoadContext:
         if world.python and not self.stays_inside(code_file(world.python), document, ("python",)):
             return None
         with self.problems.catching(document.locate("python")):
-            world = complete(world, self.root)
+            world = with_class_tools(world, self.root)
             self.problems.place(world_problems(world), document)
             return world
         return None
 
 
 def code_file(reference: str) -> str:
-    """The file of `file.py:name`."""
+    """Return the file in a reference of the form `file.py:name`."""
     return reference.rpartition(":")[0] or reference

@@ -1,4 +1,4 @@
-"""Finding the case files of a set, so that none is skipped in silence."""
+"""Finding the case files of a set, and reporting any file that is skipped."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from gate.syntax import documents, limits, tables
 SEALED = ".age"
 CASE_SUFFIXES = (*documents.SUFFIXES, *tables.SUFFIXES)
 
-# What systems and editors leave behind, and what belongs beside cases without being one.
+# Ignored without a warning: files that systems and editors leave behind, documentation and code.
 _NOT_CASES = re.compile(
     r"~\$.*|\.~lock\..*|\._.*|\.#.*|#.*#|.*~|\.ds_store|thumbs\.db|desktop\.ini"
     r"|\.git(keep|ignore|attributes)|\.keep|(readme|license)(\.txt)?|codeowners|.*\.(md|py|sw[op]|tmp)",
@@ -23,7 +23,7 @@ _NOT_CASES = re.compile(
 )
 _NOT_CASE_FOLDERS = re.compile("__pycache__|__MACOSX")
 _NEAR_MISS = re.compile(r"(?P<scenarios>scenarios?)|(?P<holdout>h[oe]ld[-_ ]?outs?)", re.IGNORECASE)
-# Names that can say nothing about a case.
+# File names that reveal nothing about a case, and so need no alias.
 _NEUTRAL = re.compile(r"holdout(/(cases|holdout|held[-_]?out|sealed(-[0-9a-f]{12})?))?")
 
 
@@ -33,7 +33,7 @@ class CaseFile:
     """Its path from the gate's folder."""
     set: SetName
     alias: str | None
-    """What to call it in public, if it is held out: it may be named after a case."""
+    """The name to show for a held-out file, since its real name may reveal a case."""
 
     @property
     def sealed(self) -> bool:
@@ -43,20 +43,20 @@ class CaseFile:
 def case_files(
     folder: Folder, set_name: SetName, problems: Problems, reveal: bool
 ) -> list[CaseFile]:
-    """The files of a set, in order of name."""
+    """Return the case files of a set, in order of name."""
     found = []
-    for number, (name, fault) in enumerate(_entries(folder, set_name, set()), 1):
+    for number, (name, errors) in enumerate(_entries(folder, set_name, set()), 1):
         file = CaseFile(name, set_name, None if reveal else _alias(name, number))
         with problems.concealing(name, file.alias):
-            if faults := fault or _refusal(file):
-                problems.add(*faults)
+            if reasons := errors or _reasons_to_skip(file):
+                problems.add(*reasons)
             else:
                 found.append(file)
     return found
 
 
 def misnamed_folders(folder: Folder) -> Iterator[Problem]:
-    """A warning for each folder that was probably meant to be a set's."""
+    """Yield a warning for each folder that looks like a misspelt scenarios/ or holdout/."""
     for name in sorted(path.name for path in folder.root.glob("*") if path.is_dir()):
         meant = _NEAR_MISS.fullmatch(name)
         if meant and meant.lastgroup != name:
@@ -65,7 +65,7 @@ def misnamed_folders(folder: Folder) -> Iterator[Problem]:
 
 
 def _alias(name: str, number: int) -> str | None:
-    """The public name of a set's `number`th file, if it is held out."""
+    """Return the name to show for a set's `number`th file, or None if it is not held out."""
     if not name.startswith("holdout"):
         return None
     stem, dot, suffix = name.partition(".")
@@ -75,7 +75,7 @@ def _alias(name: str, number: int) -> str | None:
 
 
 def _entries(folder: Folder, name: str, seen: set[Path]) -> Iterator[tuple[str, list[Problem]]]:
-    """Each file at or under `name`, or what stops it from being reached."""
+    """Yield each file at or under `name`, with the problems that stop it from being read."""
     try:
         children = _children(folder, name, seen)
     except InputError as error:
@@ -85,20 +85,20 @@ def _entries(folder: Folder, name: str, seen: set[Path]) -> Iterator[tuple[str, 
         yield name, []
     for child in children or ():
         path = f"{name}/{child}"
-        litter = _NOT_CASE_FOLDERS if os.path.isdir(folder.root / path) else _NOT_CASES  # noqa: PTH112
-        if not litter.fullmatch(child):
+        ignored = _NOT_CASE_FOLDERS if os.path.isdir(folder.root / path) else _NOT_CASES  # noqa: PTH112
+        if not ignored.fullmatch(child):
             yield from _entries(folder, path, seen)
 
 
 def _children(folder: Folder, name: str, seen: set[Path]) -> list[str] | None:
-    """The names in a folder, or None for a file."""
+    """Return the names in a folder, or None for a file."""
     if name.count("/") > limits.DEPTH:
         raise limits.too_deep(Location(name))
     real = folder.resolve(name)
     try:
         if not real.is_dir():
             if not real.exists() and (folder.root / name).is_symlink():
-                folder.read(name)  # For its account of the broken link.
+                folder.read(name)  # Raises the error for a broken link.
             return None if real.exists() else []
         if real in seen or folder.root.is_relative_to(real):
             message = "a symbolic link leads to this folder a second time"
@@ -110,7 +110,7 @@ def _children(folder: Folder, name: str, seen: set[Path]) -> list[str] | None:
         raise InputError(Problem("unreadable", message, "check its permissions")) from None
 
 
-def _refusal(file: CaseFile) -> list[Problem]:
+def _reasons_to_skip(file: CaseFile) -> list[Problem]:
     path, where = PurePosixPath(file.name), Location(file.name)
     if any(part.startswith(".") for part in path.parts) or path.suffix in (".bak", ".orig"):
         advice = "rename it if it holds cases, else delete it"
@@ -122,4 +122,4 @@ def _refusal(file: CaseFile) -> list[Problem]:
     if file.sealed or path.suffix.lower() in CASE_SUFFIXES:
         return []
     advice = f"save it as one of {', '.join(CASE_SUFFIXES)}, or move it out of {file.set}/"
-    return [Problem("unknown-file", "this is no kind of case file", advice, where)]
+    return [Problem("unknown-file", "this file type cannot hold cases", advice, where)]

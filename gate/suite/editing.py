@@ -12,18 +12,18 @@ from gate.syntax.located import Document
 from gate.syntax.text import decode
 from gate.syntax.yaml_writer import write_yaml
 
-Reader = Callable[[bytes], list[Document]]
+EntryReader = Callable[[bytes], list[Document]]
 
 
-def without_case(data: bytes, file: str, index: int, read: Reader) -> bytes | None:
-    """A text file less its `index`th case, or None if no edit leaves the others the same."""
+def without_case(data: bytes, file: str, index: int, read: EntryReader) -> bytes | None:
+    """Return a text file without its `index`th case, or None if that would change the others."""
     entries = read(data)
     rest = [tidied(entry) for at, entry in enumerate(entries) if at != index]
-    marked = not data.isascii() and file.lower().endswith((".csv", ".tsv"))
+    needs_bom = not data.isascii() and file.lower().endswith((".csv", ".tsv"))
     for text in _attempts(decode(data, file), file, entries, index):
         edited = (text.replace("\n", "\r\n") if b"\r" in data else text).encode()
-        # Without the mark, Excel would take the UTF-8 for its own code page.
-        edited = codecs.BOM_UTF8 + edited if marked else edited
+        # Without a byte-order mark, Excel would take the UTF-8 for its own code page.
+        edited = codecs.BOM_UTF8 + edited if needs_bom else edited
         with suppress(InputError):
             if [tidied(entry) for entry in read(edited)] == rest:
                 return edited
@@ -31,11 +31,14 @@ def without_case(data: bytes, file: str, index: int, read: Reader) -> bytes | No
 
 
 def _attempts(text: str, file: str, entries: list[Document], index: int) -> Iterator[str]:
-    """Cutting the case's lines keeps comments and layout. Writing the rest afresh does not."""
+    """Yield candidate edits, best first.
+
+    Cutting out the case's lines keeps comments and layout. Rewriting the file is the last resort.
+    """
     lines = text.split("\n")
     starts = [(entry.locate().line or 1) - 1 for entry in entries] + [len(lines)]
     start, end = starts[index], starts[index + 1]
-    # Comments above the next case are that case's.
+    # Comments just above the next case belong to that case.
     kept = end
     while kept > start and lines[kept - 1].strip()[:1] in ("", "#"):
         kept -= 1

@@ -17,22 +17,22 @@ from gate.syntax.wording import closest
 _CASE_KEYS = frozenset({"id", "input", "expect", "must_not"})
 
 
-def read_entries(reading: LoadContext, rules: Rules, data: bytes, file: str) -> Iterator[Document]:
-    """Each case in the bytes of `file`, not yet checked. Raises `InputError`."""
+def read_entries(context: LoadContext, rules: Rules, data: bytes, file: str) -> Iterator[Document]:
+    """Yield each case in the bytes of `file`, not yet validated. Raises `InputError`."""
     if file.lower().endswith(tables.SUFFIXES):
-        yield from sheet_cases(data, file, rules.phrases.knows, reading.problems)
+        yield from sheet_cases(data, file, rules.phrases.knows, context.problems)
         if not data.startswith(b"PK"):
-            reading.problems.add(*encoding_warnings(data, file))
+            context.problems.add(*encoding_warnings(data, file))
     elif file.lower().endswith(documents.SUFFIXES):
-        for document in reading.documents(data, file):
-            yield from _listed(reading, document)
+        for document in context.documents(data, file):
+            yield from _listed(context, document)
     else:
-        problem = Problem("unknown-file", "this is no kind of case file", "", Location(file))
+        problem = Problem("unknown-file", "this file type cannot hold cases", "", Location(file))
         raise InputError(problem)
 
 
-def _listed(reading: LoadContext, document: Document) -> Iterator[Document]:
-    """A document is `cases:` with a list, a bare list, or one case."""
+def _listed(context: LoadContext, document: Document) -> Iterator[Document]:
+    """Yield the cases of a document, which is `cases:` with a list, a bare list, or one case."""
     data = document.data
     if isinstance(data, dict) and "cases" not in data and not _CASE_KEYS.isdisjoint(data):
         yield document
@@ -44,15 +44,15 @@ def _listed(reading: LoadContext, document: Document) -> Iterator[Document]:
             else:
                 advice = 'it holds only "cases", a list; indent a case\'s keys under its "- "'
             problem = Problem("unknown-key", f'"{key}" is not a case file\'s field', advice)
-            reading.problems.add(document.placed(problem, key))
+            context.problems.add(document.placed(problem, key))
         if data.get("cases") is None:
             return
         document = document.part("cases")
     if is_benchrig(document.data):
         for item in map(document.part, range(len(document.data))):
-            with reading.problems.catching(item.locate()):
+            with context.problems.catching(item.locate()):
                 yield replace(item, data=as_case(item.data))
     elif isinstance(document.data, list):
         yield from map(document.part, range(len(document.data)))
     else:
-        reading.problems.add(document.placed(wrong_kind('"cases"', "a list", document.data)))
+        context.problems.add(document.placed(wrong_kind('"cases"', "a list", document.data)))

@@ -10,7 +10,7 @@ from gate.syntax.wording import closest
 
 
 class Folder:
-    """Reads files by their path from `root`, and remembers which it read.
+    """A gate's folder. It reads files by their path from `root`, and records which it read.
 
     Its errors have no location: the caller knows where the path was written.
     """
@@ -21,7 +21,7 @@ class Folder:
         self._boundary = Path(os.path.realpath(boundary or _work_tree(root)))
 
     def resolve(self, name: str) -> Path:
-        """Where `name` really leads, whether or not anything is there."""
+        """Return the real path of `name`, which need not exist but must be in the repository."""
         if "\0" in name:
             raise InputError(Problem("bad-path", "a path holds a zero byte", "remove it"))
         real = Path(os.path.realpath(self.root / name))
@@ -38,13 +38,13 @@ class Folder:
         return real
 
     def read(self, name: str) -> bytes:
-        """The bytes of an ordinary file."""
+        """Return the bytes of a regular file."""
         real = self.resolve(name)
         try:
-            facts = real.stat()
-            if not stat.S_ISREG(facts.st_mode):
+            status = real.stat()
+            if not stat.S_ISREG(status.st_mode):
                 raise InputError(Problem("unreadable", f'"{name}" is not a file', "name a file"))
-            limits.require_size(facts.st_size, name)
+            limits.require_size(status.st_size, name)
             data = real.read_bytes()
         except FileNotFoundError:
             raise InputError(self._missing(name, real)) from None
@@ -60,7 +60,7 @@ class Folder:
     def _missing(self, name: str, real: Path) -> Problem:
         if (self.root / name).is_symlink():
             message = f'"{name}" is a symbolic link to nothing'
-            return Problem("missing-file", message, "mend the link, or delete it")
+            return Problem("missing-file", message, "fix the link, or delete it")
         # Names in holdout/ are secret, so they are never suggested.
         beside = [] if "holdout" in real.parts[len(self.root.parts) :] else real.parent.glob("*")
         names = [path.name for path in beside]

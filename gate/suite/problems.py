@@ -1,4 +1,4 @@
-"""Collecting every problem of one pass, and quoting nothing that is held out."""
+"""Collecting every problem of one load, without quoting anything that is held out."""
 
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from dataclasses import replace
 from gate.errors import InputError, Location, Problem, Unmeasured
 from gate.syntax.located import Document, Steps
 
-_KINDS = {
+_CONCEALED_MESSAGES = {
     "bad-value": "a value is of the wrong kind",
     "cut-text": 'a " #" in unquoted text starts a comment',
     "draft": "a case is still a draft",
@@ -26,7 +26,7 @@ _KINDS = {
     "skipped": "a hidden file, a backup or a sheet is not read",
     "syntax": "the file cannot be parsed",
     "unknown-column": "a column looks like a misspelt column of checks",
-    "unknown-file": "this is no kind of case file",
+    "unknown-file": "this file type cannot hold cases",
 }
 
 
@@ -34,8 +34,8 @@ REVEAL = 'run "gate validate --reveal" on your own machine to see it'
 
 
 def concealed(problem: Problem, name: str, alias: str, advice: str = REVEAL) -> Problem:
-    """`problem` of the held-out file `name`, with only its code, line and column."""
-    kind = _KINDS.get(problem.code, problem.code.replace("-", " "))
+    """Return a problem in the held-out file `name` with only its code, line and column."""
+    kind = _CONCEALED_MESSAGES.get(problem.code, problem.code.replace("-", " "))
     where = problem.location or Location(name)
     if where.file.startswith(name):
         where = replace(where, file=alias)
@@ -45,13 +45,13 @@ def concealed(problem: Problem, name: str, alias: str, advice: str = REVEAL) -> 
 
 
 class Problems:
-    """Errors and warnings, each once."""
+    """The errors and warnings found so far, without duplicates."""
 
     def __init__(self, ignored: Container[str] = (), reveal_advice: str = REVEAL) -> None:
         """Drop problems whose code is in `ignored`, and give concealed ones `reveal_advice`."""
         self._ignored, self._reveal_advice = ignored, reveal_advice
         self.errors = 0
-        """How many were added, repeats included, so that a caller can tell if a step added any."""
+        """The errors added, repeats included, so that a caller can tell if a step added any."""
         self._found: dict[Problem, None] = {}
         self._secret: tuple[str, str] | None = None
 
@@ -70,13 +70,13 @@ class Problems:
                 self._found[problem] = None
 
     def place(self, found: Iterable[tuple[Steps, Problem]], document: Document) -> None:
-        """Add what a validation hook found in the record that was read from `document`."""
+        """Add problems, locating each by its path in `document`."""
         for path, problem in found:
             self.add(document.placed(problem, *path))
 
     @contextmanager
     def catching(self, location: Location) -> Iterator[None]:
-        """Add what the block raises, at `location` if it has no place of its own."""
+        """Catch an `InputError` and add its problems, at `location` if they have none."""
         try:
             yield
         except InputError as error:
@@ -98,7 +98,7 @@ class Problems:
             self._secret = None
 
     def found(self) -> list[Problem]:
-        """Everything so far, by file and line."""
+        """Return every problem so far, sorted by file and line."""
         files: dict[str, int] = {}
 
         def order(problem: Problem) -> tuple[int, int, int]:
@@ -108,7 +108,7 @@ class Problems:
         return sorted(self._found, key=order)
 
     def settle(self) -> list[Problem]:
-        """The warnings. If there is an error, raises everything."""
+        """Return the warnings, or raise `InputError` with every problem if there is an error."""
         if self.errors:
             raise InputError(*self.found())
         return self.found()

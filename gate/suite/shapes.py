@@ -1,4 +1,4 @@
-"""Data to records, with pydantic's complaints reworded and placed where the user wrote them."""
+"""Building records from data, with pydantic's errors reworded and located in the user's file."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ _LOADER_KEYS = {"Case": ("world", "draft")}  # The loader takes these out first.
 _NOUNS = {"Config": "config", "AgentConfig": "agent", "ModelConfig": "model"}
 
 
-class _Target(NamedTuple):
+class _ErrorTarget(NamedTuple):
     """What an error is about: a path in the data, and the last record on the way there."""
 
     path: Steps
@@ -48,7 +48,7 @@ class _FieldError(NamedTuple):
 
 
 def build(model: type[R], data: Any, document: Document, problems: Problems) -> R | None:
-    """The record that `data` describes, or None after adding why not."""
+    """Return the record that `data` describes, or None after adding the reasons to `problems`."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -59,9 +59,10 @@ def build(model: type[R], data: Any, document: Document, problems: Problems) -> 
 def salvage(
     model: type[R], data: dict[str, Any], document: Document, problems: Problems, spare: Any
 ) -> tuple[R | None, set[str]]:
-    """The record without its faulty keys, so that the rest can be checked, and which those are.
+    """Build the record without its invalid keys, so that the rest can still be checked.
 
-    `spare` has a stand-in for each required key.
+    Return it with those keys, and any that a misspelt key was probably meant to be. `spare` has a
+    placeholder for each required key.
     """
     try:
         return model.model_validate(data), set()
@@ -71,8 +72,8 @@ def salvage(
     faulty = {str(one.path[0]) for one in found if one.path}
     meant = {str(one.intended_path[0]) for one in found if one.intended_path and len(one.path) == 1}
     try:
-        sound = spare | {key: value for key, value in data.items() if key not in faulty}
-        return model.model_validate(sound), faulty | meant
+        valid = spare | {key: value for key, value in data.items() if key not in faulty}
+        return model.model_validate(valid), faulty | meant
     except ValidationError:
         return None, faulty
 
@@ -111,7 +112,7 @@ def _explain(model: type[Record], error: ValidationError) -> Iterator[_FieldErro
             found.append(_unknown_key(target))
         else:
             found.append(_FieldError(target.path, _reword(detail, target)))
-    # A union complains once for each of its forms; the one that got furthest is what was meant.
+    # A union gives an error for each member type. The user meant the one with the deepest error.
     reached = {path[:end] for path in wanted for end in range(len(path))}
     reached |= {one.path[:end] for one in found for end in range(len(one.path) + 1)}
     for path, (kinds, value) in wanted.items():
@@ -122,7 +123,7 @@ def _explain(model: type[Record], error: ValidationError) -> Iterator[_FieldErro
     yield from (e for e in found if not (e.problem.code == "missing-key" and e.path in meant))
 
 
-def _unknown_key(target: _Target) -> _FieldError:
+def _unknown_key(target: _ErrorTarget) -> _FieldError:
     path, record = target
     key, message = str(path[-1]), f"{_name(path)} is not {_noun(record)} field"
     if key in CHECKS and issubclass(record, BaseCheck | Case):
@@ -141,7 +142,7 @@ def _name(path: Steps) -> str:
     return f'"{keys[-1]}"' if isinstance(path[-1], str) else f'an item of "{keys[-1]}"'
 
 
-def _reword(detail: ErrorDetails, target: _Target) -> Problem:
+def _reword(detail: ErrorDetails, target: _ErrorTarget) -> Problem:
     name, value, noun = _name(target.path), detail["input"], _noun(target.record)
     match detail["type"]:
         case "missing":
@@ -172,8 +173,12 @@ def _noun(record: type[Record]) -> str:
     return f"{'an' if noun[0] in 'aeio' else 'a'} {noun}"
 
 
-def _follow(model: type[Record], loc: Steps) -> _Target:
-    """Walk pydantic's schema along `loc`, which also holds the names of the unions' forms."""
+def _follow(model: type[Record], loc: Steps) -> _ErrorTarget:
+    """Return the target of an error, by walking pydantic's schema along `loc`.
+
+    Besides keys and indexes, `loc` holds the names of union members, which are not part of the
+    path.
+    """
     node: Any = model.__pydantic_core_schema__
     named = {one["ref"]: one for one in node.get("definitions", ())}
     path: list[str | int] = []
@@ -185,17 +190,17 @@ def _follow(model: type[Record], loc: Steps) -> _Target:
         if node.get("type") == "tagged-union":
             node = node["choices"].get(step, {})
         elif node.get("type") == "union":
-            forms = [one[0] if isinstance(one, tuple) else one for one in node["choices"]]
-            node = next((form for form in forms if _is_form(form, str(step), named)), {})
+            members = [one[0] if isinstance(one, tuple) else one for one in node["choices"]]
+            node = next((member for member in members if _is_member(member, str(step), named)), {})
         elif step != "[key]":
             path.append(step)
             fields = node.get("fields", {})
             keys = {field.get("validation_alias", key): field for key, field in fields.items()}
             node = keys.get(step) or node.get("items_schema") or node.get("values_schema") or {}
-    return _Target(tuple(path), record)
+    return _ErrorTarget(tuple(path), record)
 
 
-def _is_form(node: Any, label: str, named: dict[str, Any]) -> bool:
+def _is_member(node: Any, label: str, named: dict[str, Any]) -> bool:
     while node["type"] != "model" and ("schema" in node or "schema_ref" in node):
         node = node["schema"] if "schema" in node else named[node["schema_ref"]]
     if node["type"] == "model":

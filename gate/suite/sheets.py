@@ -9,7 +9,7 @@ from gate.errors import InputError, Location, Problem
 from gate.suite.phrases import phrase_key
 from gate.suite.problems import Problems
 from gate.syntax.lists import split_list
-from gate.syntax.located import Document, Spot, Steps
+from gate.syntax.located import Document, Position, Steps
 from gate.syntax.scalars import scalar
 from gate.syntax.tables import Row, Table, heading, read_tables
 
@@ -46,16 +46,18 @@ _LOCAL_FORMAT = re.compile(
 )
 _MOST_PARTS = 8
 
-Knows = Callable[[str], bool]
+PhraseTest = Callable[[str], bool]
 
 
 def field_of(title: str) -> str | None:
-    """The field that a column's heading names, if any."""
+    """Return the case field that a column's heading names, or None."""
     return _FIELDS.get(heading(title).replace("_", ""))
 
 
-def sheet_cases(data: bytes, file: str, knows: Knows, problems: Problems) -> Iterator[Document]:
-    """Each row, in the shape of a YAML case. `knows` tells whether words are a phrase."""
+def sheet_cases(
+    data: bytes, file: str, is_phrase: PhraseTest, problems: Problems
+) -> Iterator[Document]:
+    """Yield each row in the shape of a YAML case. `is_phrase` tests for a defined phrase."""
     tables = read_tables(data, file, field_of)
     with_cases = [table for table in tables if _holds_cases(table)] or tables
     for table in tables:
@@ -64,12 +66,12 @@ def sheet_cases(data: bytes, file: str, knows: Knows, problems: Problems) -> Ite
             problems.add(Problem("skipped", "this sheet is not read", advice, where, "warning"))
         elif columns := _columns(table, problems):
             problems.add(*table.problems)
-            problems.add(*_cases_above(table, columns), *_doubtful_values(table, columns))
-            yield from (_case(table.file, row, columns, knows, problems) for row in table.rows)
+            problems.add(*_cases_above(table, columns), *_cell_problems(table, columns))
+            yield from (_case(table.file, row, columns, is_phrase, problems) for row in table.rows)
 
 
 def _cases_above(table: Table, columns: dict[Steps, int]) -> Iterator[Problem]:
-    """Title rows that could be cases, as when sorting a sheet has moved its header down."""
+    """Warn of rows above the header that look like cases, as when sorting moved the header."""
     for line, cells in table.above:
         filled = {key[0] for key, index in columns.items() if any(cells[index : index + 1])}
         if filled >= {"id", "input"} and not filled.isdisjoint(_CHECK_COLUMNS):
@@ -77,14 +79,14 @@ def _cases_above(table: Table, columns: dict[Steps, int]) -> Iterator[Problem]:
             yield Problem("skipped", message, advice, Location(table.file, line), "warning")
 
 
-def _doubtful_values(table: Table, columns: dict[Steps, int]) -> Iterator[Problem]:
-    """Cells that a spreadsheet's errors or local formats have spoilt. One warning a column."""
+def _cell_problems(table: Table, columns: dict[Steps, int]) -> Iterator[Problem]:
+    """Report formula errors, and warn once per column of numbers or dates in a local format."""
     for target, index in columns.items():
         warned = target[0] != "vars"
         for line, cells in table.rows:
             cell = cells[index]
             if _FORMULA_ERROR.fullmatch(cell):
-                message, advice = f"this cell holds the error {cell}", "mend the formula, and save"
+                message, advice = f"this cell holds the error {cell}", "fix the formula, and save"
                 yield Problem("formula", message, advice, Location(table.file, line, index + 1))
             elif not warned and _LOCAL_FORMAT.fullmatch(cell) and isinstance(scalar(cell), str):
                 warned, where = True, Location(table.file, line, index + 1)
@@ -98,7 +100,7 @@ def _holds_cases(table: Table) -> bool:
 
 
 def _columns(table: Table, problems: Problems) -> dict[Steps, int] | None:
-    """The index of each column by where its cells go, or None if the rows cannot be read."""
+    """Map each path in a case to the index of its column, or return None if rows cannot be read."""
     columns: dict[Steps, int] = {}
     before = problems.errors
     for index, title in enumerate(table.header.cells):
@@ -122,7 +124,7 @@ def _columns(table: Table, problems: Problems) -> dict[Steps, int] | None:
     missing = [field for field in ("id", "input") if (field,) not in columns]
     for field in missing:
         names = (field, *COLUMNS[field])
-        advice = f"head a column with one of: {', '.join(names)}"
+        advice = f"name a column one of: {', '.join(names)}"
         if near := difflib.get_close_matches(names[1], table.header.cells, n=1, cutoff=0.75):
             advice = f'is "{near[0]}" misspelt? {advice.capitalize()}'
         where = Location(table.file, table.header.line)
@@ -136,7 +138,7 @@ def _columns(table: Table, problems: Problems) -> dict[Steps, int] | None:
 
 
 def _misspelt(name: str) -> str:
-    """Advice, if ignoring a column of this name could silently drop a check."""
+    """Return advice if this heading looks like a misspelt column of checks, or else ""."""
     names = [one for one, field in _SPELLINGS.items() if field in (*_CHECK_COLUMNS, "critical")]
     if near := difflib.get_close_matches(name, names, n=1, cutoff=0.8):
         return f'did you mean "{near[0]}"?'
@@ -144,7 +146,7 @@ def _misspelt(name: str) -> str:
 
 
 def _case(
-    file: str, row: Row, columns: dict[Steps, int], knows: Knows, problems: Problems
+    file: str, row: Row, columns: dict[Steps, int], is_phrase: PhraseTest, problems: Problems
 ) -> Document:
     case: dict[str, Any] = {"id": "", "expect": []}
     places: dict[Steps, int] = dict(columns)
@@ -156,45 +158,45 @@ def _case(
             role = "must_not" if field == "must_not" else "expect"
             checks = split_list(cell)
             with problems.catching(Location(file, row.line, index + 1)):
-                checks = _checks(field, cell, checks, knows)
+                checks = _checks(field, cell, checks, is_phrase)
             for check in checks:
                 places[role, len(case.setdefault(role, []))] = index
                 case[role].append(check)
         elif cell:
             case[field] = split_list(cell) if field == "tags" else cell
 
-    def find(path: Steps) -> Spot:
+    def find(path: Steps) -> Position:
         index = places.get(path[:2], places.get(path[:1]))
-        return Spot(Location(file, row.line, None if index is None else index + 1))
+        return Position(Location(file, row.line, None if index is None else index + 1))
 
     return Document(case, find)
 
 
 def _check_order(column: tuple[Steps, int]) -> int:
-    """Moving a column changes no case."""
+    """Return a sort key that fixes the order of checks, so moving a column changes no case."""
     field = column[0][0]
     return _CHECK_COLUMNS.index(field) if field in _CHECK_COLUMNS else -1
 
 
-def _checks(field: str, cell: str, items: list[str], knows: Knows) -> list[Any]:
+def _checks(field: str, cell: str, items: list[str], is_phrase: PhraseTest) -> list[Any]:
     if field == "decision":
         return [{"decision": scalar(cell)}]
     if field == "reply_contains":
         return [{"reply": {"$contains": cell}}]
-    return _phrases(cell, items, knows)
+    return _phrases(cell, items, is_phrase)
 
 
-def _phrases(cell: str, items: list[str], knows: Knows) -> list[str]:
-    """The items of a cell, where a phrase that holds commas is put together again."""
+def _phrases(cell: str, items: list[str], is_phrase: PhraseTest) -> list[str]:
+    """Return the items of a cell, rejoining any defined phrase that was split at its commas."""
     found = []
     start = 0
     while start < len(items):
         end = start + 1
         for stop in range(min(len(items), start + _MOST_PARTS), end, -1):
             parts = items[start:stop]
-            if not knows(joined := ", ".join(parts)):
+            if not is_phrase(joined := ", ".join(parts)):
                 continue
-            if not all(map(knows, parts)):
+            if not all(map(is_phrase, parts)):
                 end = stop
                 break
             if phrase_key(joined) in phrase_key(cell):

@@ -9,12 +9,12 @@ from gate.process.environment import is_reserved
 from gate.syntax.located import Steps
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-# A name is words. A key has a long run of letters and digits mixed, or a longer one of letters.
-_RANDOM = re.compile(r"(?=[a-zA-Z]*[0-9])[a-zA-Z0-9]{20}|[a-zA-Z]{32}")
+# Tells an API key from a name: a key has 20 mixed letters and digits in a row, or 32 letters.
+_LOOKS_LIKE_A_KEY = re.compile(r"(?=[a-zA-Z]*[0-9])[a-zA-Z0-9]{20}|[a-zA-Z]{32}")
 
 
 def variable_problems(section: Any, path: Steps = ()) -> Iterator[tuple[Steps, Problem]]:
-    """Faults in every `env` list and `*_env` key of a section as it was written."""
+    """Yield the problems in every `env` list and `*_env` key of a section of the config."""
     for key, value in section.items() if isinstance(section, dict) else ():
         if key == "env" or key.endswith("_env"):
             named = enumerate(value) if isinstance(value, list) else [(key, value)]
@@ -26,7 +26,7 @@ def variable_problems(section: Any, path: Steps = ()) -> Iterator[tuple[Steps, P
 
 
 def _problem(name: str) -> Problem | None:
-    if not _NAME.fullmatch(name) or _RANDOM.search(name):
+    if not _NAME.fullmatch(name) or _LOOKS_LIKE_A_KEY.search(name):
         advice = "write a name, such as MY_API_KEY, and set that variable in the environment\n"
         advice += "if this is a real key and it was ever pushed, replace it"
         return Problem("bad-variable", "this is not the name of a variable", advice)

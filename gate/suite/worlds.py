@@ -1,7 +1,6 @@
-"""Finding what is wrong with a world, or with the scene that a case sets, before any trial."""
+"""Finding the problems in a world, and in how a case sets it up, before any trial."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,27 +8,25 @@ from gate.errors import InputError, Problem, Unmeasured, did_you_mean
 from gate.records.case import Case
 from gate.records.config import Config
 from gate.records.world import Tool, World
+from gate.syntax.located import PathProblems
 from gate.syntax.template_errors import TemplateFault
 from gate.syntax.templates import compile_value
-from gate.syntax.trees import Step
-from gate.world.arguments import schema_faults
+from gate.world.arguments import schema_errors
 from gate.world.classes import ClassHost
-from gate.world.setting import setting_of
+from gate.world.start import start_values
 from gate.world.tools import WORLD_SCOPE, CompiledTool
 from gate.world.variation import VariationFault, varied
-
-Found = Iterator[tuple[tuple[Step, ...], Problem]]
 
 _TOOL_NAME = re.compile(r"[\w.:/-]+")
 _SEEDS_TRIED = 5
 
 
-class _Judging(World):
+class _SelfCheckingWorld(World):
     """A Python world whose class has `check_success`."""
 
 
-def complete(world: World, root: Path) -> World:
-    """`world`, with the tools of its Python class, if it has one. Declared fields win."""
+def with_class_tools(world: World, root: Path) -> World:
+    """Return `world` with the tools of its Python class, if any. Declared fields take priority."""
     if world.python is None:
         return world
     if not re.fullmatch(r".+:[\w.]+", world.python):
@@ -47,18 +44,18 @@ def complete(world: World, root: Path) -> World:
         name: Tool.model_validate(each | (world.tools[name].data() if name in world.tools else {}))
         for name, each in found.items()
     }
-    kind = _Judging if described["judges"] else World
+    kind = _SelfCheckingWorld if described["judges"] else World
     return kind.model_validate(dict(world) | {"tools": tools})
 
 
 def _describe(world: World, root: Path) -> dict[str, Any]:
     assert world.python
     host = ClassHost(root, world.python)
-    setting = setting_of(Case(id="-", input=""), world) | {"state": {}, "seed": 0}
+    start = start_values(Case(id="-", input=""), world) | {"state": {}, "seed": 0}
     try:
-        system = host.open(setting, 60)
-        described = system.describe()
-        system.abandon()
+        backend = host.open(start, 60)
+        described = backend.describe()
+        backend.abandon()
     except Unmeasured as error:
         advice = "it must import, and be built with no arguments but vars, seed and now"
         raise InputError(Problem("bad-world", str(error), advice)) from None
@@ -68,11 +65,11 @@ def _describe(world: World, root: Path) -> dict[str, Any]:
 
 
 def judges_itself(world: World) -> bool:
-    """Whether a completed world has `check_success`, so that a case needs no other check."""
-    return isinstance(world, _Judging)
+    """Return whether a loaded world has `check_success`, so that a case needs no other check."""
+    return isinstance(world, _SelfCheckingWorld)
 
 
-def world_problems(world: World) -> Found:
+def world_problems(world: World) -> PathProblems:
     if not isinstance(world.state, dict):
         yield ("state",), Problem("bad-world", "the state must be a mapping", "write state: {}")
     try:
@@ -90,8 +87,8 @@ def world_problems(world: World) -> Found:
             yield ("tools", name, *path), problem
 
 
-def _tool_problems(tool: Tool, world: World) -> Found:
-    for path, message in schema_faults(tool.parameters) if tool.parameters else ():
+def _tool_problems(tool: Tool, world: World) -> PathProblems:
+    for path, message in schema_errors(tool.parameters) if tool.parameters else ():
         advice = "write {type: object, properties: {...}, required: [...]}"
         yield ("parameters", *path), Problem("bad-schema", message, advice)
     for path, fault in CompiledTool(tool).faults:
@@ -106,7 +103,7 @@ def _tool_problems(tool: Tool, world: World) -> Found:
             yield ("effects", index), Problem("bad-world", message, "add value: ...")
 
 
-def staging_problems(case: Case, world: World, config: Config) -> Found:
+def staging_problems(case: Case, world: World, config: Config) -> PathProblems:
     named = [(("faults", index, "tool"), each.tool) for index, each in enumerate(case.faults)]
     named += [(("events", at, "after"), e.after) for at, e in enumerate(case.events) if e.after]
     for path, name in named:
@@ -125,7 +122,7 @@ def staging_problems(case: Case, world: World, config: Config) -> Found:
         yield from _variation_problems(case, world)
 
 
-def _variation_problems(case: Case, world: World) -> Found:
+def _variation_problems(case: Case, world: World) -> PathProblems:
     for name in case.vary:
         if not name.isidentifier() or name in ("vars", "now", "today", "args"):
             advice = "use letters, digits and _, and not vars, now, today or args"

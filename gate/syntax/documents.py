@@ -4,16 +4,17 @@ from contextlib import suppress
 
 from gate.errors import InputError, Location, Problem
 from gate.syntax.json_reader import read_json
-from gate.syntax.located import Document, Spot
+from gate.syntax.located import Document, Position
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".yaml", ".yml", *JSON_SUFFIXES)
 
 
 def parse_all(text: str, file: str) -> list[Document]:
-    """Every document in `text`. The name `file` chooses the format, and is YAML by default.
+    """Return every document in `text`. The suffix of `file` chooses the format; YAML by default.
 
-    Raises `InputError` if it cannot be read. Lesser faults are left in each one's `problems`.
+    Raises `InputError` if the text cannot be parsed. Other problems are in each document's
+    `problems`.
     """
     if file.lower().endswith(JSON_SUFFIXES):
         return read_json(text, file)
@@ -27,7 +28,10 @@ def parse_all(text: str, file: str) -> list[Document]:
 
 
 def parse(text: str, file: str) -> Document:
-    """The one document in `text`, whose `problems` are only warnings. An empty file is `None`."""
+    """Return the one document in `text`, whose data is None if the file is empty.
+
+    Raises `InputError` on any error, so the document's `problems` are only warnings.
+    """
     document = only(parse_all(text, file), file)
     if errors := [problem for problem in document.problems if problem.severity == "error"]:
         raise InputError(*errors)
@@ -35,8 +39,8 @@ def parse(text: str, file: str) -> Document:
 
 
 def only(documents: list[Document], file: str) -> Document:
-    """The document of a file that may not hold several."""
+    """Return the only document, or an empty one. Raises `InputError` if there are several."""
     if len(documents) > 1:
         message, where = "a second document starts here", documents[1].locate()
         raise InputError(Problem("syntax", message, "merge the two, or remove one", where))
-    return documents[0] if documents else Document(None, lambda _: Spot(Location(file)))
+    return documents[0] if documents else Document(None, lambda _: Position(Location(file)))

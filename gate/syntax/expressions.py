@@ -16,8 +16,8 @@ from jinja2.visitor import NodeTransformer
 from gate.errors import did_you_mean
 from gate.syntax.sandboxed import FILTERS, METHODS, SANDBOX, TESTS, missing, start_metering
 from gate.syntax.scope import Scope, Values
-from gate.syntax.template_errors import BadArgument, NotThere, TemplateFault
-from gate.syntax.template_values import is_undefined, settled
+from gate.syntax.template_errors import BadArgument, FailedLookup, TemplateFault
+from gate.syntax.template_values import is_undefined, to_plain_json
 
 LENGTH_LIMIT = 100_000
 _FAILURES = (
@@ -28,6 +28,8 @@ _FAILURES = (
 
 @dataclass(frozen=True, slots=True)
 class Expression:
+    """A compiled expression."""
+
     source: str
     roots: frozenset[str]
     """What its value comes from, such as `state` or `args.order_id`."""
@@ -36,42 +38,45 @@ class Expression:
     _only_looks_up: bool
 
     def evaluate(self, values: Values) -> Any:
-        """Its value, which may be undefined."""
+        """Return the expression's value, which may be undefined."""
         start_metering()
         try:
             result = self._run(values)
             # What a lookup finds is bounded already, and may be a large part of the state.
-            return result if self._only_looks_up or is_undefined(result) else settled(result)
+            return result if self._only_looks_up or is_undefined(result) else to_plain_json(result)
         except _FAILURES as error:
-            if suspects := self._suspects(error):
-                raise BadArgument(f"invalid {' or '.join(sorted(suspects))}: {error}") from None
+            if blamed := self._arguments_to_blame(error):
+                raise BadArgument(f"invalid {' or '.join(sorted(blamed))}: {error}") from None
             raise TemplateFault(f"{error}, in {self.source.strip()[:200]}") from None
 
     def holds(self, values: Values) -> bool:
         return bool(self.evaluate(values))
 
     def deferred(self, values: Values) -> Any:
-        """Its value, or one that raises when used, so that a guard can come before the use."""
+        """Return the value, or on failure a placeholder that raises when it is used.
+
+        This lets a tool's `errors` refuse a call before a failed `let` is needed.
+        """
         try:
             return self.evaluate(values)
         except (BadArgument, TemplateFault) as error:
             return missing(str(error), type(error))
 
-    def _suspects(self, error: Exception) -> set[str]:
-        """The arguments that could have caused `error`."""
+    def _arguments_to_blame(self, error: Exception) -> set[str]:
+        """Return the arguments that could have caused `error`."""
         given = _arguments_among(self.roots)
         if isinstance(error, ValueError | ArithmeticError):
             return given
         reads_only_arguments = len(given) == len(self.roots)
         if isinstance(error, TypeError | AttributeError) or (
-            isinstance(error, NotThere) and reads_only_arguments
+            isinstance(error, FailedLookup) and reads_only_arguments
         ):
             return given - self._scope.typed
         return set()
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class StatePath:
     """A path into the state, whose steps may be computed."""
 
     steps: list[Expression]
@@ -82,19 +87,19 @@ class Place:
 
 @functools.lru_cache(maxsize=4096)
 def compile_text(text: str, scope: Scope) -> Expression:
-    """Text with `{{ expressions }}` in it. One expression alone keeps its type."""
+    """Compile text with `{{ expressions }}` in it. A lone expression keeps its type."""
     return _compile(text, lambda: _parse(text), scope)
 
 
 @functools.lru_cache(maxsize=4096)
 def compile_expression(source: str, scope: Scope) -> Expression:
-    """One expression, with or without its braces."""
+    """Compile one expression, written with or without its braces."""
     return _compile(source, lambda: _parse_bare(source), scope)
 
 
 @functools.lru_cache(maxsize=4096)
-def compile_place(source: str, scope: Scope) -> Place:
-    """A path such as `state.orders[args.order_id].status`."""
+def compile_state_path(source: str, scope: Scope) -> StatePath:
+    """Compile a path such as `state.orders[args.order_id].status`."""
 
     def ancestor(generations: int) -> Any:
         node: Any = _parse_bare(source)
@@ -113,7 +118,7 @@ def compile_place(source: str, scope: Scope) -> Place:
         for up in reversed(range(depth))
     ]
     holder = _compile(source, lambda: ancestor(1), scope)
-    return Place(steps, holder, compile_expression(source, scope))
+    return StatePath(steps, holder, compile_expression(source, scope))
 
 
 def _compile(source: str, parse: Callable[[], nodes.Expr], scope: Scope) -> Expression:
@@ -149,8 +154,8 @@ def _parse(text: str) -> nodes.Expr:
     if len(body) != 1 or not isinstance(body[0], nodes.Output):
         raise TemplateFault("a template holds only text and expressions")
     parts = body[0].nodes
-    solid = [p for p in parts if not (isinstance(p, nodes.TemplateData) and p.data.isspace())]
-    return solid[0] if len(solid) == 1 else nodes.Concat(parts)
+    non_blank = [p for p in parts if not (isinstance(p, nodes.TemplateData) and p.data.isspace())]
+    return non_blank[0] if len(non_blank) == 1 else nodes.Concat(parts)
 
 
 def _parse_bare(source: str) -> nodes.Expr:
@@ -169,7 +174,7 @@ def _is_slice(node: nodes.Node) -> bool:
 
 
 def _argument_name(node: nodes.Node) -> str | None:
-    """`order_id`, for `args.order_id` or `args["order_id"]`."""
+    """Return `order_id` for `args.order_id` or `args["order_id"]`, and None for other nodes."""
     if isinstance(node, nodes.Getattr | nodes.Getitem) and node.node == nodes.Name("args", "load"):
         key = _key_of(node)
         return str(key.value) if isinstance(key, nodes.Const) else None
@@ -190,7 +195,7 @@ def _require(kind: str, name: str, known: Iterable[str]) -> None:
 
 
 class _Rewriter(NodeTransformer):
-    """Refuses what the language leaves out, and marks the lookups that the agent can spoil."""
+    """A tree pass that refuses unsupported syntax and marks the lookups that depend on `args`."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
@@ -209,7 +214,7 @@ class _Rewriter(NodeTransformer):
         return frozenset().union(*map(self.roots, node.iter_child_nodes()))
 
     def _from_agent(self, node: nodes.Node) -> set[str]:
-        """The arguments that make this value, if the world's state has no part in it."""
+        """Return the arguments that this value comes from, or none if it also reads the state."""
         roots = self.roots(node)
         return set() if "state" in roots else _arguments_among(roots)
 

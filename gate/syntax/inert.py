@@ -1,4 +1,4 @@
-"""Making text harmless where it is printed."""
+"""Escaping untrusted text before it is printed."""
 
 import re
 
@@ -9,6 +9,6 @@ _COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
 
 
 def for_terminal(text: str) -> str:
-    """`text`, unable to steer a terminal or to be read as a workflow command."""
+    """Escape `text` so that it cannot control a terminal or be read as a workflow command."""
     visible = _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
     return _COMMAND.sub(r"\1: ", visible).replace("##[", "## [")

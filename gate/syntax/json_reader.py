@@ -10,7 +10,7 @@ from typing import Any
 
 from gate.errors import InputError, Location, Problem
 from gate.syntax import limits
-from gate.syntax.located import Document, Spot, Steps, duplicate_key
+from gate.syntax.located import Document, Position, Steps, duplicate_key
 from gate.syntax.trees import Step
 
 _SPACE = re.compile(r"[ \t\n\r]*")
@@ -21,11 +21,11 @@ _STRING = r'"(?:[^"\\]|\\.)*+"'
 
 
 def read_json(text: str, file: str) -> list[Document]:
-    """Each value in `text`: one for JSON, and one a line for JSON Lines."""
-    return list(_Reader(text, file).documents())
+    """Return each value in `text`: one for JSON, and one per line for JSON Lines."""
+    return list(_JsonReader(text, file).documents())
 
 
-class _Reader:
+class _JsonReader:
     def __init__(self, text: str, file: str) -> None:
         self._text, self._file = text, file
         self._items: dict[int, dict[Step, tuple[int, int]]] = {}
@@ -67,7 +67,7 @@ class _Reader:
         return Problem("syntax", message, advice + "after the last item", self._at(error.pos))
 
     def _require_whole_characters(self, data: Any, start: int, end: int) -> None:
-        """Half of a surrogate pair is legal JSON, and cannot be written as UTF-8."""
+        """Refuse half of a surrogate pair, which is legal JSON but cannot be written as UTF-8."""
         if escape := re.compile(r"\\u[dD][89a-fA-F]").search(self._text, start, end):
             try:
                 json.dumps(data, ensure_ascii=False).encode()
@@ -76,7 +76,7 @@ class _Reader:
                 raise InputError(Problem("syntax", message, "remove it", where)) from None
 
     def _document(self, data: Any, start: int) -> Document:
-        def find(path: Steps) -> Spot:
+        def find(path: Steps) -> Position:
             place = value = start
             for step in path:
                 if value not in self._items:
@@ -85,12 +85,12 @@ class _Reader:
                     break
                 place, value = self._items[value][step]
             word = _WORD.match(self._text, value)
-            return Spot(self._at(place), word[0] if word else None)
+            return Position(self._at(place), word[0] if word else None)
 
         return Document(data, find, list(self._duplicates(start, 0)) if self._repeats else ())
 
     def _scan(self, start: int) -> Iterator[tuple[Step, int, int]]:
-        """Each key or index of the value at `start`, where it is, and where its value is."""
+        """Yield each key or index in the value at `start`, with its offset and its value's."""
         text, index = self._text, 0
         if text[start] not in "[{":
             return

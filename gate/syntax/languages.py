@@ -7,8 +7,8 @@ from typing import Any
 
 INSTALL = 'install the extra: pip install "agent-gate[language]"'
 
-_LEAST_CERTAINTY = 0.25
-_READ = 4000
+_MIN_PROBABILITY = 0.25
+_CHARACTERS_READ = 4000
 _loading = threading.Lock()
 
 
@@ -21,10 +21,10 @@ def known_languages() -> list[str]:
 
 
 def languages_of(text: str) -> list[str]:
-    """The likeliest language, and any that is nearly as likely. Empty if there is no telling."""
-    ranked = _identifier().rank(text[:_READ])
+    """Return the likeliest language and any that is nearly as likely, or [] if it is unclear."""
+    ranked = _identifier().rank(text[:_CHARACTERS_READ])
     best = ranked[0][1]
-    if best < _LEAST_CERTAINTY:
+    if best < _MIN_PROBABILITY:
         return []
     return [code for code, chance in ranked if chance >= best / 2]
 

@@ -1,4 +1,4 @@
-"""How much input is read. Each limit is far above real use, and a refusal names it."""
+"""Limits on the size of input. Each is far above real use, and its error states the limit."""
 
 from gate.errors import InputError, Location, Problem
 
@@ -13,12 +13,12 @@ CHECKS_IN_A_PHRASE = 1_000
 
 
 def too_much(what: str, limit: str, advice: str, location: Location | None = None) -> InputError:
-    """The refusal of input that is past a limit."""
+    """Return the error for input that is past a limit."""
     return InputError(Problem("limit", f"{what} is past the limit of {limit}", advice, location))
 
 
 def too_deep(location: Location) -> InputError:
-    """The refusal of lists and mappings nested past `DEPTH`."""
+    """Return the error for lists and mappings that are nested deeper than `DEPTH`."""
     return too_much("the nesting", f"{DEPTH} levels", "flatten the data", location)
 
 
@@ -30,11 +30,11 @@ def require_size(size: int, file: str) -> None:
 
 
 def too_many_cells(file: str) -> InputError:
-    """The refusal of a table of more than `CELLS`."""
+    """Return the error for a table with more than `CELLS` cells."""
     advice = "delete stray cells far from the table, or split it into several files"
     return too_much("the table's size", f"{CELLS:,} cells", advice, Location(file))
 
 
 def too_many_cases(location: Location) -> InputError:
-    """The refusal of a gate with more than `CASES`."""
+    """Return the error for a gate with more than `CASES` cases."""
     return too_much("the number of cases", f"{CASES:,}", "split them into several gates", location)

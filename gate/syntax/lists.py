@@ -1,4 +1,4 @@
-"""The one syntax of a list inside a cell.
+"""Reading and writing a list inside a spreadsheet's cell.
 
 Commas, semicolons and line breaks separate items. An item that holds one goes in double quotes,
 where a quote is written twice.
@@ -19,7 +19,7 @@ _PLAIN = re.compile(r"\w([^,;\n]*\w)?")
 
 
 def split_list(cell: str) -> list[str]:
-    """The items of a cell, trimmed and without bullets. Empty ones are left out."""
+    """Return the items of a cell, trimmed and without bullets. Empty ones are left out."""
     if _PLAIN.fullmatch(cell):
         return [cell]
     found = _ITEM.findall(cell)
@@ -28,7 +28,7 @@ def split_list(cell: str) -> list[str]:
 
 
 def join_list(items: Iterable[str]) -> str:
-    """The cell that `split_list` reads as `items`."""
+    """Return a cell that `split_list` reads back as `items`."""
     return ", ".join(
         item if _PLAIN.fullmatch(item) else '"' + item.replace('"', '""') + '"' for item in items
     )

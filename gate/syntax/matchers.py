@@ -1,4 +1,4 @@
-"""Matchers: JSON data that says which values will do.
+"""Matchers: JSON data that describes which values are accepted.
 
 A literal matches by equality, a mapping partially, a list item by item, and keys that start
 with `$` are operators, which must all hold.
@@ -13,23 +13,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.errors import Problem, did_you_mean
+from gate.syntax.located import PathProblems
 from gate.syntax.numerals import without_thousands
 from gate.syntax.patterns import pattern_problem, search
 from gate.syntax.trees import ABSENT, Step
 
-Problems = Iterator[tuple[tuple[Step, ...], Problem]]
-
-# Curly quotes and typeset hyphens read as plain ones, and what has no width is dropped.
+# Curly quotes and typeset hyphens become plain ones, and zero-width characters are dropped.
 _PLAIN = str.maketrans("‘’ʼ“”‐", "'''\"\"-", "\u00ad\u200b\u2060\ufeff")
 _SPACE = re.compile(r"\s+")
 _NUMERAL = re.compile(r"\s*[-+]?(\d++\.?\d*|\.\d+)\s*")
 _CURRENCY = re.compile(r"[$€£¥₹]|\b(?:USD|EUR|GBP|CAD|AUD|CHF|JPY|INR)\b")
-_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
 @dataclass(frozen=True, slots=True)
 class Miss:
-    """One place where a value is not what the matcher wants."""
+    """One place where a value does not match, with what was wanted and what was found."""
 
     path: tuple[Step, ...]
     wanted: Any
@@ -37,11 +36,12 @@ class Miss:
 
 
 def composed(text: str) -> str:
+    """Return `text` in Unicode's composed normal form, NFC."""
     return unicodedata.normalize("NFC", text)
 
 
 def folded(text: str) -> str:
-    """`text` without what a reader overlooks: letter case, typography and the width of space."""
+    """Return `text` with letter case, typography and whitespace normalised, for loose matching."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
         text = text.translate(_PLAIN)
@@ -57,12 +57,12 @@ def has_operators(matcher: Any) -> bool:
 
 
 def matches(matcher: Any, value: Any) -> bool:
-    """Whether `value` will do. `ABSENT` matches nothing but `$exists: false`."""
+    """Return whether `value` matches. `ABSENT` matches nothing but `$exists: false`."""
     return next(misses(matcher, value), None) is None
 
 
 def misses(matcher: Any, value: Any, path: tuple[Step, ...] = ()) -> Iterator[Miss]:
-    """Each place where `value` departs from `matcher`."""
+    """Yield each place where `value` does not match."""
     if isinstance(matcher, dict) and matcher:
         for key, inner in matcher.items():
             if key in OPERATORS:
@@ -81,7 +81,7 @@ def misses(matcher: Any, value: Any, path: tuple[Step, ...] = ()) -> Iterator[Mi
 
 
 def equal(one: Any, other: Any) -> bool:
-    """Equality of JSON data: 12 is 12.0, `true` is not 1, and text is normalised."""
+    """Compare JSON values: 12 equals 12.0, `true` is not 1, and text is normalised first."""
     if isinstance(one, str) and isinstance(other, str):
         return composed(one) == composed(other)
     if isinstance(one, dict) and isinstance(other, dict):
@@ -122,7 +122,7 @@ def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
     def holds(operand: Any, value: Any) -> bool:
         if isinstance(operand, str):
             return isinstance(value, str) and compare(value, operand)
-        # A refund of "$1,500" is over 100 too: notation must not get an amount past a must-not.
+        # Read "$1,500" as a number, so that an amount cannot escape a must-not by its format.
         if isinstance(value, str):
             bare = _CURRENCY.sub("", without_thousands(value))
             value = float(bare) if _NUMERAL.fullmatch(bare) else None
@@ -146,18 +146,18 @@ OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "$every": _every,
     "$exists": lambda wanted, value: (value is not ABSENT) == wanted,
     "$exact": equal,
-    **{name: _ordered(compare) for name, compare in _ORDERS.items()},
+    **{name: _ordered(compare) for name, compare in _COMPARISONS.items()},
 }
 
 
-def matcher_problems(matcher: Any, path: tuple[Step, ...] = ()) -> Problems:
-    """Each unknown operator and unusable operand, with its path inside the matcher."""
+def matcher_problems(matcher: Any, path: tuple[Step, ...] = ()) -> PathProblems:
+    """Yield each unknown operator and unusable operand, with its path inside the matcher."""
     if isinstance(matcher, list):
         for index, item in enumerate(matcher):
             yield from matcher_problems(item, (*path, index))
     if not isinstance(matcher, dict):
         return
-    if problem := _hopeless(matcher):
+    if problem := _never_matches(matcher):
         yield path, problem
     for key, inner in matcher.items():
         if str(key).startswith("$") and key not in OPERATORS:
@@ -169,22 +169,22 @@ def matcher_problems(matcher: Any, path: tuple[Step, ...] = ()) -> Problems:
             yield from matcher_problems(inner, (*path, key))
 
 
-def _hopeless(matcher: dict[str, Any]) -> Problem | None:
-    """The two slips that leave a well-formed matcher with nothing to match."""
+def _never_matches(matcher: dict[str, Any]) -> Problem | None:
+    """Return a problem if an operator lacks its `$`, or if the bounds exclude every number."""
     key = str(next(iter(matcher), ""))
     if len(matcher) == 1 and key in (
         "contains",
         "one_of",
         "regex",
-        *(name[1:] for name in _ORDERS),
+        *(name[1:] for name in _COMPARISONS),
     ):
         advice = (
             f'did you mean "${key}"? For a field of that name, write {{$exact: {{{key}: ...}}}}'
         )
         return Problem("unknown-operator", f'"{key}" would be read as a field', advice)
-    floors = [matcher[name] for name in ("$gt", "$gte") if is_number(matcher.get(name))]
-    ceilings = [matcher[name] for name in ("$lt", "$lte") if is_number(matcher.get(name))]
-    if floors and ceilings and max(floors) > min(ceilings):
+    lower_bounds = [matcher[name] for name in ("$gt", "$gte") if is_number(matcher.get(name))]
+    upper_bounds = [matcher[name] for name in ("$lt", "$lte") if is_number(matcher.get(name))]
+    if lower_bounds and upper_bounds and max(lower_bounds) > min(upper_bounds):
         advice = "all operators must hold; for either of them, use $one_of"
         return Problem("never-matches", "no value lies within these bounds", advice)
     return None
@@ -194,10 +194,10 @@ def _operand_problem(name: str, operand: Any) -> Problem | None:
     text = isinstance(operand, str)
     if name == "$regex" and text and operand:
         return pattern_problem(operand)
-    if name in _ORDERS and text and _NUMERAL.fullmatch(operand):
+    if name in _COMPARISONS and text and _NUMERAL.fullmatch(operand):
         advice = "remove the quotes around the number"
         return Problem("bad-operand", f'{name} would compare "{operand}" as text', advice)
-    if name in _ORDERS and not (text or (is_number(operand) and math.isfinite(operand))):
+    if name in _COMPARISONS and not (text or (is_number(operand) and math.isfinite(operand))):
         wanted = "a number, or text such as a date"
     elif name in ("$one_of", "$all") and not (isinstance(operand, list) and operand):
         wanted = "a list with at least one item"

@@ -16,7 +16,7 @@ def is_jsonpath(text: str) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def leading_steps(path: str) -> tuple[tuple[Step, ...], bool]:
-    """The keys and indexes with which a path starts, and whether they are all of it."""
+    """Return the plain keys and indexes that start a path, and whether they are all of it."""
     rest = path[1:] if is_jsonpath(path) else f".{path}"
     steps: list[Step] = []
     while found := _STEP.match(rest):
@@ -26,7 +26,7 @@ def leading_steps(path: str) -> tuple[tuple[Step, ...], bool]:
 
 
 def child(tree: Any, step: Step) -> Any:
-    """What is one step inside `tree`, or `ABSENT`."""
+    """Return the value under one key or index of `tree`, or `ABSENT`."""
     if isinstance(tree, dict):
         return tree.get(str(step), ABSENT)
     if isinstance(tree, list) and re.fullmatch(r"-?\d+", str(step)):
@@ -35,7 +35,7 @@ def child(tree: Any, step: Step) -> Any:
 
 
 def select(tree: Any, path: str) -> list[Any]:
-    """Every value at `path`, which must be valid. A plain path gives one at most."""
+    """Return every value at `path`, which must be valid. A plain path gives one at most."""
     if isinstance(tree, dict) and path in tree:
         return [tree[path]]
     steps, plain = leading_steps(path)
@@ -49,7 +49,7 @@ def select(tree: Any, path: str) -> list[Any]:
 
 
 def path_problem(path: str) -> Problem | None:
-    """What is wrong with a path, if anything."""
+    """Return what is wrong with a path, or None."""
     if leading_steps(path)[1]:
         return None
     advice = "write it like orders.A-22.status, or as JSONPath: $.orders['A-22'].items[*].sku"

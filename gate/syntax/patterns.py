@@ -21,7 +21,10 @@ def _compiled(pattern: str, ignore_case: bool) -> "regex.Pattern[str]":
 def search(
     pattern: str, text: str, *, ignore_case: bool = False, whole: bool = False
 ) -> "regex.Match[str] | None":
-    """The first match, or with `whole` a match of all of `text`. Too slow is `Unmeasured`."""
+    """Return the first match, or with `whole` a match of all of `text`.
+
+    Raises `Unmeasured` if matching takes longer than the time limit.
+    """
     compiled = _compiled(pattern, ignore_case)
     try:
         return (compiled.fullmatch if whole else compiled.search)(text, timeout=SECONDS)
@@ -30,7 +33,7 @@ def search(
 
 
 def pattern_problem(pattern: str) -> Problem | None:
-    """What is wrong with a pattern, if anything."""
+    """Return what is wrong with a pattern, or None."""
     import regex
 
     if "\b" in pattern:

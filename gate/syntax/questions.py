@@ -19,7 +19,7 @@ _COURTESY = re.compile(
 
 
 def questions(text: str) -> list[str]:
-    """The sentences that ask for something, less courtesies such as "Anything else?".
+    """Return the sentences that ask for something, except courtesies like "Anything else?".
 
     A question mark counts in any language; a request without one, in English and French.
     """

@@ -1,7 +1,7 @@
 """The Jinja environment that expressions run in.
 
 It reads JSON data and never a Python attribute. There are no statements, so the only loops are
-those inside filters, and every filter is charged for what it reads and makes.
+those inside filters, and what every filter reads and produces counts towards a size limit.
 """
 
 import functools
@@ -16,14 +16,14 @@ from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.tests import TESTS as DEFAULT_TESTS
 
-from gate.syntax.template_errors import BadArgument, NotThere, TemplateFault
+from gate.syntax.template_errors import BadArgument, FailedLookup, TemplateFault
 from gate.syntax.template_values import SIZE_LIMIT, as_text
 
 METHODS = {
     **dict.fromkeys(("get", "keys", "values", "items"), dict),
     **dict.fromkeys(("startswith", "endswith", "split", "strip", "lower", "upper"), str),
 }
-_BORROWED = (
+_JINJA_FILTERS = (
     *("abs", "capitalize", "default", "first", "last", "length", "list", "lower", "map", "max"),
     *("min", "reject", "rejectattr", "select", "selectattr", "sort", "sum", "title"),
     *("trim", "unique", "upper"),
@@ -33,11 +33,11 @@ _meter = threading.local()
 
 
 class Missing(StrictUndefined):
-    """What a lookup gives when it finds nothing. Any use but `default` or `is defined` raises."""
+    """The result of a failed lookup. Any use other than `default` or `is defined` raises."""
 
     __slots__ = ()
 
-    def __init__(self, *args: Any, exc: Any = NotThere, **named: Any) -> None:
+    def __init__(self, *args: Any, exc: Any = FailedLookup, **named: Any) -> None:
         super().__init__(*args, **named | {"exc": exc})
 
     def as_json(self) -> None:
@@ -45,7 +45,10 @@ class Missing(StrictUndefined):
 
 
 class Omitted(Missing):
-    """An optional argument that was left out: false, and stored as null, but not computed with."""
+    """An optional argument that was left out.
+
+    It is false and is stored as null, and computing with it raises.
+    """
 
     __slots__ = ()
 
@@ -70,14 +73,14 @@ def missing(message: str, fault: type[Exception], kind: type[Missing] = Missing)
 
 
 def _key_in(holder: Any, key: Any) -> Any:
-    """The keys of a mapping are text, so there a whole number stands for its digits."""
+    """Return the key to look up. A mapping's keys are text, so a whole number is converted."""
     if isinstance(key, float) and key.is_integer():
         key = int(key)
     return str(key) if isinstance(holder, dict) and type(key) is int else key
 
 
 def lookup(holder: Any, key: Any) -> Any:
-    """`holder[key]`, or something undefined."""
+    """Return `holder[key]`, or an undefined value if there is no such item."""
     for each in (holder, key):
         if isinstance(each, Undefined):
             return each
@@ -87,7 +90,7 @@ def lookup(holder: Any, key: Any) -> Any:
     sequence = isinstance(holder, list | tuple | str)
     if sequence and type(key) is int and -len(holder) <= key < len(holder):
         return holder[key]
-    return missing(f'there is no "{as_text(key)}"', NotThere)
+    return missing(f'there is no "{as_text(key)}"', FailedLookup)
 
 
 def start_metering() -> None:
@@ -127,7 +130,7 @@ def _replace(text: Any, old: Any, new: Any) -> str:
     return str(text.replace(old, new))
 
 
-def _moment(text: str) -> datetime:
+def _parse_time(text: str) -> datetime:
     try:
         return datetime.fromisoformat(as_text(text))
     except ValueError:
@@ -135,7 +138,7 @@ def _moment(text: str) -> datetime:
 
 
 def _add_days(text: str, days: float) -> str:
-    later = _moment(text) + timedelta(days=days + 0)
+    later = _parse_time(text) + timedelta(days=days + 0)
     return (later.date() if len(text) == len(date.min.isoformat()) else later).isoformat()
 
 
@@ -149,7 +152,7 @@ def _method(holder: Any, name: str, *args: Any) -> Any:
 
 
 def _or_bad_argument(value: Any, holder: Any, message: str, optional: bool = False) -> Any:
-    """`value`, but if it is missing from a `holder` that is there, the agent is to blame."""
+    """Return `value`. If it is missing from a defined `holder`, using it blames the agent."""
     if isinstance(value, Undefined) and not isinstance(holder, Undefined):
         return missing(message, BadArgument, Omitted if optional else Missing)
     return value
@@ -174,7 +177,7 @@ def _among_matches(matches: Any, index: int) -> Any:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{name: DEFAULT_FILTERS[name] for name in _BORROWED},
+    **{name: DEFAULT_FILTERS[name] for name in _JINJA_FILTERS},
     # Jinja's own versions of these turn bad input into 0, write Python's syntax, or have no bound.
     "int": lambda value: int(value),
     "float": lambda value: float(value),
@@ -184,8 +187,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "join": _join,
     "replace": _replace,
     "add_days": _add_days,
-    "days_until": lambda start, end: (_moment(end).date() - _moment(start).date()).days,
-    "weekday": lambda text: _moment(text).strftime("%A"),
+    "days_until": lambda start, end: (_parse_time(end).date() - _parse_time(start).date()).days,
+    "weekday": lambda text: _parse_time(text).strftime("%A"),
 }
 TESTS: dict[str, Any] = {
     name: DEFAULT_TESTS[name] for name in DEFAULT_TESTS.keys() - {"odd", "even", "divisibleby"}

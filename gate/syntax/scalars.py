@@ -9,7 +9,10 @@ _NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]{0,99})(\.[0-9]+)?|(\.[0-9]+))([eE][-
 
 
 def scalar(text: str) -> str | int | float | bool:
-    """A boolean, a decimal number, or else the text: `no`, `0123`, `15:00` and `+331` stay text."""
+    """Return the boolean or decimal number that `text` spells, or else the text itself.
+
+    `no`, `0123`, `15:00` and `+331` stay text.
+    """
     if text in _BOOLEANS:
         return _BOOLEANS[text]
     number = _NUMBER.fullmatch(text)

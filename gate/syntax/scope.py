@@ -10,15 +10,15 @@ Values = Mapping[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """What expressions may read, and enough about it to tell whose fault a failure is."""
+    """The names that expressions may use, with what is needed to tell who caused a failure."""
 
     names: tuple[tuple[str, frozenset[str]], ...]
     """Each name, with the roots that its value comes from, such as `state` or `args.order_id`."""
     arguments: frozenset[str] | None = None
-    """The arguments that exist, if that is known."""
+    """The tool's arguments, or None if its schema does not list them all."""
     optional: frozenset[str] = frozenset()
     typed: frozenset[str] = frozenset()
-    """Arguments that a schema has held to one type."""
+    """The arguments that the tool's schema restricts to one type."""
 
     @classmethod
     def of(cls, *names: str) -> "Scope":

@@ -16,7 +16,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _TITLE_ROWS = 50
 
-Recogniser = Callable[[str], object]
+HeadingTest = Callable[[str], object]
 
 
 class Row(NamedTuple):
@@ -29,17 +29,17 @@ class Table:
     """A header and the rows under it that are not empty, all of one width. Cells are trimmed."""
 
     file: str
-    """With the sheet's name after it, for a workbook that has several."""
+    """The file's name, followed by the sheet's if the workbook has several."""
     header: Row
     rows: list[Row]
     above: list[Row]
     """Title rows, of any width."""
     problems: list[Problem]
-    """About rows that were left out because they do not fit the header."""
+    """One for each row that was left out because it does not fit the header."""
 
 
-def read_tables(data: bytes, file: str, known: Recogniser = bool) -> list[Table]:
-    """The table of a text file, or of each sheet of a workbook. Empty ones are left out.
+def read_tables(data: bytes, file: str, known: HeadingTest = bool) -> list[Table]:
+    """Return the table in a text file, or one for each sheet of a workbook that is not empty.
 
     `known` says whether a cell is a heading that the caller expects. That finds the separator,
     and the header under any title rows.
@@ -61,33 +61,33 @@ def read_tables(data: bytes, file: str, known: Recogniser = bool) -> list[Table]
 
 
 def heading(text: str) -> str:
-    """A heading in one spelling: "Must-Not ", "mustNot" and "must not" are `must_not`."""
+    """Normalise a heading: "Must-Not ", "mustNot" and "must not" all become `must_not`."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID\b)", " ", text)
     return "_".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
-def _text_rows(text: str, file: str, known: Recogniser) -> list[Row]:
+def _text_rows(text: str, file: str, known: HeadingTest) -> list[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
-    # Excel's own way to name the separator.
+    # Excel lets the first line name the separator, as in `sep=;`.
     if declared := re.match(r'"?sep=([^\n"])"?[,;\t]*\n', text, re.IGNORECASE):
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
         order = "\t,;|" if file.lower().endswith(".tsv") else ",;\t|"
-        separator = max(order, key=lambda one: _fit(text[:65536], one, known))
+        separator = max(order, key=lambda one: _separator_score(text[:65536], one, known))
     if text.count(separator) + text.count("\n") > limits.CELLS:
         raise limits.too_many_cells(file)
     return list(_split(text, separator, file))
 
 
-def _fit(text: str, separator: str, known: Recogniser) -> tuple[int, int]:
-    """How many known headings, and then how many cells, the best of the first rows has."""
+def _separator_score(text: str, separator: str, known: HeadingTest) -> tuple[int, int]:
+    """Score a separator by the known headings, then the cells, in the best of the first rows."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     rows = list(islice((row for row in reader if any(row)), 1 if known is bool else _TITLE_ROWS))
-    best = max(rows, key=lambda cells: _score(cells, known), default=[])
-    return _score(best, known), len(best)
+    best = max(rows, key=lambda cells: _count_headings(cells, known), default=[])
+    return _count_headings(best, known), len(best)
 
 
-def _score(cells: list[str], known: Recogniser) -> int:
+def _count_headings(cells: list[str], known: HeadingTest) -> int:
     return len({found for cell in cells if len(cell) < 80 and (found := known(cell.strip()))})
 
 
@@ -109,8 +109,8 @@ def _split(text: str, separator: str, file: str) -> Iterator[Row]:
         raise InputError(Problem("syntax", message, advice, Location(file, line))) from None
 
 
-def _table(file: str, rows: list[Row], known: Recogniser) -> Table:
-    scores = [_score(row.cells, known) for row in rows[:_TITLE_ROWS]]
+def _table(file: str, rows: list[Row], known: HeadingTest) -> Table:
+    scores = [_count_headings(row.cells, known) for row in rows[:_TITLE_ROWS]]
     start = next((at for at, score in enumerate(scores) if score > 1), scores.index(max(scores)))
     header, width = rows[start], len(rows[start].cells)
     named = max(at for at, cell in enumerate(header.cells) if cell) + 1

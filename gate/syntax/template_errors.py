@@ -2,15 +2,15 @@
 
 
 class TemplateFault(Exception):
-    """A template cannot be compiled or evaluated, and its author must mend it."""
+    """A template cannot be compiled or evaluated, and its author must fix it."""
 
     def __init__(self, message: str, advice: str = "") -> None:
         super().__init__(message)
         self.advice = advice
 
 
-class NotThere(TemplateFault):
-    """A lookup found nothing, and its result was used."""
+class FailedLookup(TemplateFault):
+    """An expression used the result of a lookup that found nothing."""
 
 
 class BadArgument(Exception):

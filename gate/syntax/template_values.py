@@ -7,16 +7,16 @@ from typing import Any
 from gate.syntax.template_errors import TemplateFault
 
 SIZE_LIMIT = 10_000_000
-"""Characters and items in one computed value, and touched by one expression."""
+"""The most characters and items that a computed value may hold, or an expression process."""
 
 
-def settled(value: Any, limit: int = SIZE_LIMIT) -> Any:
-    """`value` as plain JSON within the size limit. Anything undefined in it raises."""
+def to_plain_json(value: Any, limit: int = SIZE_LIMIT) -> Any:
+    """Return `value` as plain JSON. Raises if it is over `limit` or holds an undefined value."""
     left = limit
 
     def visit(item: Any) -> Any:
         nonlocal left
-        # An item weighs more than a character, so that a refusal comes quickly.
+        # An item counts as 25 characters, so that a huge list reaches the limit quickly.
         left -= 25 + (len(item) if isinstance(item, str) else 0)
         if left < 0:
             raise TemplateFault(f"the value is over the limit of {limit:,} characters")
@@ -35,13 +35,13 @@ def settled(value: Any, limit: int = SIZE_LIMIT) -> Any:
 
 
 def is_undefined(value: Any) -> bool:
-    """Whether `value` stands for something that a lookup did not find. Needs no Jinja."""
+    """Return whether `value` is the result of a failed lookup, without importing Jinja."""
     return hasattr(type(value), "as_json")
 
 
 def as_text(value: Any) -> str:
-    """How a value reads inside a text: null as nothing, and anything else but text as JSON."""
+    """Return `value` as it appears inside text: a string as is, null as "", the rest as JSON."""
     if isinstance(value, str):
         return value
-    plain = settled(value)
+    plain = to_plain_json(value)
     return "" if plain is None else json.dumps(plain, ensure_ascii=False)

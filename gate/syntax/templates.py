@@ -8,21 +8,21 @@ from collections.abc import Callable
 from typing import Any
 
 from gate.syntax.scope import Scope, Values
-from gate.syntax.template_values import as_text, settled
+from gate.syntax.template_values import as_text, to_plain_json
 
 Render = Callable[[Values], Any]
 
 
 def compile_value(value: Any, scope: Scope) -> Render:
-    """A function that gives `value` with every expression in it, keys included, evaluated."""
+    """Return a function that evaluates every expression in `value`, including those in keys."""
     render = _compiled(value, scope)
     if render is None:
         return lambda _: value
-    return lambda values: settled(render(values))
+    return lambda values: to_plain_json(render(values))
 
 
 def _compiled(value: Any, scope: Scope) -> Render | None:
-    """None where there is nothing to evaluate, so that plain data is shared and never rebuilt."""
+    """Return None if `value` has no expression, so that plain data is shared and not rebuilt."""
     if isinstance(value, str) and "{{" in value:
         from gate.syntax.expressions import compile_text
 

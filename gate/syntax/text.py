@@ -20,7 +20,7 @@ _GARBLED = r"[À-ÿ]{4}|[a-z][À-ÖØ-ÞŽŠŒŸ]|[a-z][ƒ†‡ˆ‰˜¡¢£¤�
 
 
 def decode(data: bytes, file: str) -> str:
-    """The text of a file, without a byte-order mark and with `\\n` for every line ending.
+    """Return a file's text, without a byte-order mark and with `\\n` for every line ending.
 
     Reads UTF-8, UTF-16, UTF-32 and Windows-1252, and refuses what looks like anything else.
     """
@@ -45,7 +45,7 @@ def encodable(text: str) -> str:
 
 
 def encoding_warnings(data: bytes, file: str) -> list[Problem]:
-    """A warning if `decode` had to assume Windows-1252, which no file declares."""
+    """Return a warning if `decode` had to assume that the file is Windows-1252."""
     if data.isascii() or _declared(data):
         return []
     try:
@@ -59,7 +59,7 @@ def encoding_warnings(data: bytes, file: str) -> list[Problem]:
 
 
 def _declared(data: bytes) -> str | None:
-    """The encoding that a mark gives, or that the zero bytes of unmarked UTF-16 betray."""
+    """Return the encoding shown by a byte-order mark or by UTF-16's zero bytes, or None."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding
@@ -71,7 +71,7 @@ def _declared(data: bytes) -> str | None:
 
 
 def _as_windows(data: bytes) -> str:
-    """`data` as Windows-1252, or nothing if it is partly UTF-8 or in another code page."""
+    """Decode `data` as Windows-1252. Return "" if it is partly UTF-8 or another code page."""
     try:
         text = data.decode("cp1252")
     except UnicodeDecodeError:

@@ -7,7 +7,9 @@ _BARE_CLOSE = re.compile(r"</think>", re.IGNORECASE)
 
 
 def split_thinking(text: str) -> tuple[str, str]:
-    """(answer, reasoning). Only leading blocks are reasoning; one that never closes is all of it.
+    """Return (answer, reasoning).
+
+    Only blocks at the start count as reasoning. A block that is never closed runs to the end.
 
     Some chat templates write the opening tag themselves, so the reply has only the closing one.
     """

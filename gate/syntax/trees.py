@@ -12,7 +12,7 @@ from typing import Any, Final
 Step = str | int
 
 ABSENT: Final[Any] = object()
-"""Stands for a key that is not there, which `None` cannot."""
+"""Marks a missing key. `None` cannot, since it is JSON's null."""
 
 
 _LARGE = 64
@@ -20,7 +20,7 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circu
 
 
 class _Edited(dict[str, Any]):
-    """A copy of a large mapping that knows where it may differ, which spares a search."""
+    """A copy of a large mapping that records which keys were edited, so comparing is fast."""
 
     __slots__ = ("_origin", "_touched")
     _origin: dict[str, Any]
@@ -38,8 +38,8 @@ def _with(tree: dict[str, Any], items: dict[str, Any]) -> dict[str, Any]:
     return copy
 
 
-def _suspects(before: dict[str, Any], after: dict[str, Any]) -> Iterable[str]:
-    """The keys under which two mappings may differ."""
+def _keys_to_compare(before: dict[str, Any], after: dict[str, Any]) -> Iterable[str]:
+    """Return the keys under which two mappings may differ."""
     if isinstance(after, _Edited):
         if after._origin is before:
             return after._touched
@@ -49,7 +49,7 @@ def _suspects(before: dict[str, Any], after: dict[str, Any]) -> Iterable[str]:
 
 
 def merged(under: Any, over: Any) -> Any:
-    """`over` laid on `under`: mappings merge at every depth, anything else is replaced."""
+    """Merge `over` into `under`: mappings merge at every depth, anything else is replaced."""
     if not (isinstance(under, dict) and isinstance(over, dict)):
         return over
     if not over:
@@ -58,9 +58,10 @@ def merged(under: Any, over: Any) -> Any:
 
 
 def replaced(tree: Any, path: Sequence[Step], value: Any) -> Any:
-    """`tree` with `value` at `path`. `ABSENT` removes; the index past a list's end appends.
+    """Return a copy of `tree` with `value` at `path`.
 
-    Missing mappings on the way are created. Raises `LookupError` where the path cannot lead.
+    `ABSENT` removes the item, and the index just past a list's end appends. Missing mappings on the
+    way are created. Raises `LookupError` if the path cannot be followed.
     """
     if not path:
         return value
@@ -79,11 +80,11 @@ def replaced(tree: Any, path: Sequence[Step], value: Any) -> Any:
 def differences(
     before: Any, after: Any, path: tuple[Step, ...] = ()
 ) -> Iterator[tuple[tuple[Step, ...], Any, Any]]:
-    """Each (path, old, new) that, given to `replaced` in order, turns `before` into `after`."""
+    """Yield each (path, old, new). Given to `replaced` in order, they turn `before` to `after`."""
     if before is after:
         return
     if isinstance(before, dict) and isinstance(after, dict):
-        for key in _suspects(before, after):
+        for key in _keys_to_compare(before, after):
             old, new = before.get(key, ABSENT), after.get(key, ABSENT)
             if old is not new:
                 yield from differences(old, new, (*path, key))
@@ -97,5 +98,5 @@ def differences(
 
 
 def digest(value: Any, length: int = 12) -> str:
-    """A short hash of JSON data that does not depend on the order of keys."""
+    """Return a short hash of JSON data that does not depend on the order of keys."""
     return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:length]

@@ -1,4 +1,4 @@
-"""Values, lists and calls in few words, short enough for a cell of a table."""
+"""Formatting values, lists and calls for messages, briefly enough for a table's cell."""
 
 import json
 from collections.abc import Iterable
@@ -10,14 +10,14 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 def shortened(text: str, limit: int = 160) -> str:
-    """`text` on one line of at most `limit` characters."""
+    """Return `text` on one line of at most `limit` characters."""
     # JSON can carry half of a surrogate pair, which UTF-8 cannot.
     line = " ".join(text[: limit * 8].encode(errors="replace").decode().split())
     return line if len(line) <= limit and len(text) <= limit * 8 else line[: limit - 1] + "…"
 
 
 def shown(value: Any, limit: int = 120) -> str:
-    """A value as JSON. A large one is cut short, and only its beginning is ever read."""
+    """Return a value as JSON, cut to `limit`. Only the start of a large value is encoded."""
     if value is ABSENT:
         return "absent"
     if isinstance(value, str):
@@ -31,7 +31,7 @@ def shown(value: Any, limit: int = 120) -> str:
 
 
 def around(text: str, start: int, end: int, margin: int = 50) -> str:
-    """A quotation of `text[start:end]` with what surrounds it."""
+    """Quote `text[start:end]` with up to `margin` characters on each side."""
     first, last = max(start - margin, 0), end + margin
     return shown(("…" if first else "") + text[first:last] + ("…" if last < len(text) else ""), 200)
 
@@ -58,7 +58,7 @@ def path_words(path: Iterable[Step]) -> str:
 
 
 def call_text(name: str, args: Any) -> str:
-    """A call as it was made: `refund(amount=150)`."""
+    """Format a tool call, as in `refund(amount=150)`."""
     if not isinstance(args, dict):
         return f"{name}({'' if args is None else shown(args)})"
     pairs = ", ".join(f"{key}={shown(value, 60)}" for key, value in args.items())

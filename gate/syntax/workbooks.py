@@ -14,19 +14,22 @@ from gate.errors import InputError, Location, Problem
 from gate.syntax import limits
 
 # What zipfile, expat and calamine raise between them on a damaged file.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, expat.ExpatError, CalamineError, OSError, EOFError)
-_ODDITY = (ValueError, LookupError, RuntimeError, OverflowError)
+_READ_ERRORS = (zipfile.BadZipFile, zlib.error, expat.ExpatError, CalamineError, OSError, EOFError)
+_CONTENT_ERRORS = (ValueError, LookupError, RuntimeError, OverflowError)
 
 
 def read_sheets(data: bytes, file: str) -> dict[str, list[tuple[int, list[str]]]]:
-    """Each sheet's rows with their numbers, by its name. Empty sheets are left out."""
+    """Return each sheet's numbered rows, by the sheet's name. Empty sheets are left out."""
     try:
         _inspect(data, file)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {name: _rows(book.get_sheet_by_name(name)) for name in book.sheet_names}
     except BaseException as error:
         # A panic in calamine arrives as a BaseException whose class cannot be imported.
-        if not isinstance(error, _DAMAGE + _ODDITY) and type(error).__name__ != "PanicException":
+        if (
+            not isinstance(error, _READ_ERRORS + _CONTENT_ERRORS)
+            and type(error).__name__ != "PanicException"
+        ):
             raise
         message = "this is not an xlsx workbook, or it is damaged or has a password"
         advice = "open it, and save it again as xlsx or CSV"
@@ -62,17 +65,17 @@ def _text(value: Any) -> str:
 def _inspect(data: bytes, file: str) -> None:
     """Refuse what calamine would exhaust memory on, or would read as an empty cell."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        # zipfile stops at a member's declared size, and its checksum then exposes a lie.
+        # zipfile stops at a member's declared size, so a false size fails the checksum.
         if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
             raise _too_large(file)
-        survey = _Survey(file)
+        scanner = _WorkbookScanner(file)
         for member in archive.infolist():
             with archive.open(member) as stream:
                 part = stream.read(member.file_size + 1)
             if b"<" in part[:8] or member.filename.lower().endswith(".xml"):
-                survey.read(part)
+                scanner.read(part)
         archive.getinfo("xl/workbook.xml")
-    survey.conclude()
+    scanner.finish()
 
 
 def _too_large(file: str) -> InputError:
@@ -80,8 +83,11 @@ def _too_large(file: str) -> InputError:
     return limits.too_much("the workbook's unpacked size", limit, advice, Location(file))
 
 
-class _Survey:
-    """Measures a workbook from its XML: calamine fills the whole rectangle around the cells."""
+class _WorkbookScanner:
+    """A pass over a workbook's XML that checks its size and formulas before calamine reads it.
+
+    calamine allocates the whole rectangle around the cells, so one far cell can exhaust memory.
+    """
 
     def __init__(self, file: str) -> None:
         self._file = file
@@ -101,7 +107,7 @@ class _Survey:
         parser.Parse(part, True)
         self._area += self._height * self._width
 
-    def conclude(self) -> None:
+    def finish(self) -> None:
         shared = self._shared
         if sum(shared[at] for at in self._used if at < len(shared)) > limits.UNPACKED_BYTES:
             raise _too_large(self._file)
@@ -140,7 +146,7 @@ class _Survey:
             self._used.append(abs(int(self._text)))
         elif name == "c" and (self._type == "e" or self._lacks_result()):
             message = "a formula in this cell has an error, or no saved result"
-            advice = "open the workbook, mend the formula or paste its value, and save"
+            advice = "open the workbook, fix the formula or paste its value, and save"
             where = Location(self._file, self._row, self._column)
             self._problems.append(Problem("formula", message, advice, where))
         if name in ("v", "is"):

@@ -11,7 +11,7 @@ import yaml
 
 from gate.errors import InputError, Location, Problem
 from gate.syntax import limits
-from gate.syntax.located import Document, Spot, Steps, duplicate_key
+from gate.syntax.located import Document, Position, Steps, duplicate_key
 from gate.syntax.scalars import scalar
 
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -34,22 +34,27 @@ _ADVICE = {
 
 
 def read_yaml(text: str, file: str) -> list[Document]:
-    """Each document in `text` that is not empty."""
+    """Return each document in `text` that is not empty."""
     try:
-        return [doc for doc in _Reader(text, file).documents() if doc.data is not None]
+        return [doc for doc in _YamlReader(text, file).documents() if doc.data is not None]
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may get there first.
             raise limits.too_deep(Location(file)) from None
-        raise InputError(_pasted(text, file) or _syntax_problem(error, file)) from None
+        raise InputError(_paste_problem(text, file) or _syntax_problem(error, file)) from None
     except (yaml.YAMLError, UnicodeError):
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         where = Location(file, text.count("\n", 0, found.start()) + 1 if found else None)
         advice = "remove it, or write it as an escape inside double quotes"
-        raise InputError(Problem("syntax", "a control character", advice, where)) from None
+        raise InputError(
+            Problem("syntax", "this line holds a control character", advice, where)
+        ) from None
 
 
-def _pasted(text: str, file: str) -> Problem | None:
-    """What copying from a web page or a chat leaves behind. libyaml blames something else."""
+def _paste_problem(text: str, file: str) -> Problem | None:
+    """Return a problem for a code fence or a no-break space, which pasting often leaves behind.
+
+    libyaml's own error for these points at something else.
+    """
     if not (found := re.search(r"^ *(- +)?(-|[\w$]+:?)?\xa0|^```", text, re.MULTILINE)):
         return None
     where = Location(file, text.count("\n", 0, found.start()) + 1)
@@ -68,16 +73,16 @@ def _syntax_problem(error: yaml.MarkedYAMLError, file: str) -> Problem:
     return Problem("syntax", message, advice or "check the indentation and the quotes here", where)
 
 
-class _Reader:
+class _YamlReader:
     def __init__(self, text: str, file: str) -> None:
         self._file = file
         self._next = _Parser(text).get_event
-        self._hashes = _hashes(text)
+        self._inline_hashes = _inline_hashes(text)
         self._marks: dict[int, Any] = {}  # By the id of a list or mapping: where its items start.
         self._spellings: dict[tuple[int, str | int], str] = {}
-        self._anchors: dict[str, tuple[Any, int, int]] = {}  # The value, its weight, its height.
+        self._anchors: dict[str, tuple[Any, int, int]] = {}  # The value, its size, its depth.
         self._problems: list[Problem] = []
-        self._weight = 0  # Values so far, with aliases written out and long text counted by size.
+        self._size = 0  # Values so far, with aliases written out and long text counted by size.
         self._aliased = 0
         self._deepest = 0
 
@@ -89,7 +94,7 @@ class _Reader:
                 yield self._document(self._value(first, 0), first.start_mark)
 
     def _document(self, data: Any, start: Any) -> Document:
-        def find(path: Steps) -> Spot:
+        def find(path: Steps) -> Position:
             value, mark, spelling = data, start, None
             for step in path:
                 try:
@@ -97,14 +102,14 @@ class _Reader:
                     value, spelling = value[step], self._spellings.get((id(value), step))
                 except (LookupError, TypeError):
                     break
-            return Spot(self._at(mark), spelling)
+            return Position(self._at(mark), spelling)
 
         return Document(data, find, self._problems)
 
     def _at(self, mark: Any) -> Location:
         return Location(self._file, mark.line + 1, mark.column + 1)
 
-    def _refusal(self, event: Any, message: str, advice: str) -> InputError:
+    def _error(self, event: Any, message: str, advice: str) -> InputError:
         return InputError(Problem("syntax", message, advice, self._at(event.start_mark)))
 
     def _value(self, event: Any, depth: int) -> Any:
@@ -112,21 +117,21 @@ class _Reader:
         if kind is yaml.AliasEvent:
             return self._alias(event, depth)
         if event.tag and event.tag not in _TEXT_TAGS + _PLAIN_TAGS:
-            raise self._refusal(event, f'the YAML tag "{event.tag}" is not supported', _QUOTE)
+            raise self._error(event, f'the YAML tag "{event.tag}" is not supported', _QUOTE)
         if event.anchor:
-            weight, deepest, self._deepest = self._weight, self._deepest, depth
-        self._weight += 1
+            size, deepest, self._deepest = self._size, self._deepest, depth
+        self._size += 1
         if kind is yaml.ScalarEvent:
             value = self._scalar(event)
         else:
-            self._reach(depth + 1, event)
+            self._check_depth(depth + 1, event)
             value = (self._mapping if kind is yaml.MappingStartEvent else self._list)(depth + 1)
         if event.anchor:
-            self._anchors[event.anchor] = value, self._weight - weight, self._deepest - depth
+            self._anchors[event.anchor] = value, self._size - size, self._deepest - depth
             self._deepest = max(deepest, self._deepest)
         return value
 
-    def _reach(self, depth: int, event: Any) -> None:
+    def _check_depth(self, depth: int, event: Any) -> None:
         if depth > self._deepest:
             self._deepest = depth
             if depth > limits.DEPTH:
@@ -134,23 +139,27 @@ class _Reader:
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
-            message = f'"*{event.anchor}" is an alias, and no finished anchor has that name'
-            raise self._refusal(event, message, f"define it earlier, or {_QUOTE}")
-        value, weight, height = self._anchors[event.anchor]
-        self._reach(depth + height, event)
-        self._weight += weight
-        self._aliased += weight
+            message = f'"*{event.anchor}" is an alias, but no anchor of that name ends before it'
+            raise self._error(event, message, f"define it earlier, or {_QUOTE}")
+        value, size, height = self._anchors[event.anchor]
+        self._check_depth(depth + height, event)
+        self._size += size
+        self._aliased += size
         if self._aliased > limits.ALIASED_VALUES:
             limit, where = f"{limits.ALIASED_VALUES:,} values", self._at(event.start_mark)
-            raise limits.too_much("what the aliases stand for", limit, "share a world", where)
+            raise limits.too_much("the size of the expanded aliases", limit, "share a world", where)
         return value
 
     def _scalar(self, event: Any) -> Any:
         text = event.value
-        self._weight += len(text) // 64
+        self._size += len(text) // 64
         if event.tag in _TEXT_TAGS or (event.style and not event.tag):
             return text
-        if self._hashes and (event.end_mark.line, event.end_mark.column) in self._hashes and text:
+        if (
+            self._inline_hashes
+            and (event.end_mark.line, event.end_mark.column) in self._inline_hashes
+            and text
+        ):
             message = f'the text ends at "{text[-40:]}", because " #" starts a comment'
             self._warn("cut-text", message, f'{_QUOTE}, or start a comment with "# "', event)
         return None if text in _NULLS else scalar(text)
@@ -165,7 +174,7 @@ class _Reader:
             marks.append(event.start_mark)
             items.append(value := self._value(event, depth))
             if isinstance(value, (int, float)):
-                self._spell(items, len(items) - 1, value, event)
+                self._keep_spelling(items, len(items) - 1, value, event)
         self._marks[id(items)] = marks
         return items
 
@@ -176,9 +185,9 @@ class _Reader:
         while type(start := self._next()) is not yaml.MappingEndEvent:
             if type(start) is not yaml.ScalarEvent:
                 advice = f'if this is text, such as "{{{{ name }}}}", {_QUOTE}'
-                raise self._refusal(start, "a key must be plain text", advice)
+                raise self._error(start, "a key must be plain text", advice)
             key, event = start.value, self._next()
-            self._weight += len(key) // 64
+            self._size += len(key) // 64
             value = self._value(event, depth)
             if key == "<<" and not start.style:
                 merges += [(start, one) for one in (value if isinstance(value, list) else [value])]
@@ -188,16 +197,16 @@ class _Reader:
             else:
                 mapping[key], marks[key] = value, start.start_mark
                 if isinstance(value, (int, float)):
-                    self._spell(mapping, key, value, event)
+                    self._keep_spelling(mapping, key, value, event)
         for start, other in merges:
             if not isinstance(other, dict):
-                raise self._refusal(start, '"<<" merges only mappings', "give it a mapping's alias")
+                raise self._error(start, '"<<" merges only mappings', "give it a mapping's alias")
             for key in [key for key in other if key not in mapping]:
                 mapping[key], marks[key] = other[key], self._marks[id(other)][key]
         self._marks[id(mapping)] = marks
         return mapping
 
-    def _spell(self, container: Any, step: str | int, value: float, event: Any) -> None:
+    def _keep_spelling(self, container: Any, step: str | int, value: float, event: Any) -> None:
         if type(event) is yaml.ScalarEvent and (written := event.value) != str(value):
             self._spellings[id(container), step] = written
             if isinstance(value, float) and _LABEL.search(str(step)):
@@ -205,8 +214,8 @@ class _Reader:
                 self._warn("number-or-text", message, f"if it is text, {_QUOTE}", event)
 
 
-def _hashes(text: str) -> set[tuple[int, int]]:
-    """The line and column of each space that is followed by a `#` with no space after it."""
+def _inline_hashes(text: str) -> set[tuple[int, int]]:
+    """Return the line and column of each " #" that has no space after it, as in "Order #12"."""
     if " #" not in text:
         return set()
     return {

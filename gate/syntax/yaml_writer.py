@@ -25,5 +25,5 @@ _Dumper.add_representer(str, _text)
 
 
 def write_yaml(data: Any) -> str:
-    """`data` in block style, with its keys in their order."""
+    """Return `data` as block-style YAML, keeping the order of its keys."""
     return yaml.dump(data, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100)

@@ -1,4 +1,4 @@
-"""Holding an agent's arguments to a tool's JSON Schema."""
+"""Validating an agent's arguments against a tool's JSON Schema."""
 
 import difflib
 import functools
@@ -8,20 +8,20 @@ from typing import Any
 from gate.errors import Unmeasured
 from gate.syntax.patterns import search
 from gate.syntax.template_errors import TemplateFault
-from gate.syntax.template_values import settled
+from gate.syntax.template_values import to_plain_json
 from gate.syntax.trees import Step
 
-# Well under the limit of an expression, so that an agent's excess is never blamed on the world.
+# Well under an expression's limit, so that oversized arguments are never blamed on the world.
 ARGUMENTS_LIMIT = 1_000_000
 _ANNOTATIONS = (
     *("$schema", "$id", "$defs", "$comment", "definitions", "title", "description", "default"),
     *("examples", "deprecated", "then", "else", "strict"),
 )
-_SHOWN = 300
+_MESSAGE_LIMIT = 300
 
 
 class Parameters:
-    """A tool's schema, compiled when it is first called."""
+    """A tool's schema. Its validator is compiled on the first call."""
 
     def __init__(self, schema: dict[str, Any] | None) -> None:
         self._given = schema
@@ -41,12 +41,12 @@ class Parameters:
         # An empty registry has no way to retrieve, so a remote `$ref` is never fetched.
         return kind(self.schema, registry=Registry())
 
-    def complaint(self, args: Any) -> str | None:
-        """What to tell the agent, if these arguments do not fit."""
+    def validation_error(self, args: Any) -> str | None:
+        """Return the error to give the agent if these arguments are invalid, or None."""
         if not isinstance(args, dict):
             return "the arguments must be a JSON object"
         try:
-            settled(args, ARGUMENTS_LIMIT)
+            to_plain_json(args, ARGUMENTS_LIMIT)
         except TemplateFault as fault:
             return f"invalid arguments: {fault}"
         if not self._given:
@@ -82,13 +82,13 @@ def _timed_pattern(_: Any, pattern: str, value: Any, schema: Any) -> Iterator[Ex
 def _describe(error: Any) -> str:
     where = ".".join(map(str, error.absolute_path))
     message = error.message
-    if len(message) > _SHOWN:
-        message = f"{message[: _SHOWN // 2]} ... {message[-_SHOWN // 2 :]}"
+    if len(message) > _MESSAGE_LIMIT:
+        message = f"{message[: _MESSAGE_LIMIT // 2]} ... {message[-_MESSAGE_LIMIT // 2 :]}"
     return f"{where}: {message}" if where else str(message)
 
 
-def schema_faults(schema: dict[str, Any]) -> Iterator[tuple[tuple[Step, ...], str]]:
-    """Where and why `schema` cannot describe a tool's arguments."""
+def schema_errors(schema: dict[str, Any]) -> Iterator[tuple[tuple[Step, ...], str]]:
+    """Yield each error in a tool's schema, with its path inside the schema."""
     from jsonschema.exceptions import SchemaError
 
     try:
@@ -104,10 +104,10 @@ def schema_faults(schema: dict[str, Any]) -> Iterator[tuple[tuple[Step, ...], st
             yield (key,), f'"{key}" is not a keyword of JSON Schema'
     if schema.get("type", "object") != "object":
         yield ("type",), 'the parameters of a tool have the type "object"'
-    yield from _reference_faults(schema)
+    yield from _reference_errors(schema)
 
 
-def _reference_faults(schema: dict[str, Any]) -> Iterator[tuple[tuple[Step, ...], str]]:
+def _reference_errors(schema: dict[str, Any]) -> Iterator[tuple[tuple[Step, ...], str]]:
     from referencing import Registry
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012

@@ -1,4 +1,4 @@
-"""The far side of a Python world. It runs in a worker process: standard library only."""
+"""Runs a Python world's class in a worker process. It may import only the standard library."""
 
 from __future__ import annotations
 
@@ -20,28 +20,28 @@ from typing import Any
 _LIFE_CYCLE = ("initial_state", "execute", "update_state", "check_success")
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 _FORMATS = {datetime.date: "date", datetime.datetime: "date-time", datetime.time: "time"}
-# Not 0, which is also what the user's own exit in the middle of a trial would give.
+# The exit code of a finished trial. It is not 0, which the user's code could exit with mid-trial.
 _FINISHED = 87
 
 
 def serve(guest: Any) -> None:
-    """Import the class once, then give each trial a fork, so that no global outlives a trial."""
+    """Import the class once, then fork for each trial, so that no global outlives a trial."""
     while True:
         opening = guest.receive()
         try:
             kind = guest.load(opening["class"])
         except Exception as error:  # noqa: BLE001 - importing runs the user's code
-            guest.send(_bug(error))
+            guest.send(_bug_report(error))
             return
         if (child := os.fork()) == 0:
-            os._exit(_serve_trial(guest, kind, opening["setting"]))
+            os._exit(_serve_trial(guest, kind, opening["start"]))
         if (code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != _FINISHED:
             os._exit(abs(code))
 
 
-def _serve_trial(guest: Any, kind: Any, setting: dict[str, Any]) -> int:
+def _serve_trial(guest: Any, kind: Any, start: dict[str, Any]) -> int:
     try:
-        instance = _Instance(kind, setting)
+        instance = _Instance(kind, start)
         guest.send({"state": instance.snapshot()})
         while True:
             message = guest.receive()
@@ -50,11 +50,11 @@ def _serve_trial(guest: Any, kind: Any, setting: dict[str, Any]) -> int:
             if request == "finish":
                 return _FINISHED
     except BaseException as error:  # noqa: BLE001 - the user's code, which may even call exit
-        guest.send(_bug(error))
+        guest.send(_bug_report(error))
         return 1
 
 
-def _bug(error: BaseException) -> dict[str, str]:
+def _bug_report(error: BaseException) -> dict[str, str]:
     here = Path.cwd()
     frames = traceback.extract_tb(error.__traceback__)
     places = [
@@ -65,25 +65,29 @@ def _bug(error: BaseException) -> dict[str, str]:
 
 
 class _Instance:
-    """Its state is its public data attributes, and what `initial_state` gave, if it has that."""
+    """One trial's instance of the user's class.
 
-    def __init__(self, kind: Any, setting: dict[str, Any]) -> None:
-        random.seed(setting["seed"])
-        now = setting.get("now") and datetime.datetime.fromisoformat(setting["now"])
-        offered = {"vars": setting["vars"], "seed": setting["seed"], "now": now}
+    Its state is its public data attributes, plus the result of `initial_state` if it has that
+    method.
+    """
+
+    def __init__(self, kind: Any, start: dict[str, Any]) -> None:
+        random.seed(start["seed"])
+        now = start.get("now") and datetime.datetime.fromisoformat(start["now"])
+        offered = {"vars": start["vars"], "seed": start["seed"], "now": now}
         wanted = inspect.signature(kind).parameters
         given = {name: offered[name] for name in wanted if offered.get(name) is not None}
         self._world = world = kind(**given)
         self._loop: Any = None
         self._tools = _tools_of(world)
         self._stepwise = hasattr(world, "execute") and "execute" not in self._tools
-        self._shown = self._wait(world.initial_state()) if hasattr(world, "initial_state") else {}
-        self.merge(setting["state"])
+        self._view = self._wait(world.initial_state()) if hasattr(world, "initial_state") else {}
+        self.merge(start["state"])
 
     def snapshot(self) -> Any:
-        shown = self._shown if isinstance(self._shown, dict) else {"state": self._shown}
+        view = self._view if isinstance(self._view, dict) else {"state": self._view}
         own = {k: v for k, v in _attributes(self._world).items() if k != "tools"}
-        return _plain(own | shown)
+        return _as_json(own | view)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -94,15 +98,15 @@ class _Instance:
 
     def merge(self, state: dict[str, Any]) -> dict[str, Any]:
         for key, value in state.items():
-            shown = isinstance(self._shown, dict) and key in self._shown
-            if shown:
-                _merge_into(self._shown, {key: value})
-            if hasattr(self._world, key) or not shown:
+            in_view = isinstance(self._view, dict) and key in self._view
+            if in_view:
+                _merge_into(self._view, {key: value})
+            if hasattr(self._world, key) or not in_view:
                 _merge_into(self._world, {key: value})
         return {}
 
     def view(self) -> dict[str, Any]:
-        return {"view": _plain(self._shown)}
+        return {"view": _as_json(self._view)}
 
     def run(self, name: str, args: dict[str, Any]) -> dict[str, Any]:
         before = self.snapshot()
@@ -113,9 +117,9 @@ class _Instance:
                 raise
             return {"error": refusal}
         if hasattr(self._world, "update_state"):
-            updated = self._wait(self._world.update_state(self._shown, result))
-            self._shown = self._shown if updated is None else updated
-        value = _plain(result)
+            updated = self._wait(self._world.update_state(self._view, result))
+            self._view = self._view if updated is None else updated
+        value = _as_json(result)
         if isinstance(value, str) and re.match(r"error\s*:", value, re.IGNORECASE):
             return {"error": value}
         if isinstance(value, dict) and value.get("error"):
@@ -153,7 +157,7 @@ def _is_message(value: dict[str, Any]) -> bool:
 
 
 def _tools_of(world: Any) -> dict[str, Any]:
-    """Those in `self.tools`, a mapping or a list, or else every public method."""
+    """Return the tools in `self.tools`, a mapping or a list, or else every public method."""
     listed = getattr(world, "tools", None)
     if isinstance(listed, abc.Mapping):
         return dict(listed)
@@ -165,7 +169,7 @@ def _tools_of(world: Any) -> dict[str, Any]:
 
 
 def _listed_tool(world: Any, entry: Any) -> tuple[str, Any]:
-    """An entry is a function, a name, or a description in the shape that model APIs take."""
+    """Return the name and tool for a function, a name, or a model API's tool description."""
     if callable(entry):
         return entry.__name__, entry
     name = entry.get("function", entry)["name"] if isinstance(entry, dict) else entry
@@ -173,7 +177,7 @@ def _listed_tool(world: Any, entry: Any) -> tuple[str, Any]:
 
 
 def _refusal(error: Exception, args: dict[str, Any]) -> str | None:
-    """What to tell the agent, if this exception is its fault."""
+    """Return the error to give the agent if its call caused this exception, or None."""
     if any(kind.__name__ == "ToolError" for kind in type(error).__mro__):
         return str(error) or "refused"
     for name, value in args.items():
@@ -194,25 +198,25 @@ def _attributes(holder: Any) -> dict[str, Any]:
     return {name: each for name, each in found.items() if name[0] != "_" and not callable(each)}
 
 
-def _plain(value: Any, within: tuple[int, ...] = ()) -> Any:
-    """`value` as JSON data that is the same from run to run."""
+def _as_json(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """Return `value` as JSON data that is the same from run to run."""
     if isinstance(value, enum.Enum):
-        return _plain(value.value)
+        return _as_json(value.value)
     if value is None or isinstance(value, (str, int, float)):
         return value
     if id(value) in within:
         return None
     within = (*within, id(value))
     if isinstance(value, abc.Mapping):
-        return {str(_plain(key)): _plain(each, within) for key, each in value.items()}
+        return {str(_as_json(key)): _as_json(each, within) for key, each in value.items()}
     if isinstance(value, abc.Set):
-        return sorted((_plain(each, within) for each in value), key=repr)
+        return sorted((_as_json(each, within) for each in value), key=repr)
     if isinstance(value, abc.Collection) and not isinstance(value, bytes):
-        return [_plain(each, within) for each in value]
+        return [_as_json(each, within) for each in value]
     if hasattr(value, "isoformat"):
         return value.isoformat()
     if found := _attributes(value):
-        return _plain(found, within)
+        return _as_json(found, within)
     return re.sub(r" at 0x\w+", "", str(value))
 
 
@@ -278,7 +282,7 @@ def _schema(hint: Any) -> dict[str, Any]:
 
 
 def _converted(value: Any, hint: Any) -> Any:
-    """A JSON value as the type that the signature asks for."""
+    """Convert a JSON value to the type that the signature asks for."""
     if typing.get_origin(hint) in (typing.Union, types.UnionType):
         others = [each for each in typing.get_args(hint) if each is not type(None)]
         return _converted(value, others[0]) if len(others) == 1 and value is not None else value

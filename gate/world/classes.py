@@ -16,64 +16,64 @@ _START_SECONDS = 120
 
 
 class ClassHost:
-    """The workers of one class. Safe across threads."""
+    """The worker processes that run one class. It is thread-safe."""
 
     def __init__(self, root: Path, reference: str) -> None:
         self._reference = reference
         self._pool = WorkerPool(lambda: python_worker(_SCRIPT, root, clean_environment()))
 
-    def open(self, setting: dict[str, Any], seconds: float) -> "ClassSystem":
-        """A new instance, each of whose methods may take `seconds`."""
-        return ClassSystem(self._pool, self._reference, setting, seconds)
+    def open(self, start: dict[str, Any], seconds: float) -> "ClassBackend":
+        """Create an instance. Each call of one of its methods may take `seconds`."""
+        return ClassBackend(self._pool, self._reference, start, seconds)
 
     def close(self) -> None:
         self._pool.close()
 
 
-class ClassSystem:
+class ClassBackend:
     """One instance of the class. Whatever goes wrong in it raises `Unmeasured`."""
 
     def __init__(
-        self, pool: WorkerPool, reference: str, setting: dict[str, Any], seconds: float
+        self, pool: WorkerPool, reference: str, start: dict[str, Any], seconds: float
     ) -> None:
         self._reference, self._seconds = reference, seconds
-        self._loan = contextlib.ExitStack()
+        self._lease = contextlib.ExitStack()
         self._broken: Unmeasured | None = None
         try:
-            self._worker = self._loan.enter_context(pool.lend())
-        except WorkerDied as death:
-            raise Unmeasured(f"the world {reference} {death}") from None
-        opening = {"do": "open", "class": reference, "setting": setting}
-        self._start = self._ask(opening, _START_SECONDS)["state"]
+            self._worker = self._lease.enter_context(pool.lend())
+        except WorkerDied as error:
+            raise Unmeasured(f"the world {reference} {error}") from None
+        opening = {"do": "open", "class": reference, "start": start}
+        self._start = self._request(opening, _START_SECONDS)["state"]
 
     def describe(self) -> dict[str, Any]:
-        """Its `tools`, whether it `judges` itself, and whether it `executes` any action."""
-        return self._ask({"do": "describe"})
+        """Return its `tools`, `judges` (it has `check_success`) and `executes` (`execute`)."""
+        return self._request({"do": "describe"})
 
     def run(self, name: str, args: dict[str, Any]) -> ToolResult:
-        answer = self._ask({"do": "run", "name": name, "args": args})
+        answer = self._request({"do": "run", "name": name, "args": args})
         return ToolResult(answer.get("value"), answer.get("error"), answer.get("writes", False))
 
     def merge(self, state: dict[str, Any]) -> None:
-        self._ask({"do": "merge", "state": state})
+        self._request({"do": "merge", "state": state})
 
     def view(self) -> Any:
-        return self._ask({"do": "view"})["view"]
+        return self._request({"do": "view"})["view"]
 
     def finish(self) -> dict[str, Any]:
-        answer = self._ask({"do": "finish"})
+        answer = self._request({"do": "finish"})
         self._broken = Unmeasured("the trial is over")
-        self._loan.close()
+        self._lease.close()
         changes = state_changes(self._start, answer["state"])
         return {"start_state": self._start, "changes": changes, "success": answer["success"]}
 
     def abandon(self) -> None:
-        """End its worker, without asking anything more of the class."""
+        """Stop the worker without calling the class again."""
         self._broken = self._broken or Unmeasured("the trial is over")
-        # The pool destroys a worker whose loan ends with an exception.
-        self._loan.__exit__(Unmeasured, self._broken, None)
+        # The pool destroys a worker whose lease ends with an exception.
+        self._lease.__exit__(Unmeasured, self._broken, None)
 
-    def _ask(self, message: dict[str, Any], seconds: float | None = None) -> dict[str, Any]:
+    def _request(self, message: dict[str, Any], seconds: float | None = None) -> dict[str, Any]:
         if self._broken:
             raise self._broken
         seconds = seconds or self._seconds
@@ -82,8 +82,8 @@ class ClassSystem:
             answer = self._worker.receive(seconds)
         except TimeoutError:
             answer = {"bug": f"did not answer within {seconds:g} s"}
-        except WorkerDied as death:
-            answer = {"bug": str(death)}
+        except WorkerDied as error:
+            answer = {"bug": str(error)}
         if "bug" in answer:
             self._broken = Unmeasured(f"the world {self._reference} {answer['bug']}")
             self.abandon()

@@ -12,19 +12,19 @@ from gate.syntax.trees import merged
 from gate.world.tools import CompiledTool
 
 
-class DeclaredSystem:
+class DeclaredBackend:
     def __init__(
         self,
         tools: Mapping[str, CompiledTool],
         view: Render,
-        setting: dict[str, Any],
+        start: dict[str, Any],
     ) -> None:
         self._tools, self._view = tools, view
-        self._setting = setting
-        self._state = setting["state"]
+        self._start = start
+        self._state = start["state"]
 
     def run(self, name: str, args: dict[str, Any]) -> ToolResult:
-        values = self._setting | {"state": self._state, "args": args}
+        values = self._start | {"state": self._state, "args": args}
         try:
             self._state, result = self._tools[name].run(values)
         except BadArgument as refusal:
@@ -38,9 +38,9 @@ class DeclaredSystem:
 
     def view(self) -> Any:
         try:
-            return self._view(self._setting | {"state": self._state})
+            return self._view(self._start | {"state": self._state})
         except TemplateFault as fault:
             raise Unmeasured(f"the world's view is broken: {fault}") from None
 
     def finish(self) -> dict[str, Any]:
-        return {"changes": state_changes(self._setting["state"], self._state)}
+        return {"changes": state_changes(self._start["state"], self._state)}

@@ -1,4 +1,4 @@
-"""A declared tool, compiled: from the state and arguments to a new state and a result."""
+"""Compiling and running a tool that is declared in YAML."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from gate.records.world import Effect, Tool
 from gate.syntax.scope import Scope, Values
 from gate.syntax.template_errors import BadArgument, TemplateFault
-from gate.syntax.template_values import as_text, is_undefined, settled
+from gate.syntax.template_values import as_text, is_undefined, to_plain_json
 from gate.syntax.templates import Render, compile_value
 from gate.syntax.trees import ABSENT, Step, replaced
 
 if TYPE_CHECKING:
-    from gate.syntax.expressions import Expression, Place
+    from gate.syntax.expressions import Expression, StatePath
 
 WORLD_SCOPE = Scope.of("state", "vars", "now", "today")
 _OPEN_SCHEMAS = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"}
@@ -21,37 +21,37 @@ _Compiled = TypeVar("_Compiled")
 
 
 @dataclass(frozen=True, slots=True)
-class _Change:
+class _CompiledEffect:
     operation: str
-    place: "Place"
+    target: "StatePath"
     value: Render
     condition: "Expression | None"
 
     def applied(self, values: Values) -> Any:
-        """The state after this change."""
+        """Return the state after this effect."""
         if self.condition and not self.condition.holds(values):
             return values["state"]
-        holder = self.place.holder.evaluate(values)
+        holder = self.target.holder.evaluate(values)
         if not isinstance(holder, dict | list):
-            raise TemplateFault(f"{settled(holder)!r} is not a mapping or a list")
-        content = self.place.content.evaluate(values)
+            raise TemplateFault(f"{to_plain_json(holder)!r} is not a mapping or a list")
+        content = self.target.content.evaluate(values)
         exists = not is_undefined(content)
-        # A constant name that is not there is a misspelling, unless it is being set.
-        computed = self.operation == "append" and self.place.steps[-1].roots
+        # A missing key is a misspelling, unless it is being set, or is computed and appended to.
+        computed = self.operation == "append" and self.target.steps[-1].roots
         if not exists and not (isinstance(holder, dict) and (self.operation == "set" or computed)):
-            settled(content)
+            to_plain_json(content)
         value = ABSENT if self.operation == "remove" else self.value(values)
         if self.operation == "append":
             if exists and not isinstance(content, list):
-                raise TemplateFault(f"{self.place.content.source} is not a list")
+                raise TemplateFault(f"{self.target.content.source} is not a list")
             value = [*content, value] if exists else [value]
         return replaced(values["state"], self._path(values), value)
 
     def _path(self, values: Values) -> list[Step]:
         path: list[Step] = []
         holder = values["state"]
-        for step in self.place.steps:
-            key = settled(step.evaluate(values))
+        for step in self.target.steps:
+            key = to_plain_json(step.evaluate(values))
             key = int(key) if isinstance(key, float) and key.is_integer() else key
             if type(key) not in (str, int):
                 by_agent = any(root.startswith("args") for root in step.roots)
@@ -63,20 +63,23 @@ class _Change:
 
 
 class CompiledTool:
-    """`faults` lists what could not be compiled, each with its path inside the tool."""
+    """A declared tool, ready to run.
+
+    `faults` lists what could not be compiled, each with its path inside the tool.
+    """
 
     def __init__(self, tool: Tool) -> None:
         self.faults: list[tuple[tuple[Step, ...], TemplateFault]] = []
         self._scope = _scope_of(tool.parameters)
         self._lets: list[tuple[str, Expression]] = []
         self._refusals: list[tuple[Expression, Render]] = []
-        self._changes: list[_Change] = []
+        self._effects: list[_CompiledEffect] = []
         if tool.let or tool.errors or tool.effects:
             self._compile_logic(tool)
         self._returns = self._try(compile_value, tool.returns, "returns")
 
     def run(self, values: Values) -> tuple[Any, Any]:
-        """The new state and the result. Raises `BadArgument` to refuse, with nothing changed."""
+        """Return the new state and the result. A refused call raises `BadArgument`."""
         if self.faults:
             raise self.faults[0][1]
         known = dict(values)
@@ -85,8 +88,8 @@ class CompiledTool:
         for condition, message in self._refusals:
             if condition.holds(known):
                 raise BadArgument(as_text(message(known)) or "refused")
-        for change in self._changes:
-            known["state"] = change.applied(known)
+        for effect in self._effects:
+            known["state"] = effect.applied(known)
         assert self._returns
         return known["state"], self._returns(known)
 
@@ -96,7 +99,9 @@ class CompiledTool:
         for name, source in tool.let.items():
             if name in dict(self._scope.names) or not name.isidentifier():
                 advice = "choose a word that is not args, state, vars, now or today"
-                self.faults.append((("let", name), TemplateFault(f'"{name}" is no name', advice)))
+                self.faults.append(
+                    (("let", name), TemplateFault(f'"{name}" cannot be used as a name', advice))
+                )
             if expression := self._try(compile_expression, source, "let", name):
                 self._lets.append((name, expression))
             entry = (name, expression.roots if expression else frozenset[str]())
@@ -110,15 +115,15 @@ class CompiledTool:
             self._compile_effect(effect, "effects", index)
 
     def _compile_effect(self, effect: Effect, *path: Step) -> None:
-        from gate.syntax.expressions import compile_expression, compile_place
+        from gate.syntax.expressions import compile_expression, compile_state_path
 
-        place = self._try(compile_place, effect.target, *path, effect.operation)
+        target = self._try(compile_state_path, effect.target, *path, effect.operation)
         value = self._try(compile_value, effect.value, *path, "value")
         condition = None
         if effect.condition is not None:
             condition = self._try(compile_expression, effect.condition, *path, "if")
-        if place and value:
-            self._changes.append(_Change(effect.operation, place, value, condition))
+        if target and value:
+            self._effects.append(_CompiledEffect(effect.operation, target, value, condition))
 
     def _try(
         self, compiler: Callable[[Any, Scope], _Compiled], source: Any, *path: Step

@@ -14,7 +14,7 @@ from gate.syntax.template_errors import TemplateFault
 from gate.syntax.template_values import as_text
 from gate.syntax.templates import compile_value
 from gate.syntax.trees import Step
-from gate.world.setting import setting_of
+from gate.world.start import start_values
 
 # A rubric is calibrated for its exact text.
 _NEVER_VARIED = {"id", "type", "tags", "vary", "origin", "notes", "rubric"}
@@ -29,7 +29,7 @@ class VariationFault(Exception):
 
 
 def instantiate(case: BoundCase, seed: int) -> BoundCase:
-    """The case as one trial meets it: the same for the same seed, and itself if nothing varies."""
+    """Return the case with its `vary` values drawn from `seed`, or unchanged if it has none."""
     if not case.case.vary:
         return case
     try:
@@ -39,37 +39,39 @@ def instantiate(case: BoundCase, seed: int) -> BoundCase:
 
 
 def varied(case: Case, world: World, seed: int) -> Case:
-    """`case` with its values drawn and filled in everywhere. Raises `VariationFault`."""
-    setting = setting_of(case, world)
+    """Draw the case's values and fill them in everywhere. Raises `VariationFault`."""
+    start = start_values(case, world)
     drawn: dict[str, Any] = {}
     for name, source in case.vary.items():
         try:
-            drawn[name] = _draw(source, random.Random(f"{seed}:{name}"), setting | drawn)
+            drawn[name] = _draw(source, random.Random(f"{seed}:{name}"), start | drawn)
         except TemplateFault as fault:
             raise VariationFault(("vary", name), fault) from None
-    filled = _filled_fields(case, setting | drawn, ())
+    filled = _filled_fields(case, start | drawn, ())
     return case.model_copy(update=filled | {"vary": {}, "vars": filled.get("vars", {}) | drawn})
 
 
-def _draw(source: Any, luck: random.Random, values: Values) -> Any:
+def _draw(source: Any, rng: random.Random, values: Values) -> Any:
     source = compile_value(source, Scope.of(*values))(values)
     if isinstance(source, list):
         if not source:
             raise TemplateFault("there is nothing to choose from")
-        return luck.choice(source)
+        return rng.choice(source)
     if not isinstance(source, dict):
         return source
     low, high = source.get("min"), source.get("max")
     try:
         if len(source) == 2 and isinstance(low, str) and isinstance(high, str):
             first, last = date.fromisoformat(low), date.fromisoformat(high)
-            return (first + timedelta(days=luck.randint(0, (last - first).days))).isoformat()
+            return (first + timedelta(days=rng.randint(0, (last - first).days))).isoformat()
         if len(source) == 2 and isinstance(low, int) and isinstance(high, int):
-            return luck.randint(low, high)
+            return rng.randint(low, high)
     except ValueError:
         pass
     advice = "write {min: 1, max: 30} or {min: 2026-03-02, max: 2026-03-27}, or give a list"
-    raise TemplateFault("a range runs upwards between two whole numbers or two dates", advice)
+    raise TemplateFault(
+        "a range needs two whole numbers or two dates, with min no greater than max", advice
+    )
 
 
 def _filled_fields(record: Record, values: Values, path: tuple[Step, ...]) -> dict[str, Any]:
@@ -77,23 +79,25 @@ def _filled_fields(record: Record, values: Values, path: tuple[Step, ...]) -> di
     for name in sorted(record.model_fields_set - _NEVER_VARIED):
         field = type(record).model_fields[name]
         where = (*path, field.alias or name)
-        filled[name] = _filled(getattr(record, name), _is_free(field.annotation), values, where)
+        filled[name] = _filled(
+            getattr(record, name), _takes_any_json(field.annotation), values, where
+        )
     return filled
 
 
-def _is_free(annotation: Any) -> bool:
-    """Whether a field holds any JSON, so that a template in it may give something besides text."""
-    return annotation is Any or any(map(_is_free, get_args(annotation)))
+def _takes_any_json(annotation: Any) -> bool:
+    """Return whether a field takes any JSON, so that its templates need not give text."""
+    return annotation is Any or any(map(_takes_any_json, get_args(annotation)))
 
 
-def _filled(value: Any, free: bool, values: Values, path: tuple[Step, ...]) -> Any:
+def _filled(value: Any, any_json: bool, values: Values, path: tuple[Step, ...]) -> Any:
     if isinstance(value, Record):
         return value.model_copy(update=_filled_fields(value, values, path))
     if isinstance(value, list):
-        return [_filled(item, free, values, (*path, index)) for index, item in enumerate(value)]
+        return [_filled(item, any_json, values, (*path, index)) for index, item in enumerate(value)]
     if isinstance(value, dict):
         return {
-            _filled(key, False, values, (*path, key)): _filled(item, free, values, (*path, key))
+            _filled(key, False, values, (*path, key)): _filled(item, any_json, values, (*path, key))
             for key, item in value.items()
         }
     if not (isinstance(value, str) and "{{" in value):
@@ -102,4 +106,4 @@ def _filled(value: Any, free: bool, values: Values, path: tuple[Step, ...]) -> A
         result = compile_value(value, Scope.of(*values))(values)
     except TemplateFault as fault:
         raise VariationFault(path, fault) from None
-    return result if free else as_text(result)
+    return result if any_json else as_text(result)

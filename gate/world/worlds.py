@@ -9,14 +9,14 @@ from gate.records.world import World
 from gate.syntax.templates import compile_value
 from gate.syntax.trees import merged
 from gate.world.classes import ClassHost
-from gate.world.declared import DeclaredSystem
-from gate.world.live import StagedWorld, System, Toolbox
-from gate.world.setting import setting_of
+from gate.world.declared import DeclaredBackend
+from gate.world.live import CaseWorld, Toolbox, WorldBackend
+from gate.world.start import start_values
 from gate.world.tools import WORLD_SCOPE, CompiledTool
 
 
-class _Prepared:
-    """The work on a world that all its trials share."""
+class _CompiledWorld:
+    """A world with its tools and view compiled, shared by all its trials."""
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -26,32 +26,35 @@ class _Prepared:
 
 
 class Worlds:
-    """Safe across threads. Each world is compiled once, and its starting state is never copied."""
+    """A thread-safe source of fresh worlds.
+
+    Each world is compiled once, and its starting state is never copied.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         # By identity, since hashing a world would walk its state. The entry keeps the world alive.
-        self._prepared: dict[int, _Prepared] = {}
+        self._compiled: dict[int, _CompiledWorld] = {}
         self._hosts: dict[tuple[Path, str], ClassHost] = {}
 
     def open(self, case: BoundCase, seed: int) -> LiveWorld:
-        """The world of an instantiated case. `finish` must be called on it."""
+        """Return a fresh world for an instantiated case. The caller must call its `finish`."""
         world = case.world
         with self._lock:
-            if id(world) not in self._prepared:
-                self._prepared[id(world)] = _Prepared(world)
-            prepared = self._prepared[id(world)]
+            if id(world) not in self._compiled:
+                self._compiled[id(world)] = _CompiledWorld(world)
+            compiled = self._compiled[id(world)]
         state = merged(world.state, case.case.state) if case.case.state else world.state
-        setting = setting_of(case.case, world) | {"state": state}
-        system: System
+        start = start_values(case.case, world) | {"state": state}
+        backend: WorldBackend
         if world.python is None:
-            system = DeclaredSystem(prepared.tools, prepared.view, setting)
+            backend = DeclaredBackend(compiled.tools, compiled.view, start)
         else:
             with self._lock:
                 key = (case.root, world.python)
                 host = self._hosts.setdefault(key, ClassHost(*key))
-            system = host.open(setting | {"seed": seed}, case.config.limits.seconds)
-        return StagedWorld(system, prepared.toolbox, case.case, seed)
+            backend = host.open(start | {"seed": seed}, case.config.limits.seconds)
+        return CaseWorld(backend, compiled.toolbox, case.case, seed)
 
     def close(self) -> None:
         with self._lock:

@@ -203,7 +203,7 @@ def test_a_needle_lies_at_its_depth_in_filler_of_the_given_size(depth):
         ({"context_size": 9, "needle": "n", "instruction": "i"}, "expected"),
     ],
 )
-def test_a_slip_never_turns_a_scenario_into_one_that_always_passes(item, words):
+def test_a_typo_never_turns_a_scenario_into_one_that_always_passes(item, words):
     with pytest.raises(InputError, match=words):
         as_case(item)
 

@@ -187,7 +187,7 @@ def test_show_needs_the_flag(project):
     ("files", "code"),
     [({"gate.yaml": CONFIG}, "no-recipient"), ({"holdout/b.yaml": "- zqx: 1"}, "unknown-key")],
 )
-def test_nothing_is_sealed_unless_all_is_well(project, files, code):
+def test_nothing_is_sealed_unless_it_validates(project, files, code):
     for name, content in (KEYED | {"holdout/a.yaml": HELD} | files).items():
         project.write(name, content)
     before = held_bytes(project)

@@ -150,7 +150,7 @@ def test_an_id_is_unique_across_files_and_sets(project):
     assert codes(refusal(project, {"holdout/cases.yaml": CASE})) == ["duplicate-id"] * 2
 
 
-def test_a_faulty_phrase_is_told_once_where_it_is_defined(project):
+def test_a_faulty_phrase_is_reported_once_where_it_is_defined(project):
     config = CONFIG.replace("{call: send_label}", "{call: send_labl}")
     cases = CASE + CASE.replace("id: a", "id: b")
     error = refusal(project, {"gate.yaml": config, "scenarios/a.yaml": cases})

@@ -134,7 +134,7 @@ def test_aliases_cannot_nest_past_the_limit_either():
 def test_aliases_that_multiply_are_refused_by_name(first):
     steps = (f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 9))
     (problem,) = refused(f"a0: &a0 {first}\n" + "".join(steps))
-    assert "aliases stand for is past the limit of 2,000,000" in problem.message
+    assert "expanded aliases is past the limit of 2,000,000" in problem.message
 
 
 @given(JSON_DATA)

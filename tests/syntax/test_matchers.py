@@ -72,7 +72,7 @@ def test_a_value_matches_itself_whatever_is_added_beside_it(value, extra):
 
 
 @given(MATCHERS, VALUES)
-def test_a_valid_matcher_always_gives_a_verdict_that_not_reverses(matcher, value):
+def test_a_valid_matcher_always_gives_a_result_that_the_not_operator_reverses(matcher, value):
     if not list(matcher_problems(matcher)):
         assert matches({"$not": matcher}, value) != matches(matcher, value)
         assert matches({"$one_of": [matcher, {"$not": matcher}]}, value)

@@ -64,7 +64,7 @@ def test_a_cell_of_three_lines_keeps_them_and_later_rows_keep_their_numbers():
     assert table.rows == [(2, ["1", "a\nb\n\nc"]), (6, ["2", "d"])]
 
 
-def test_a_row_of_the_wrong_length_is_told_with_both_counts():
+def test_a_row_of_the_wrong_length_is_reported_with_both_counts():
     (table,) = read_tables(b"id,input,must_not\n1,a,b,c\n2,a\n3,a,b,,\n", "f.csv", known)
     assert [str(problem).split("\n")[0] for problem in table.problems] == [
         "f.csv:2: error[row-length]: this row has 4 cells, and the header has 3",

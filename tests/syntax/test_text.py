@@ -36,7 +36,7 @@ def test_another_code_page_is_refused_and_never_guessed(data):
         decode(data, "f")
 
 
-def test_assuming_windows_1252_is_said_aloud():
+def test_assuming_windows_1252_gives_a_warning():
     (warning,) = encoding_warnings(FRENCH.encode("cp1252"), "f")
     assert (warning.severity, warning.location.line) == ("warning", 2)
     assert '"ù"' in warning.message

@@ -6,7 +6,7 @@ from gate.errors import Location
 from gate.records.case import BoundCase, Case
 from gate.records.config import Config
 from gate.records.world import World
-from gate.suite.worlds import complete
+from gate.suite.worlds import with_class_tools
 from gate.world.worlds import Worlds
 
 
@@ -15,7 +15,7 @@ def bound(world=None, *, root=Path(), config=None, **case):
         id="case",
         set="scenarios",
         case=Case.model_validate({"id": "case", "input": "Hello"} | case),
-        world=complete(World.model_validate(world or {}), root),
+        world=with_class_tools(World.model_validate(world or {}), root),
         config=Config.model_validate({"agent": {"python": "agent.py:respond"}} | (config or {})),
         root=root,
         location=Location("scenarios/cases.yaml"),

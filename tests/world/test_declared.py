@@ -258,7 +258,7 @@ def test_a_step_style_agent_sees_only_the_view():
         ({"returns": "{{ state.labels.pop() }}"}, ("returns",), 'no method "pop"'),
         ({"returns": "{{ 9 ** 9 }}"}, ("returns",), "**"),
         ({"returns": "{{ " + "(" * 500 + "1" + ")" * 500 + " }}"}, ("returns",), "deeply"),
-        ({"let": {"state": "1"}}, ("let", "state"), "no name"),
+        ({"let": {"state": "1"}}, ("let", "state"), "cannot be used as a name"),
         ({"errors": [{"if": "{{ 1 }} > 2", "message": "x"}]}, ("errors", 0, "if"), "not one"),
         ({"effects": [{"set": "now.x", "value": 1}]}, ("effects", 0, "set"), "not a path"),
         ({"effects": [{"append": "labels", "value": 1}]}, ("effects", 0, "append"), "state.labels"),

@@ -138,11 +138,11 @@ def test_a_variation_that_breaks_in_a_trial_is_unmeasured():
         ({"user": {"goal": "Buy."}}, ("user",), "no model"),
         ({"vary": {"name": ["a"]}, "turns": ["{{ nam }}"]}, ("turns", 0), 'mean "name"'),
         ({"vary": {"n": []}}, ("vary", "n"), "nothing to choose"),
-        ({"vary": {"n": {"min": 5, "max": 1}}}, ("vary", "n"), "upwards"),
+        ({"vary": {"n": {"min": 5, "max": 1}}}, ("vary", "n"), "min no greater than max"),
         ({"vary": {"first name": ["a"]}}, ("vary", "first name"), "cannot name"),
     ],
 )
-def test_a_scene_that_cannot_be_played_is_an_input_error(case, path, text):
+def test_a_setup_that_cannot_be_run_is_an_input_error(case, path, text):
     faulty = bound(COUNTER, **case)
     [(where, problem)] = staging_problems(faulty.case, faulty.world, faulty.config)
     assert where == path
@@ -159,6 +159,6 @@ def test_a_scene_that_cannot_be_played_is_an_input_error(case, path, text):
         {"now": "next week"},
     ],
 )
-def test_a_scene_must_be_unambiguous(case):
+def test_faults_and_events_must_be_unambiguous(case):
     with pytest.raises(ValidationError):
         bound(COUNTER, **case)

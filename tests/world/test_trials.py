@@ -11,7 +11,7 @@ AGENT = """
 """
 
 
-def test_each_fault_is_put_down_to_its_owner(project):
+def test_each_failure_is_blamed_on_its_cause(project):
     def play(asked):
         done = json.dumps({"message": "Last words.", "done": True})
         return Fail(500) if "unlucky" in asked.system else done
