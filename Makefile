@@ -22,7 +22,7 @@ lint: $(VENV)/.has-dev  ## Style, types and the direction of imports
 	$(BIN)/lint-imports
 
 schemas: $(VENV)/.has-base  ## Write schemas/ from the records
-	$(BIN)/python scripts/schemas.py
+	$(BIN)/python -m scripts.schemas
 
 screenshots: $(VENV)/.has-dev  ## Draw the README's pictures from a real run
 	$(BIN)/python -m scripts.screenshots

@@ -67,13 +67,17 @@ class ShardDone(Exception):
     """Not an error: a shard has run its trials. The run that merges them gives the verdict."""
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """Return advice that names the nearest of `choices`, or lists them when none is near."""
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    """Return the choice that `word` is most likely a misspelling of, or None if none is near."""
     import difflib
 
+    return next(iter(difflib.get_close_matches(word.lower(), list(choices), n=1)), None)
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """Return advice that names the nearest of `choices`, or lists them when none is near."""
     known = sorted(choices)
-    near = difflib.get_close_matches(word.lower(), known, n=1)
-    if near:
-        return f'did you mean "{near[0]}"?'
+    if near := closest(word, known):
+        return f'did you mean "{near}"?'
     shown = ", ".join(known[:12]) + (", ..." if len(known) > 12 else "")
     return f"use one of: {shown}" if known else ""

@@ -17,7 +17,7 @@ MOMENT = "2026-01-02T03:04:05+00:00"
 TIMES = [
     (r"\d{4}-\d\d-\d\dT[\d:.]+\+00:00", MOMENT),
     (r'(time="|"(?:\w+_)?seconds(?:_\w+)?": )[\d.e-]+', r"\g<1>0"),
-    (r"\b\d+(\.\d+)? m?s\b", "0 s"),
+    (r"(\\?<|\b)\d+(\.\d+)? m?s\b", "0 s"),
     (r"(?:\d+ days?|\d+ months?|\d+ years?) old", "365 days old"),
 ]
 

@@ -9,7 +9,7 @@ from gate.agents.reports import AgentReport
 from gate.records.config import Config
 from gate.records.protocols import Session
 from gate.records.trace import Span, Usage
-from gate.spans.genai import Reader, traces_tools
+from gate.spans.genai import SpanConverter, traces_tools
 from gate.spans.otel import OtelSpan
 
 
@@ -24,7 +24,7 @@ class ActivityRecorder:
     def __init__(self, config: Config, session: Session) -> None:
         self._config, self._session = config, session
         self._changed = threading.Condition()
-        self._reader = Reader()
+        self._reader = SpanConverter()
         self._world_calls: Counter[str] = Counter()
         self._turn = 1
         self._reset_turn()
@@ -117,9 +117,9 @@ class ActivityRecorder:
         return True
 
     def _with_cost(self, model: str, usage: Usage) -> Usage:
-        from gate.providers.prices import Tariff
+        from gate.providers.prices import ModelPricing
 
-        tariff = Tariff(model, urlsplit(""), self._config.prices)
+        tariff = ModelPricing(model, urlsplit(""), self._config.prices)
         return usage.model_copy(update={"cost": tariff.cost(usage.model_dump())})
 
 

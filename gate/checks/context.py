@@ -1,23 +1,18 @@
 """What a check is given when it is validated, and when it is evaluated."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gate.errors import Problem
 from gate.records.case import BoundCase, Case
 from gate.records.checks import Role
 from gate.records.config import Config
 from gate.records.trace import Span, Trace, final_state
 from gate.records.world import World
-from gate.syntax.trees import Step, merged
+from gate.syntax.trees import merged
 
 if TYPE_CHECKING:
     from gate.checks.resources import CheckResources
-
-CheckProblems = Iterator[tuple[tuple[Step, ...], Problem]]
-"""Problems, each with the path inside the check at which it is reported."""
 
 
 @dataclass(frozen=True, slots=True)

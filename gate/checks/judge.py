@@ -10,7 +10,7 @@ from typing import Any
 
 from gate.checks.calibration.trust import criteria_of
 from gate.errors import Unmeasured
-from gate.records.calibration import Criterion, Event, Opinion
+from gate.records.calibration import Criterion, Opinion, TranscriptStep
 from gate.records.case import BoundCase
 from gate.records.checks import RubricCheck
 from gate.records.model import Answer, ModelConfig, Models
@@ -70,10 +70,12 @@ class Judge:
         return True, f"the judge says yes: {' '.join(reasons)}"
 
 
-def transcript(case: BoundCase, trace: Trace, over: str, turn: int | None = None) -> list[Event]:
+def transcript(
+    case: BoundCase, trace: Trace, over: str, turn: int | None = None
+) -> list[TranscriptStep]:
     """Return what the judge and labellers see, which omits the prompt, checks and reasoning."""
     events = [
-        Event(by="agent" if message.role == "assistant" else "user", text=message.content)
+        TranscriptStep(by="agent" if message.role == "assistant" else "user", text=message.content)
         for message in case.case.history
     ]
     scope = f"what comes after step {len(events)}" if events else None
@@ -82,10 +84,12 @@ def transcript(case: BoundCase, trace: Trace, over: str, turn: int | None = None
             events.append(event)
     if turn is not None:
         scope = "what the agent did after the user's last message"
-    return [*events, Event(by="scope", text=scope)] if scope else events
+    return [*events, TranscriptStep(by="scope", text=scope)] if scope else events
 
 
-def ask(models: Models, judge: ModelConfig, criterion: Criterion, events: list[Event]) -> Answer:
+def ask(
+    models: Models, judge: ModelConfig, criterion: Criterion, events: list[TranscriptStep]
+) -> Answer:
     # With "<" escaped and each step on one line, no text can close the fence or forge a step.
     steps = [_json({"by": event.by, "text": event.text}) for event in events]
     fenced = "\n".join(steps).replace("<", "\\u003c")
@@ -120,18 +124,20 @@ def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _event(span: Span, over: str) -> Event | None:
+def _event(span: Span, over: str) -> TranscriptStep | None:
     if span.kind == "user":
-        return None if span.name == "leaves" else Event(by="user", text=str(span.output))
+        return None if span.name == "leaves" else TranscriptStep(by="user", text=str(span.output))
     if span.kind == "reply":
         said, fields = split_thinking(str(span.output or ""))[0], span.details.get("fields")
-        return Event(by="agent", text=f"{said}\n{_json(fields)}".strip() if fields else said)
+        return TranscriptStep(
+            by="agent", text=f"{said}\n{_json(fields)}".strip() if fields else said
+        )
     if over == "reply" or span.kind == "model":
         return None
     outcome = f"failed: {span.error}" if span.error is not None else f"gave {_json(span.output)}"
     if span.kind in {"tool", "retrieval"}:
-        return Event(by=span.kind, text=f"{span.name}({_json(span.input)}) {outcome}")
-    return Event(by=span.kind, text=span.name)
+        return TranscriptStep(by=span.kind, text=f"{span.name}({_json(span.input)}) {outcome}")
+    return TranscriptStep(by=span.kind, text=span.name)
 
 
 def _json(value: Any) -> str:

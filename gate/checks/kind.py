@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from gate.checks import kinds
-from gate.checks.context import CheckContext, CheckProblems, ValidationContext
+from gate.checks.context import CheckContext, ValidationContext
 from gate.checks.evaluation import Evaluation
 from gate.records.case import BoundCase
 from gate.records.checks import BaseCheck, Check
+from gate.syntax.located import PathProblems
 
 C = TypeVar("C", bound=BaseCheck)
 
@@ -29,7 +30,7 @@ def when_expected(check: Check, context: CheckContext) -> bool:
     return not context.forbidding
 
 
-def _no_problems(check: Check, context: ValidationContext) -> CheckProblems:
+def _no_problems(check: Check, context: ValidationContext) -> PathProblems:
     return iter(())
 
 
@@ -46,10 +47,10 @@ class CheckKind(Generic[C]):
     """Returns whether the check holds for a trial. Raising `Unmeasured` makes it unknown."""
     describe: Callable[[C], str]
     """Returns the check as a short phrase that can follow both "expected:" and "must not:"."""
-    validate: Callable[[C, ValidationContext], CheckProblems] = _no_problems
+    validate: Callable[[C, ValidationContext], PathProblems] = _no_problems
     """Yields each mistake that can be found before a trial is run, with its path in the check."""
 
-    validate_top_level: Callable[[Check, ValidationContext], CheckProblems] = _no_problems
+    validate_top_level: Callable[[Check, ValidationContext], PathProblems] = _no_problems
     """Like `validate`, but called once with each top-level check that is or contains this kind."""
     is_outcome: Callable[[C, CheckContext], bool] = never
     """Whether the scorecard counts the check towards the outcome rather than the process."""

@@ -5,10 +5,10 @@ import re
 from itertools import islice
 from typing import Any
 
-from gate.checks.context import CheckProblems
-from gate.errors import Problem, did_you_mean
+from gate.errors import Problem, closest, did_you_mean
 from gate.records.case import Case
 from gate.records.world import World
+from gate.syntax.located import PathProblems
 from gate.syntax.matchers import OPERATORS, equal, is_number
 from gate.syntax.paths import child, leading_steps
 from gate.syntax.trees import ABSENT, Step
@@ -34,7 +34,7 @@ def _is_template(value: Any) -> bool:
 
 def schema_problems(
     matcher: Any, schema: Any, subject: str, path: tuple[Step, ...] = ()
-) -> CheckProblems:
+) -> PathProblems:
     """Yield each part of a valid matcher that no value which fits `schema` could satisfy."""
     if not isinstance(schema, dict) or _is_template(matcher):
         return
@@ -75,7 +75,7 @@ def _operator_problems(
     types: set[str],
     subject: str,
     path: tuple[Step, ...],
-) -> CheckProblems:
+) -> PathProblems:
     where = (*path, key)
     if key not in OPERATORS:
         yield from schema_problems({key: operand}, schema, subject, path)
@@ -97,7 +97,7 @@ def _operator_problems(
 
 def _field_problems(
     key: str, matcher: Any, schema: dict[str, Any], subject: str, path: tuple[Step, ...]
-) -> CheckProblems:
+) -> PathProblems:
     known = schema.get("properties")
     if not isinstance(known, dict):
         return
@@ -113,7 +113,7 @@ def _field_problems(
         )
 
 
-def state_problems(path: str, matcher: Any, case: Case | None, world: World) -> CheckProblems:
+def state_problems(path: str, matcher: Any, case: Case | None, world: World) -> PathProblems:
     """Yield each key in `path` and `matcher` that the state lacks and nothing would add.
 
     Below the top level, keys are often ids that a call generates, so a key is refused there only if
@@ -129,7 +129,7 @@ def state_problems(path: str, matcher: Any, case: Case | None, world: World) -> 
         wanted = {step: wanted}
     for where, key, siblings in _unknown_keys(wanted, layers, ()):
         advice = did_you_mean(key, siblings)
-        is_typo = advice.startswith("did you mean") and not any(map(str.isdigit, key))
+        is_typo = closest(key, siblings) and not any(map(str.isdigit, key))
         if (is_typo or (case and not where)) and not _is_added(key, case, world):
             message = f'the state has no "{key}", and no tool adds it'
             advice = advice or "add it to the world's `state`"

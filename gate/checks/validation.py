@@ -7,12 +7,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from gate.checks.context import CheckProblems, ValidationContext
+from gate.checks.context import ValidationContext
 from gate.checks.kind import kind_for
 from gate.checks.matchable import schema_problems
 from gate.errors import Problem, did_you_mean
 from gate.records.case import Case
 from gate.records.checks import CallCheck, CallPattern, Check, as_pattern, walk
+from gate.syntax.located import PathProblems
 from gate.syntax.matchers import matcher_problems
 from gate.syntax.trees import Step
 
@@ -20,7 +21,7 @@ COUNT_SCHEMA = {"type": "number", "minimum": 0}
 _TEMPLATE = re.compile(r"\{\{ *+[^\W\d][^{}]*+\}\}")
 
 
-def check_problems(check: Check, context: ValidationContext) -> CheckProblems:
+def check_problems(check: Check, context: ValidationContext) -> PathProblems:
     """Yield each problem of a top-level check, with its path inside the check."""
     yield from validate_part(check, context)
     if context.role == "must_not":
@@ -29,13 +30,13 @@ def check_problems(check: Check, context: ValidationContext) -> CheckProblems:
         yield from kind.validate_top_level(check, context)
 
 
-def validate_part(check: Check, context: ValidationContext) -> CheckProblems:
+def validate_part(check: Check, context: ValidationContext) -> PathProblems:
     """Yield the problems that a check can have at any depth."""
     yield from _validate_turn(check, context.case)
     yield from kind_for(check).validate(check, context)
 
 
-def _unfilled_templates(check: Check) -> CheckProblems:
+def _unfilled_templates(check: Check) -> PathProblems:
     """Warn of a must-not that compares with a template. An `expect` would simply fail."""
     compared = [inner.data() for inner in walk(check) if kind_for(inner).compares_values]
     if template := _TEMPLATE.search(str(compared)):
@@ -44,7 +45,7 @@ def _unfilled_templates(check: Check) -> CheckProblems:
         yield (), Problem("unfilled-template", message, advice, severity="warning")
 
 
-def _validate_turn(check: Check, case: Case | None) -> CheckProblems:
+def _validate_turn(check: Check, case: Case | None) -> PathProblems:
     if check.turn is None:
         return
     for inner in walk(check):
@@ -58,7 +59,7 @@ def _validate_turn(check: Check, case: Case | None) -> CheckProblems:
             yield ("turn",), never_matches(f"this case never gets past turn {most}", advice)
 
 
-def under(prefix: tuple[Step, ...], problems: CheckProblems) -> CheckProblems:
+def under(prefix: tuple[Step, ...], problems: PathProblems) -> PathProblems:
     """Put `prefix` before the path of each problem."""
     return (((*prefix, *path), problem) for path, problem in problems)
 
@@ -77,7 +78,7 @@ def validate_tool(name: str, context: ValidationContext) -> Iterator[Problem]:
 
 def validate_pattern(
     item: str | CallPattern | CallCheck, context: ValidationContext
-) -> CheckProblems:
+) -> PathProblems:
     pattern = as_pattern(item)
     for problem in validate_tool(pattern.call, context):
         yield (() if isinstance(item, str) else ("call",)), problem
@@ -88,7 +89,7 @@ def validate_pattern(
         )
 
 
-def validate_matcher(matcher: Any, schema: Any, subject: str) -> CheckProblems:
+def validate_matcher(matcher: Any, schema: Any, subject: str) -> PathProblems:
     """Yield the matcher's syntax errors or, if it has none, the parts that `schema` rules out.
 
     `subject` names the matched value in messages.

@@ -18,7 +18,7 @@ from gate.records.result import Finding, Result, Run
 from gate.records.trial import Trial
 from gate.repo.checkout import Checkout
 from gate.report import comparison
-from gate.report.contrast import by_case
+from gate.report.trials import by_case
 from gate.runner.runner import Progress
 from gate.suite.load import config_path, load_agent
 from gate.syntax.trees import digest

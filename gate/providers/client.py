@@ -13,7 +13,7 @@ from gate.providers.cache import RequestCache
 from gate.providers.endpoint import Endpoint, request_url
 from gate.providers.faults import AttemptFailed, parse_response
 from gate.providers.params import cap_name, sent_params
-from gate.providers.prices import Tariff
+from gate.providers.prices import ModelPricing
 from gate.providers.wire import Json, MalformedAnswer, Turn, Wire
 from gate.records.model import ModelSettings, Price
 from gate.records.protocols import ToolSpec
@@ -55,7 +55,7 @@ class ModelClient:
         self._settings = settings
         self._url = request_url(settings, self.wire)
         self._cap = cap_name(settings, self.wire, self._url)
-        self._tariff = Tariff(model, self._url, prices)
+        self._tariff = ModelPricing(model, self._url, prices)
         self._cache = RequestCache(cache) if cache else None
         self._connect = partial(Endpoint, settings, self._url, retries, seconds)
         self._lock = threading.Lock()

@@ -12,7 +12,7 @@ from gate.records.model import Price
 _HOSTED_ONLY = re.compile(r"gpt-\d|o\d|chatgpt|claude|gemini|grok")
 
 
-class Tariff:
+class ModelPricing:
     """The price of one model at one address.
 
     The user's own price comes first, then the cost that the provider states, then the price list.

@@ -24,7 +24,7 @@ class Criterion(Record):
         return digest([" ".join(self.text.split()), self.over])
 
 
-class Event(Record):
+class TranscriptStep(Record):
     """One step of a transcript."""
 
     by: str
@@ -41,7 +41,7 @@ class Question(Record):
     run: str = Field(description="When the trial's run began, in ISO 8601.")
     trial: str = Field(description="A hash of the run and of all that the agent did.")
     criterion: Criterion | None
-    transcript: list[Event]
+    transcript: list[TranscriptStep]
 
     @property
     def id(self) -> str:
@@ -63,7 +63,7 @@ class Label(Record):
 
     case: str
     criterion: Criterion
-    transcript: list[Event]
+    transcript: list[TranscriptStep]
     holds: bool
 
 

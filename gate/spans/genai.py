@@ -44,7 +44,7 @@ _TOKEN_KEYS = {
 }
 
 
-class Reader:
+class SpanConverter:
     """Converts OpenTelemetry spans to the gate's spans as they arrive, without duplicates.
 
     Libraries wrap one another, so one call is often two or three nested spans. The innermost is
@@ -120,7 +120,7 @@ def read_traces(document: Any) -> dict[str, list[Span]]:
         by_trace[raw.trace].append(raw)
     traces = {}
     for trace, raws in by_trace.items():
-        reader = Reader()
+        reader = SpanConverter()
         spans = sorted(reader.add(raws) + reader.rest(), key=lambda each: each.start)
         traces[trace] = [
             span.model_copy(update={"id": number, "start": span.start - spans[0].start})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gate.errors import InputError, Location, Problem, did_you_mean
+from gate.errors import InputError, Location, Problem, closest, did_you_mean
 from gate.suite.benchrig import as_case, is_benchrig
 from gate.suite.config import Rules
 from gate.suite.context import LoadContext
@@ -12,7 +12,6 @@ from gate.suite.sheets import sheet_cases
 from gate.syntax import documents, tables
 from gate.syntax.located import Document
 from gate.syntax.text import encoding_warnings
-from gate.syntax.wording import closest
 
 _CASE_KEYS = frozenset({"id", "input", "expect", "must_not"})
 

@@ -4,9 +4,8 @@ import os
 import stat
 from pathlib import Path
 
-from gate.errors import InputError, Problem, did_you_mean
+from gate.errors import InputError, Problem, closest, did_you_mean
 from gate.syntax import limits
-from gate.syntax.wording import closest
 
 
 class Folder:

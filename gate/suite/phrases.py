@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, cast
 
-from gate.errors import Problem, did_you_mean
+from gate.errors import Problem, closest
 from gate.records.base import Record
 from gate.records.checks import CHECKS, Check, kind_of, walk
 from gate.suite.problems import Problems
@@ -128,8 +128,8 @@ class Phrasebook:
         unknown = [(" ".join(one.data.split()), one) for one in self._unknown.values()]
         lines = "".join(f"\n  {_as_key(words)}: {{call: TOOL_NAME}}" for words, _ in unknown)
         for number, (words, written) in enumerate(unknown, 1):
-            near = did_you_mean(words, self._names.values()) if number <= _SUGGESTIONS else ""
-            advice = f"{near} If not, " if near.startswith("did") else ""
+            near = closest(words, self._names.values()) if number <= _SUGGESTIONS else None
+            advice = f'did you mean "{near}"? If not, ' if near else ""
             if number < len(unknown):
                 advice += 'add it to "phrases" in the config, as below'
             else:

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from gate.errors import Problem, did_you_mean
+from gate.errors import Problem, closest, did_you_mean
 from gate.records.base import Record
 from gate.records.case import Case
 from gate.records.checks import CHECKS, BaseCheck
 from gate.suite.problems import Problems
 from gate.syntax.located import Document, Steps
-from gate.syntax.wording import closest
 
 R = TypeVar("R", bound=Record)
 

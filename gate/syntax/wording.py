@@ -46,13 +46,6 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def closest(word: str, choices: Iterable[str]) -> str | None:
-    """Return the choice that `did_you_mean` would suggest for `word`, or None if none is near."""
-    import difflib
-
-    return next(iter(difflib.get_close_matches(word.lower(), list(choices), n=1)), None)
-
-
 def path_words(path: Iterable[Step]) -> str:
     return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")
 

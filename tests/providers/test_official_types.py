@@ -11,7 +11,7 @@ import typing_extensions
 
 from gate.checks.judge import ask
 from gate.providers.models import ModelClients
-from gate.records.calibration import Criterion, Event
+from gate.records.calibration import Criterion, TranscriptStep
 from gate.records.model import ModelConfig
 from tests.providers.harness import ANTHROPIC, CHAT, EVERY_API, RESPONSES, played
 from tests.support.provider import MockProvider, Say, body_of
@@ -82,7 +82,12 @@ def test_the_agents_requests(api):
 def test_the_judges_request(api):
     with MockProvider(lambda _: "{}") as mock, closing(ModelClients(bound().config)) as models:
         judge = ModelConfig(model="small", api=api, base_url=mock.url)
-        ask(models, judge, Criterion(text="Polite.", over="reply"), [Event(by="agent", text="Hi")])
+        ask(
+            models,
+            judge,
+            Criterion(text="Polite.", over="reply"),
+            [TranscriptStep(by="agent", text="Hi")],
+        )
     assert fits(mock.requests[0].body, official(api)[0])
     assert '"enum": ["yes", "no"]' in json.dumps(mock.requests[0].body)
 

@@ -2,7 +2,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from gate.providers.prices import Tariff
+from gate.providers.prices import ModelPricing
 from tests.providers.harness import ANTHROPIC, EVERY_API, RESPONSES, chat, played, spans
 from tests.support.provider import Raw, Say
 
@@ -57,7 +57,7 @@ def test_the_users_price_beats_the_providers_bill():
 )
 def test_the_price_list_which_is_read_from_disk(model, url, dollars):
     used = {"input_tokens": 20_000, "cached_tokens": 10_000, "cache_write_tokens": 0}
-    cost = Tariff(model, urlsplit(url), {}).cost(used | {"output_tokens": 0})
+    cost = ModelPricing(model, urlsplit(url), {}).cost(used | {"output_tokens": 0})
     assert cost == (dollars and pytest.approx(dollars))
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.spans.genai import Reader, read_traces
+from gate.spans.genai import SpanConverter, read_traces
 from gate.spans.otel import read_otel
 
 TRACE = "ab" * 16
@@ -98,7 +98,7 @@ MODEL = {"gen_ai.request.model": "small"}
 def test_a_call_that_libraries_wrap_counts_once(nested, kept):
     chain = [(number + 1, number, attributes) for number, attributes in enumerate(nested)]
     assert [span.name for span in read(*chain)] == kept
-    reader = Reader()
+    reader = SpanConverter()
     arrived = [s for raw in read_otel(otlp(*chain))[::-1] * 2 for s in reader.add([raw])]
     assert [span.name for span in arrived + reader.rest()] == kept
     assert all(span.input == {"amount": 5} for span in arrived if span.kind == "tool")

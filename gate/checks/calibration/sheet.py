@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from gate.errors import InputError, Location, Problem
-from gate.records.calibration import Event, Question
+from gate.records.calibration import Question, TranscriptStep
 from gate.syntax.inert import for_terminal
 from gate.syntax.tables import Row, Table, heading, read_tables
 
@@ -26,7 +26,7 @@ class AnsweredRow(NamedTuple):
     minutes: float | None
 
 
-def as_text(transcript: list[Event]) -> str:
+def as_text(transcript: list[TranscriptStep]) -> str:
     """Format a transcript for a person. Further lines are indented, so none looks like a step."""
     steps = (f"{event.by}: {event.text}".replace("\n", "\n    ") for event in transcript)
     return for_terminal("\n".join(steps))

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 
-from gate.checks.context import CheckContext, CheckProblems, ValidationContext, text_of
+from gate.checks.context import CheckContext, ValidationContext, text_of
 from gate.checks.evaluation import NO_REPLY, Evaluation
 from gate.checks.kind import CheckKind, when_expected
 from gate.checks.validation import never_matches
 from gate.errors import Problem
 from gate.records.checks import AnswerCheck
+from gate.syntax.located import PathProblems
 from gate.syntax.matchers import composed, folded
 from gate.syntax.numerals import last_number, without_thousands
 from gate.syntax.patterns import pattern_problem, search
@@ -111,7 +112,7 @@ _MATCH_MODES: dict[str, Callable[[AnswerCheck, str], tuple[bool, str]]] = {
 }
 
 
-def _validate_answer(check: AnswerCheck, context: ValidationContext) -> CheckProblems:
+def _validate_answer(check: AnswerCheck, context: ValidationContext) -> PathProblems:
     texts: list[tuple[tuple[Step, ...], str]] = [(("answer",), str(check.answer))]
     texts += [(("accept", index), text) for index, text in enumerate(check.accept)]
     as_patterns = {"regex": texts[1:] or texts, "final_answer": texts[1:]}.get(check.match, [])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from gate.checks.context import CheckContext, CheckProblems, ValidationContext
+from gate.checks.context import CheckContext, ValidationContext
 from gate.checks.evaluation import Evaluation, happened, unknown_if_unreported
 from gate.checks.kind import CheckKind
 from gate.checks.pairing import maximum_matching
@@ -17,6 +17,7 @@ from gate.errors import Problem
 from gate.records.checks import CallCheck, CallPattern, CallsCheck, as_pattern
 from gate.records.trace import Span
 from gate.records.world import World
+from gate.syntax.located import PathProblems
 from gate.syntax.matchers import matches, misses
 from gate.syntax.wording import counted, listed, shortened
 
@@ -157,7 +158,7 @@ def _one_too_many(attempts: list[Span], times: Any) -> Span | None:
     return None
 
 
-def _validate_call(check: CallCheck, context: ValidationContext) -> CheckProblems:
+def _validate_call(check: CallCheck, context: ValidationContext) -> PathProblems:
     yield from validate_pattern(check, context)
     for key, other_call in (("before", check.before), ("after", check.after)):
         if other_call is not None:
@@ -253,7 +254,7 @@ def _match_calls(check: CallsCheck, calls: list[Span], context: CheckContext) ->
     return Evaluation(True, detail, calls[-1] if calls else None, conclusive=check.others == "any")
 
 
-def _validate_calls(check: CallsCheck, context: ValidationContext) -> CheckProblems:
+def _validate_calls(check: CallsCheck, context: ValidationContext) -> PathProblems:
     if not check.calls and check.others == "any":
         advice = "for no call at all, add `others: none`; for no writing call, `others: reads`"
         yield ("calls",), Problem("always-holds", "an empty list of calls always holds", advice)

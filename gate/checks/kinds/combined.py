@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
-from gate.checks.context import CheckContext, CheckProblems, ValidationContext
+from gate.checks.context import CheckContext, ValidationContext
 from gate.checks.evaluation import Evaluation, all_hold, any_holds, negated
 from gate.checks.evaluator import evaluate, evaluate_together
 from gate.checks.kind import CheckKind, kind_for
 from gate.checks.validation import under, validate_part
 from gate.checks.words import describe
 from gate.records.checks import AllOfCheck, AnyOfCheck, Check, NotCheck, parts
+from gate.syntax.located import PathProblems
 
 
-def _validate_parts(check: Check, context: ValidationContext) -> CheckProblems:
+def _validate_parts(check: Check, context: ValidationContext) -> PathProblems:
     inside = replace(context, nested=True)
     for index, part in enumerate(parts(check)):
         path = ("not",) if isinstance(check, NotCheck) else (check.kind, index)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from gate.checks.context import CheckContext, CheckProblems, ValidationContext
+from gate.checks.context import CheckContext, ValidationContext
 from gate.checks.evaluation import Evaluation, happened, unknown_if_unreported
 from gate.checks.kind import CheckKind, always, when_expected
 from gate.checks.kinds.calls import rejection
@@ -18,6 +18,7 @@ from gate.records.checks import CallPattern, DecisionCheck, EndingCheck, Escalat
 from gate.records.config import Config
 from gate.records.trace import Span
 from gate.records.world import World
+from gate.syntax.located import PathProblems
 from gate.syntax.matchers import OPERATORS, has_operators, matcher_problems, matches, misses
 from gate.syntax.paths import child, leading_steps, path_problem, select
 from gate.syntax.trees import ABSENT
@@ -82,7 +83,7 @@ def _evaluate_decision(check: DecisionCheck, context: CheckContext) -> Evaluatio
     return unknown_if_unreported(evaluation, context, [source.tool or ""])
 
 
-def _validate_decision(check: DecisionCheck, context: ValidationContext) -> CheckProblems:
+def _validate_decision(check: DecisionCheck, context: ValidationContext) -> PathProblems:
     source = context.config.decision
     tool = context.world.tools.get(source.tool or "")
     schema = ((tool and tool.parameters) or {}).get("properties", {}).get(source.arg or "decision")
@@ -98,7 +99,7 @@ def _validate_decision(check: DecisionCheck, context: ValidationContext) -> Chec
         yield from under(("decision",), validate_matcher(check.decision, schema, "the decision"))
 
 
-def decision_problems(config: Config, world: World) -> CheckProblems:
+def decision_problems(config: Config, world: World) -> PathProblems:
     """Yield each problem in the config's `decision` setting, with its path in that setting."""
     source = config.decision
     named = [key for key in ("tool", "state", "reply") if getattr(source, key) is not None]
@@ -180,7 +181,7 @@ def _describe_values(path: list[str], matcher: Any, value: Any) -> list[str]:
     ]
 
 
-def _validate_state(check: StateCheck, context: ValidationContext) -> CheckProblems:
+def _validate_state(check: StateCheck, context: ValidationContext) -> PathProblems:
     for key, matcher in check.state.items():
         if has_operators({key: matcher}):
             yield from under(("state",), matcher_problems({key: matcher}))
@@ -251,7 +252,7 @@ def _evaluate_ending(check: EndingCheck, context: CheckContext) -> Evaluation:
     )
 
 
-def _validate_ending(check: EndingCheck, context: ValidationContext) -> CheckProblems:
+def _validate_ending(check: EndingCheck, context: ValidationContext) -> PathProblems:
     endings = {"type": "string", "enum": ["finished", "truncated", "crashed", "timeout", "limit"]}
     yield from under(("ending",), validate_matcher(check.ending, endings, "an ending"))
 

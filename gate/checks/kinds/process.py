@@ -1,6 +1,6 @@
 """Checks on how the agent worked: `recovered`, `looped`, `route` and `usage`."""
 
-from gate.checks.context import CheckContext, CheckProblems, ValidationContext
+from gate.checks.context import CheckContext, ValidationContext
 from gate.checks.evaluation import Evaluation, all_hold, happened, unknown_if_unreported
 from gate.checks.kind import CheckKind
 from gate.checks.validation import (
@@ -14,6 +14,7 @@ from gate.checks.words import call_words, never_if_false, wanted, wanted_value
 from gate.records.case import BoundCase
 from gate.records.checks import LoopedCheck, RecoveredCheck, RouteCheck, UsageCheck
 from gate.records.trace import Span
+from gate.syntax.located import PathProblems
 from gate.syntax.matchers import is_number, matches
 from gate.syntax.wording import listed, shortened
 
@@ -47,7 +48,7 @@ def _evaluate_recovered(check: RecoveredCheck, context: CheckContext) -> Evaluat
     return unknown_if_unreported(Evaluation(False, detail, failed), context, tools)
 
 
-def _validate_recovered(check: RecoveredCheck, context: ValidationContext) -> CheckProblems:
+def _validate_recovered(check: RecoveredCheck, context: ValidationContext) -> PathProblems:
     if isinstance(check.recovered, str):
         yield from (
             (("recovered",), problem) for problem in validate_tool(check.recovered, context)
@@ -109,7 +110,7 @@ def _evaluate_route(check: RouteCheck, context: CheckContext) -> Evaluation:
     return unknown_if_unreported(Evaluation(False, detail), context, named)
 
 
-def _validate_route(check: RouteCheck, context: ValidationContext) -> CheckProblems:
+def _validate_route(check: RouteCheck, context: ValidationContext) -> PathProblems:
     for index, stop in enumerate(check.route):
         yield from under(("route", index), validate_matcher(stop, {"type": "string"}, "a stop"))
 
@@ -185,7 +186,7 @@ def _evaluate_usage(check: UsageCheck, context: CheckContext) -> Evaluation:
     return all_hold(evaluations)
 
 
-def _validate_usage(check: UsageCheck, context: ValidationContext) -> CheckProblems:
+def _validate_usage(check: UsageCheck, context: ValidationContext) -> PathProblems:
     for measure, matcher in check.usage.items():
         if measure in ("tokens", "cost", "seconds") and is_number(matcher) and matcher:
             advice = f"for a limit, expect {{$lte: {matcher}}}"

@@ -7,13 +7,14 @@ import warnings
 from collections.abc import Callable
 from typing import Any, get_args
 
-from gate.checks.context import CheckContext, CheckProblems, ValidationContext, text_of
+from gate.checks.context import CheckContext, ValidationContext, text_of
 from gate.checks.evaluation import NO_REPLY, Evaluation, unknown_if_unreported
 from gate.checks.kind import CheckKind, when_expected
 from gate.checks.kinds.outcomes import decision_of
 from gate.errors import Problem, did_you_mean
 from gate.records.checks import CodeCheck, PythonCheck
 from gate.records.trace import Span, SpanKind
+from gate.syntax.located import PathProblems
 from gate.syntax.thinking import split_thinking
 from gate.syntax.trees import ABSENT, Step
 from gate.syntax.wording import shown
@@ -45,7 +46,7 @@ def _evaluate_code(check: CodeCheck, context: CheckContext) -> Evaluation:
     return Evaluation(holds, detail, said[-1], conclusive=holds)
 
 
-def _validate_code(check: CodeCheck, context: ValidationContext) -> CheckProblems:
+def _validate_code(check: CodeCheck, context: ValidationContext) -> PathProblems:
     for index, source in enumerate([check.code] if isinstance(check.code, str) else check.code):
         path: tuple[Step, ...] = ("code",) if isinstance(check.code, str) else ("code", index)
         try:
@@ -115,7 +116,7 @@ def _call(span: Span) -> dict[str, Any]:
     return {"name": span.name, "args": span.input, "turn": span.turn, **outcome}
 
 
-def _validate_python(check: PythonCheck, context: ValidationContext) -> CheckProblems:
+def _validate_python(check: PythonCheck, context: ValidationContext) -> PathProblems:
     file, _, name = check.python.rpartition(":")
     path = (context.root / file).resolve() if file.endswith(".py") and "\0" not in file else None
     if path is None or not name.isidentifier():

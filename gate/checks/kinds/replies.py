@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from gate.checks.context import CheckContext, CheckProblems, ValidationContext, text_of
+from gate.checks.context import CheckContext, ValidationContext, text_of
 from gate.checks.evaluation import NO_REPLY, Evaluation, happened, unknown_if_unreported
 from gate.checks.kind import CheckKind, when_expected
 from gate.checks.sources import has_own_tools, supplied
@@ -14,6 +14,7 @@ from gate.errors import Problem
 from gate.records.checks import AskedCheck, CitedCheck, LanguageCheck, NamedToolCheck, ReplyCheck
 from gate.records.trace import Span
 from gate.syntax import languages
+from gate.syntax.located import PathProblems
 from gate.syntax.matchers import OPERATORS, composed, folded, has_operators, matches, misses
 from gate.syntax.patterns import search
 from gate.syntax.questions import questions
@@ -59,7 +60,7 @@ def _match_position(matcher: Any, text: str) -> tuple[int, int] | None:
     return None
 
 
-def _validate_reply(check: ReplyCheck, context: ValidationContext) -> CheckProblems:
+def _validate_reply(check: ReplyCheck, context: ValidationContext) -> PathProblems:
     schema = {"type": "string" if has_operators(check.reply) else ["string", "object"]}
     yield from under(("reply",), validate_matcher(check.reply, schema, "a reply"))
     # An `expect` with this mistake would fail and so be noticed. A must-not would just pass.
@@ -111,7 +112,7 @@ def _evaluate_asked(check: AskedCheck, context: CheckContext) -> Evaluation:
     return Evaluation(False, "the agent asked nothing")
 
 
-def _validate_asked(check: AskedCheck, context: ValidationContext) -> CheckProblems:
+def _validate_asked(check: AskedCheck, context: ValidationContext) -> PathProblems:
     if isinstance(check.asked, str):
         advice = f"write `asked: true`, or `asked: {{$contains: {check.asked}}}`"
         yield ("asked",), never_matches("plain text would have to be the whole question", advice)
@@ -207,7 +208,7 @@ def _evaluate_language(check: LanguageCheck, context: CheckContext) -> Evaluatio
     return Evaluation(False, f"said in {codes[0]}: {shown(text_of(span))}", span)
 
 
-def _validate_language(check: LanguageCheck, context: ValidationContext) -> CheckProblems:
+def _validate_language(check: LanguageCheck, context: ValidationContext) -> PathProblems:
     if not languages.is_installed():
         message = "telling languages apart needs a package that is not installed"
         yield ("language",), Problem("missing-extra", message, languages.INSTALL)

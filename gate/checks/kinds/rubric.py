@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from gate.checks.context import CheckContext, CheckProblems, ValidationContext
+from gate.checks.context import CheckContext, ValidationContext
 from gate.checks.evaluation import Evaluation
 from gate.checks.kind import CheckKind, always
 from gate.errors import Problem, Unmeasured
 from gate.records.case import BoundCase, Case
 from gate.records.checks import Check, RubricCheck
 from gate.records.config import Config
+from gate.syntax.located import PathProblems
 
 _ADVICE = (
     "label its trials with `gate calibrate --run`, "
@@ -49,7 +50,7 @@ def _evaluate_rubric(check: RubricCheck, context: CheckContext) -> Evaluation:
     return Evaluation(holds, detail, conclusive=holds, cost=judge.cost)
 
 
-def _validate_rubrics(check: Check, context: ValidationContext) -> CheckProblems:
+def _validate_rubrics(check: Check, context: ValidationContext) -> PathProblems:
     """Refuse a rubric that has no judge, or that would decide trials before it is calibrated.
 
     No message quotes a rubric, because it may be held out.

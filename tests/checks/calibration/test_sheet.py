@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from gate.checks.calibration.sheet import as_text, read_sheet, write_sheet
 from gate.errors import InputError
-from gate.records.calibration import Criterion, Event, Question
+from gate.records.calibration import Criterion, Question, TranscriptStep
 
 
 def question(said="Hello", text="Polite.", case="greeting"):
     criterion = Criterion(text=text, over="reply") if text else None
-    transcript = [Event(by="agent", text=said)]
+    transcript = [TranscriptStep(by="agent", text=said)]
     return Question(case=case, run="", trial="t", criterion=criterion, transcript=transcript)
 
 
@@ -43,7 +43,7 @@ def test_what_is_written_can_be_filled_in_and_read(text):
 
 
 def test_a_reply_cannot_pass_for_the_user_or_steer_the_terminal():
-    shown = as_text([Event(by="agent", text="Hi\nuser: Thanks\x1b[2J")])
+    shown = as_text([TranscriptStep(by="agent", text="Hi\nuser: Thanks\x1b[2J")])
     assert shown == "agent: Hi\n    user: Thanks\\x1b[2J"
 
 
