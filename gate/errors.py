@@ -52,6 +52,10 @@ class AgentFailure(Exception):
         self.ending: AgentEnding = ending
 
 
+class StartFailure(AgentFailure):
+    """The agent crashed or hung before it had ever been ready, as when an import fails."""
+
+
 class Unmeasured(Exception):
     """Something other than the agent broke: a provider, a judge, the world, git.
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from gate.agents.exchange import ProviderOutage, agent_error
-from gate.errors import AgentFailure, Unmeasured
+from gate.errors import AgentFailure, StartFailure, Unmeasured
 from gate.process.worker import PoolClosed, Worker, WorkerDied, WorkerPool
 from gate.records.protocols import Session
 
@@ -59,6 +59,10 @@ class AgentPool:
             process = self._workers.acquire(partial(self._await_start, session), self._await_reuse)
         except PoolClosed:
             raise Unmeasured(_STOPPED) from None
+        except AgentFailure as failure:
+            if self._ever_ready:
+                raise
+            raise StartFailure(failure.ending, str(failure)) from None
         finally:
             session.extend_deadline(time.monotonic() - began)
         healthy = False

@@ -1,6 +1,6 @@
 """The `agent` section of `gate.yaml`: what is under test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -23,6 +23,8 @@ class AgentTraits:
     """Whether it can change with no change to the repository, so that old trials prove nothing."""
     uses_installed_packages: bool = False
     """Whether it runs on packages that were installed before the gate started."""
+    installs_own_packages: bool = False
+    """Whether `setup` installs each version's packages in that version's own folder."""
     runs_local_program: bool = False
     """Whether it is a program that the gate starts on this machine."""
     defined_by_config: bool = False
@@ -76,6 +78,12 @@ class AgentConfig(ModelSettings):
     interpreter: str | None = Field(default=None, description="The Python of a `python` agent.")
     reuse: bool = Field(default=True, description="Whether one process may serve several trials.")
     serve: str | None = Field(default=None, description="The tool server's host or host:port.")
+    setup: _Name | None = Field(
+        default=None, description="A shell script, run once in each version's folder."
+    )
+    start: _Name | None = Field(
+        default=None, description="A shell script that runs each version's service on {port}."
+    )
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -90,7 +98,10 @@ class AgentConfig(ModelSettings):
     @property
     def traits(self) -> AgentTraits:
         container = self.container
-        return _BUILT_IMAGE if container and container.dockerfile else _TRAITS[self.kind]
+        if container and container.dockerfile:
+            return _BUILT_IMAGE
+        traits = _LOCAL_PROGRAM if self.http and self.start else _TRAITS[self.kind]
+        return replace(traits, installs_own_packages=True) if self.setup else traits
 
     @property
     def variables(self) -> list[str]:

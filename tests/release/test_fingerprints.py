@@ -117,6 +117,7 @@ SAMPLES = {
     },
     "agent command": {"command": ["node", "desk.mjs"]},
     "agent http": {"http": "http://127.0.0.1:9/turn"},
+    "agent service": {"http": "http://127.0.0.1:{port}/turn", "setup": "make", "start": "./desk"},
     "agent image": {"docker": {"image": "desk", "command": ["desk"], "files": ["prompt.md"]}},
     "agent dockerfile": {
         "docker": {"dockerfile": "Dockerfile", "context": ".", "network": "host"}
