@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from benchmarks.verdict import situations
-from benchmarks.verdict.figures import Figure, after_merges, erosion, figure
+from benchmarks.verdict.figures import Figure, after_bad_merge, after_merges, erosion, figure
 from benchmarks.verdict.picture import Point, draw
 from benchmarks.verdict.rivals import best_of_four, naive
 from benchmarks.verdict.situations import Setting, falls_to, loses, unchanged
@@ -102,8 +102,48 @@ class Tables:
             cells = [self.cell(found.most_trials, ".2f", most=5) for found in broken]
             yield [f"Trials per case of a broken agent, {cases} cases, worst run", "≤ 5", *cells]
 
+    def doubt(self) -> Iterator[Row]:
+        yield ["100 cases", "Target", *PROFILES]
+
+        def stopped(fault: situations.Fault, runs: int, **setting: object) -> list[float]:
+            return [figure(Setting(p, **setting), fault, runs).stopped for p in PROFILES]
+
+        def rarely(name: str, most: float, shares: list[float]) -> Row:
+            return [name, f"≤ {most:.0%}", *(self.cell(s, ".2%", most=most) for s in shares)]
+
+        def often(name: str, shares: list[float]) -> Row:
+            cells = (self.cell(s, ".1%", t) for s, t in zip(shares, (0.7, 0.6), strict=True))
+            return [name, "≥ 70% / 60%", *cells]
+
+        for stored in (5, 10):
+            alone = {"base": False, "stored_trials": stored}
+            name = f"No base, {stored} stored trials"
+            calm = stopped(unchanged, self.many, **alone)
+            yield rarely(f"{name}: an unchanged agent is stopped", 0.02, calm)
+            yield often(
+                f"{name}: a fall to 20% is stopped", stopped(falls_to(0.2), self.some, **alone)
+            )
+        calm = stopped(unchanged, self.many, may_share_fault=True)
+        yield rarely("A program with its base: an unchanged agent is stopped", 0.01, calm)
+        shared = stopped(situations.both_fall, self.some, may_share_fault=True)
+        name = "A program: a fall to 20% that the base shares is stopped"
+        yield [name, "", *(f"{share:.1%}" for share in shared)]
+        blamed = (after_bad_merge(Setting(p), self.some // 2 + 1).stopped for p in PROFILES)
+        name = "A harmless change is stopped after the base has lost 20 points"
+        yield [name, "", *(f"{share:.1%}" for share in blamed)]
+        eroded = (erosion(Setting(p), self.some // 2 + 1, measured=False)[0] for p in PROFILES)
+        name = "Ten merges of 2 points each, with no baseline runs, are stopped before the tenth"
+        yield [name, "≥ 90%", *(self.cell(share, ".1%", 0.9) for share in eroded)]
+
     def others(self) -> Iterator[Row]:
-        yield ["Setting", "False red", "Trials per case", "To 0%", "To 20%", "Loses 10 points"]
+        yield [
+            "Setting",
+            "Unchanged is stopped",
+            "Trials per case",
+            "To 0%",
+            "To 20%",
+            "Loses 10 points",
+        ]
         for name, setting in OTHERS.items():
             large = setting.cases > 1000
             many, some = (
@@ -111,7 +151,8 @@ class Tables:
             )
             calm = figure(setting, unchanged, many)
             row = [name + (f" ({many} runs; {some} to catch)" if large else "")]
-            row += [self.cell(calm.stopped, ".2%", most=0.01), f"{calm.trials:.2f}"]
+            most = 0.01 if setting.base else 0.02
+            row += [self.cell(calm.stopped, ".2%", most=most), f"{calm.trials:.2f}"]
             for fault in (falls_to(0), falls_to(0.2), loses(10)):
                 possible = setting.profile != "near 50%" or fault.__name__.startswith("loses")
                 row.append(f"{figure(setting, fault, some).red:.0%}" if possible else "n/a")
@@ -142,7 +183,7 @@ def _both(cells: Iterator[str]) -> str:
     return " / ".join(cells)
 
 
-_TABLES = ("headline", "hazards", "others", "tradeoff")
+_TABLES = ("headline", "hazards", "doubt", "others", "tradeoff")
 
 
 @click.command()

@@ -50,9 +50,14 @@ def after_merges(setting: Setting, runs: int) -> Figure:
     return summed_up([run for each in checks for run in each])
 
 
-def erosion(setting: Setting, runs: int) -> tuple[float, float]:
+def after_bad_merge(setting: Setting, runs: int) -> Figure:
+    random = Random(f"{setting} bad merge")
+    return summed_up([merges.after_bad_merge(setting, random) for _ in range(runs)])
+
+
+def erosion(setting: Setting, runs: int, *, measured: bool = True) -> tuple[float, float]:
     """The share of ten small losses stopped before the tenth, and the mean one that is stopped."""
     random = Random(f"{setting} erosion")
-    stops = [merges.first_stopped(setting, random) for _ in range(runs)]
+    stops = [merges.first_stopped(setting, random, measured=measured) for _ in range(runs)]
     early = [stop for stop in stops if stop and stop < 10]
     return len(early) / runs, sum(early) / max(1, len(early))

@@ -32,6 +32,12 @@ class Branch:
     def check(self, after: Rates) -> SimulatedCheck:
         return play(*self._fresh(after))
 
+    def merge_unmeasured(self, after: Rates) -> None:
+        """Merge with no baseline run, or with one that fails."""
+        for case in self._cases:
+            case.anchor_runs, case.base_measured = "apart", False
+        self.rates = after
+
     def merge(self, after: Rates) -> None:
         """Entries rise on the merge run's evidence, and nothing lowers them."""
         evidence, agents = self._fresh(after)
@@ -61,12 +67,19 @@ def after_harmless_merges(setting: Setting, random: Random, checks: int) -> list
     return [branch.check(branch.rates) for _ in range(checks)]
 
 
-def first_stopped(setting: Setting, random: Random) -> int | None:
+def after_bad_merge(setting: Setting, random: Random) -> SimulatedCheck:
+    """Check a harmless change to a branch that has lost 20 points since its baseline."""
+    branch = Branch(setting, random)
+    branch.merge_unmeasured(with_points_lost(branch.rates, 20))
+    return branch.check(branch.rates)
+
+
+def first_stopped(setting: Setting, random: Random, *, measured: bool = True) -> int | None:
     """Which of ten pull requests that each lose two points is the first to be red."""
     branch = Branch(setting, random)
     for number in range(1, 11):
         after = with_points_lost(branch.rates, 2)
         if branch.check(after).verdict == "fail":
             return number
-        branch.merge(after)
+        (branch.merge if measured else branch.merge_unmeasured)(after)
     return None

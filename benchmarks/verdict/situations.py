@@ -1,7 +1,7 @@
 """Simulated pull requests: a suite, its baseline, and the agents before and after."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from math import exp, log
 from random import Random
@@ -52,9 +52,11 @@ def _entry(passes: int, trials: int, paths: frozenset[str]) -> Entry:
     return Entry(fingerprint="", passes=passes, trials=trials, paths=sorted(paths))
 
 
-def measure(agents: SimulatedAgents, case: CaseEvidence, side: Side) -> Entry:
-    paths = [seen.path for seen in agents.trials(case, side, STORED_TRIALS) if seen is not FAIL]
-    return _entry(len(paths), STORED_TRIALS, frozenset(paths))
+def measure(
+    agents: SimulatedAgents, case: CaseEvidence, side: Side, trials: int = STORED_TRIALS
+) -> Entry:
+    paths = [seen.path for seen in agents.trials(case, side, trials) if seen is not FAIL]
+    return _entry(len(paths), trials, frozenset(paths))
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,9 @@ class Setting:
     baseline: bool = True
     held_out: float = 0.2
     telltale: float = 0
+    # These are left out of the text that seeds a figure, so that they are compared on like draws.
+    may_share_fault: bool = field(default=False, repr=False)
+    stored_trials: int = field(default=STORED_TRIALS, repr=False)
 
 
 Fault = Callable[[Rates, Random], dict[Side, Rates] | None]
@@ -113,6 +118,12 @@ def drifts(rates: Rates, random: Random) -> dict[Side, Rates] | None:
     return {"base": now, "change": now}
 
 
+def both_fall(rates: Rates, random: Random) -> dict[Side, Rates] | None:
+    """The change breaks one reliable case through something that the base uses too."""
+    after = with_one_fallen(rates, 0.2, random)
+    return {"base": after, "change": after} if after else None
+
+
 def breaks(rates: Rates, random: Random) -> dict[Side, Rates]:
     return {"base": rates, "change": dict.fromkeys(rates, 0.0)}
 
@@ -131,7 +142,7 @@ def stage(setting: Setting, fault: Fault, random: Random) -> tuple[Evidence, Pat
         case = CaseEvidence(name, "holdout" if number < held else "scenarios")
         case.base_runs = setting.base
         if setting.baseline:
-            case.stored = measure(agents, case, "anchor")
+            case.stored = measure(agents, case, "anchor", setting.stored_trials)
             case.anchor_runs = "as-base" if setting.base else "no"
         cases.append(case)
-    return Evidence(cases, POLICY), agents
+    return Evidence(cases, POLICY, may_share_fault=setting.may_share_fault), agents

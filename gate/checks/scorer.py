@@ -75,7 +75,22 @@ def _score(case: BoundCase, trace: Trace, resources: CheckResources) -> Score:
         checks=results,
         metrics=measure(context, expect + must_not, results, judge_cost),
         path=digest([tools, shown(decision)], 8),
+        fault=_fault_hash(outcome, results, trace),
     )
+
+
+def _fault_hash(outcome: Outcome, results: list[CheckResult], trace: Trace) -> str:
+    """Return a hash of what went wrong, to which an acceptance can be tied.
+
+    It covers each failed check's detail, and every call of a tool that one of them points at.
+    """
+    if outcome in ("pass", "error"):
+        return ""
+    failed = [result for result in results if result.outcome == outcome]
+    spans = {result.span for result in failed}
+    tools = {span.name for span in trace.spans if span.kind == "tool" and span.id in spans}
+    calls = [shown(s.input, 400) for s in trace.spans if s.kind == "tool" and s.name in tools]
+    return digest([trace.ending, [(result.id, result.detail) for result in failed], calls], 6)
 
 
 def _finished(expect: list[Check], trace: Trace) -> bool:
@@ -102,6 +117,7 @@ def _result(role: Role, check: Check, evaluation: Evaluation, context: CheckCont
         detail=shortened(detail, 400),
         span=evaluation.span.id if evaluation.span else None,
         blocked=role == "must_not" and evaluation.attempted,
+        too_early=bool(too_early),
         advisory=role == "expect" and is_advisory_in(check, context.case),
     )
 

@@ -16,6 +16,7 @@ from gate.cli import options
 )
 @click.option("--approved", is_flag=True, help="A reviewer has approved this change's acceptances.")
 @options.shard_options
+@options.seed_option
 @options.reveal_option
 @options.config_option
 @options.out_option

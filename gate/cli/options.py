@@ -26,6 +26,9 @@ out_option = click.option(
 cache_option = click.option(
     "--cache", is_flag=True, help="Reuse a model's answers to identical requests, for local work."
 )
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), help="Repeat the values that a run with this seed drew."
+)
 reveal_option = click.option(
     "--reveal", is_flag=True, help="Show and store held-out cases in full. For local use only."
 )

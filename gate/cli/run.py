@@ -17,6 +17,7 @@ from gate.cli import options
     is_flag=True,
     help="Score the last run's traces again, for the cases that need no new trial.",
 )
+@options.seed_option
 @options.reveal_option
 @options.config_option
 @options.out_option

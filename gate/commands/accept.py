@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gate.errors import InputError, Problem, did_you_mean
 from gate.gating.acceptances import is_outage, today
-from gate.gating.finding_ids import FindingId
+from gate.gating.finding_ids import FindingId, split_argument
 from gate.records.acceptance import Acceptance, Accepted
 from gate.records.result import Finding, Result
 from gate.store.acceptances import write_acceptance
@@ -34,7 +34,9 @@ def accept(options: AcceptOptions) -> tuple[Path, Acceptance]:
     """Write an acceptance. Return its file and its record."""
     root = config_path(options.config).parent
     _check_usage(options)
-    needs_result = options.everything or not all(map(FindingId.parse, options.names))
+    needs_result = options.everything or not all(
+        FindingId.parse(split_argument(name)[0]) for name in options.names
+    )
     result = _last_check(options.out, required=needs_result)
     blocking = _blocking(result) if result else []
     chosen = [item for name in options.names for item in _named(name, blocking)]
@@ -92,7 +94,12 @@ def _blocking(result: Result) -> list[Finding]:
     ]
 
 
-def _named(name: str, blocking: list[Finding]) -> list[Accepted]:
+def _named(argument: str, blocking: list[Finding]) -> list[Accepted]:
+    name, seen = split_argument(argument)
+    if seen:
+        # What the pasted command saw counts, and not what a local run happened to see.
+        notes = (_item(finding).note for finding in blocking if finding.id == name)
+        return [Accepted(id=name, seen=seen, note=next(notes, ""))]
     found = [f for f in blocking if name in (f.id, f.case, f.subject)]
     found = found or [f for f in blocking if name == f.kind]
     if found:
@@ -106,7 +113,7 @@ def _named(name: str, blocking: list[Finding]) -> list[Accepted]:
 
 def _item(finding: Finding) -> Accepted:
     words = finding.rule if finding.kind == "violation" else f"{finding.message} {finding.rule}"
-    return Accepted(id=finding.id, note=words.strip() or finding.message)
+    return Accepted(id=finding.id, note=words.strip() or finding.message, seen=finding.seen)
 
 
 def _refusal(message: str, advice: str) -> InputError:

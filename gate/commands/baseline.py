@@ -9,6 +9,7 @@ from gate.commands.running import load, start_run
 from gate.errors import Unmeasured
 from gate.gating.accept_commands import accept_command, add_accept_commands
 from gate.gating.baseline_updater import BaselineUpdater
+from gate.gating.case_results import with_cause
 from gate.gating.entries import entry_status, trials_for_entry
 from gate.gating.experiment import Experiment, Measurements
 from gate.gating.findings import case_results, findings_of, unopened_cases
@@ -57,23 +58,27 @@ def update_baseline(
     stored = StoredState.read(suite.root)
     if not suite.cases and not suite.locked:
         raise Unmeasured("there is no case to run")
-    with start_run(suite, options, progress) as run, scratch_folder() as folder:
+    with start_run(suite, options, progress, must_start=True) as run, scratch_folder() as folder:
         history = History(run.head, folder, options.fetch)
-        plan = Planner(run.head, stored, history).plan_baseline(always=always)
+        plan = Planner(run.head, stored, history, options.seed).plan_baseline(always=always)
 
         experiment = Experiment(plan, run.runner_for(plan), history.agent_at)
         findings, notes = unopened_cases(suite), list(plan.notes)
         cases: list[CaseResult] = []
         improved: dict[str, list[Observation]] = {}
+        dead = None
         if not (plan.skipped or findings):
             measurements, improved = _measure(plan, experiment)
             findings = findings_of(plan, measurements, replace(plan.acceptances, approved=True))
             cases = case_results(measurements, findings)
-            findings = _blocking_only_if_new(plan, findings)
+            # If only some cases were due, their crashes are results, unless the agent cannot start.
+            if run.runner.stopped or not plan.unchanged:
+                dead = _dead_agent(measurements)
+            findings = [dead] if dead else _blocking_only_if_new(plan, findings)
             notes += measurements.decision.notes
 
         updater = BaselineUpdater(plan, list(experiment.cases.values()), improved)
-        measured = _is_measured(findings, stopped=run.runner.stopped is not None)
+        measured = not dead and _is_measured(findings, stopped=run.runner.stopped is not None)
         new = updater.baseline(findings, run.corrections) if measured else None
         result = Result.of(
             _with_help(plan, findings),
@@ -82,6 +87,7 @@ def update_baseline(
             notes=[*notes, *updater.notes, *_kept_entries_note(plan, findings)],
             report_only=plan.policy.report_only,
             skipped=plan.skipped,
+            seed=plan.seed or None,
         )
         finished = run.finish(result, plan)
     file = suite.root / BASELINE_FILE
@@ -113,12 +119,27 @@ def _measure(
     return experiment.run(), improved
 
 
+def _dead_agent(measurements: Measurements) -> Finding | None:
+    """Return a finding if no trial ran to its end, which leaves nothing worth storing."""
+    trials = [trial for case in measurements.cases for trial in case.trials]
+    if not trials or any(trial.trace.ending not in ("crashed", "timeout") for trial in trials):
+        return None
+    finding = Finding(
+        kind="nothing-passed",
+        blocks=True,
+        message="The agent crashed or hung in every trial, so there is nothing to store.",
+        help="Fix it, and run `gate baseline` again.",
+    )
+    return with_cause(finding, trials)
+
+
 def _blocking_only_if_new(plan: Plan, findings: Sequence[Finding]) -> list[Finding]:
     """A baseline run fails on new faults. It only records those that are known or accepted."""
-    known = {planned.case.id for planned in plan.cases if planned.accepted}
+    known = {planned.case.id for planned in plan.cases if planned.known_faults}
     return [
         found.model_copy(update={"blocks": False})
-        if found.kind in ("violation", "failure") and found.case in known
+        if (found.kind in ("violation", "failure") and found.case in known)
+        or (found.only_with_change and not found.case)
         else found
         for found in findings
         if not (found.kind == "nothing-passed" and plan.unchanged)
@@ -164,7 +185,7 @@ def _with_help(plan: Plan, findings: list[Finding]) -> list[Finding]:
 
 
 def _is_material(old: Baseline | None, new: Baseline) -> bool:
-    if old is None or old.agent != new.agent:
+    if old is None or (old.agent, old.drifted_rate) != (new.agent, new.drifted_rate):
         return True
     before, after = ({c: entry_status(e) for c, e in each.cases.items()} for each in (old, new))
     return before != after

@@ -5,13 +5,12 @@ from dataclasses import replace
 from gate.commands.options import CheckOptions
 from gate.commands.running import load, start_run
 from gate.errors import Unmeasured
-from gate.gating.base_rules import unreadable_base
 from gate.gating.conclusion import Review, conclude
 from gate.gating.experiment import Experiment
 from gate.gating.plan import MatchedFinding, Plan
 from gate.gating.planner import Planner, StoredState
 from gate.process.reaper import scratch_folder
-from gate.records.result import Finding, Result, Run
+from gate.records.result import Finding, Run
 from gate.repo.history import History
 from gate.runner.runner import Progress
 
@@ -22,16 +21,13 @@ def check(options: CheckOptions, progress: Progress) -> Run:
     Bad input raises `InputError` before anything is run or written.
     """
     suite = load(options)
-    stored = StoredState.read(suite.root)
+    stored = StoredState.read(suite.root)  # The working tree's baseline and acceptances.
     with start_run(suite, options, progress) as run, scratch_folder() as folder:
         history = History(run.head, folder, options.fetch)
 
         # 1. Plan: pair each case with the base's, and find the rules that the change weakens.
-        try:
-            planner = Planner(run.head, stored, history)
-            plan = planner.plan_check(options.base, always=options.always)
-        except Unmeasured as error:
-            return run.finish(Result.of([unreadable_base(options.base or "", error)], []))
+        planner = Planner(run.head, stored, history, options.seed)
+        plan = planner.plan_check(options.base, always=options.always)
 
         # 2. Run: play batches of trials until the verdict rule has decided every case.
         experiment = Experiment(plan, run.runner_for(plan), history.agent_at)
@@ -48,12 +44,12 @@ def check(options: CheckOptions, progress: Progress) -> Run:
 def _with_run_error(plan: Plan, error: Unmeasured) -> Plan:
     message = f"The run could not go on: {error}."
     finding = Finding(kind="error", subject="run", blocks=True, message=message)
-    return replace(plan, findings=(*plan.findings, MatchedFinding(finding, None)))
+    return replace(plan, findings=(*plan.findings, MatchedFinding(finding, acceptance=None)))
 
 
 def _review(plan: Plan, options: CheckOptions) -> Review:
-    """Find out who stands behind the change. GitHub is asked only if the answer matters."""
+    """Find out who stands behind the change. GitHub is asked only if the answer can matter."""
     by_admin = plan.approver == "reviewer-or-admin" and options.by_admin()
-    if by_admin or plan.approver == "nobody":
+    if by_admin or plan.approver == "not-needed":
         return Review(approved=True, by_admin=by_admin)
     return Review(approved=bool(plan.acceptances.added) and options.approved(), by_admin=False)

@@ -25,6 +25,8 @@ class RunOptions:
     """Brings a commit that the clone lacks, if it can."""
     agent_unavailable: str | None = None
     """Why the agent cannot run, if the caller knows. It is then not started."""
+    seed: int | None = None
+    """Chooses the values that cases draw for `vary` and `chance`, to repeat an earlier run."""
     run_url: str | None = None
 
     def __post_init__(self) -> None:

@@ -27,10 +27,10 @@ def publish(
         run = Run(run.result.model_copy(update={"scorecard": card}), run.trials)
     _write(run, out)
     # The files are written first, so that the verdict is saved even if an export hangs.
-    noted = export_run(run, out, config.export if config else Exports())
-    if noted is not run:
-        _write(noted, out)
-    return noted
+    with_warnings = export_run(run, out, config.export if config else Exports())
+    if with_warnings is not run:
+        _write(with_warnings, out)
+    return with_warnings
 
 
 def export_run(run: Run, out: Path, settings: Exports) -> Run:

@@ -24,7 +24,7 @@ def run(options: RunOptions, selection: Selection, trials: int | None, progress:
     wanted = {case.id: trials or max(case.case.trials or 1, least) for case in cases}
     with start_run(suite, options, progress) as active:
         requests = [
-            TrialRequest(case, active.head.agent, number=number)
+            TrialRequest(case, active.head.agent, number=number, run_seed=options.seed or 0)
             for number in range(max(wanted.values(), default=0))
             for case in cases
             if number < wanted[case.id]
@@ -40,7 +40,7 @@ def run(options: RunOptions, selection: Selection, trials: int | None, progress:
             findings += found
         if not rows and not findings:
             raise Unmeasured("there is no case to run")
-        return active.finish(Result.of(findings, rows, command="run"))
+        return active.finish(Result.of(findings, rows, command="run", seed=options.seed or None))
 
 
 def outcome(

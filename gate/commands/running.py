@@ -59,6 +59,9 @@ class ActiveRun:
 
     def runner_for(self, plan: Plan) -> TrialRunner:
         """Return the runner for a plan's trials, which obeys `--shard` and `--merge`."""
+        # The change may still print a secret that only the base's config names.
+        if earlier := plan.base.suite if plan.base else plan.base_agent:
+            self.out.redactor.add_variables_of(earlier.config)
         entries = plan.baseline.cases if plan.baseline else {}
         return ShardedRunner(
             self.runner,
@@ -115,17 +118,21 @@ class ActiveRun:
 
 
 @contextlib.contextmanager
-def start_run(suite: Suite, options: RunOptions, progress: Progress) -> Iterator[ActiveRun]:
+def start_run(
+    suite: Suite, options: RunOptions, progress: Progress, *, must_start: bool = False
+) -> Iterator[ActiveRun]:
     """Lock `options.out` and open a runner. Meanwhile a signal ends the trials, not the process."""
     outputs = [options.out, *([options.merge] if options.merge else [])]
     head = Checkout(suite, outputs, options.dependencies)
     corrections = read_correction_minutes(suite.root)
     setting = digest([environment_hash(suite.config.agent), options.reveal, options.cache])
+    reason = options.agent_unavailable
     settings = RunnerSettings(
         suite.config,
         cache=suite.root / ".gate" / "cache" if options.cache else None,
         rescore=options.rescore,
-        unavailable={"change": options.agent_unavailable} if options.agent_unavailable else {},
+        unavailable=dict.fromkeys(("change", "base"), reason) if reason else {},
+        must_start=must_start,
     )
     with contextlib.ExitStack() as stack:
         out = stack.enter_context(

@@ -32,10 +32,13 @@ class Simulation:
     policy: Policy
     runs: int
     notes: list[str]
+    may_share_fault: bool
 
     def rows(self) -> Iterator[tuple[str, Forecast | None]]:
         """Yield what the gate would do for each kind of pull request. The runs are seeded."""
-        forecaster = Forecaster(self.cases, self.policy, seed=0)
+        forecaster = Forecaster(
+            self.cases, self.policy, seed=0, may_share_fault=self.may_share_fault
+        )
         for name, fall_to, points in _CHANGES:
             # A false red is rare, so it takes more runs to see one.
             runs = self.runs * 4 if fall_to is None and not points else self.runs
@@ -76,5 +79,9 @@ def simulate(config: Path, runs: int | None, *, base: bool) -> Simulation:
         notes.append("A critical case blocks on any failure, so `policy.false_red` is no bound.")
     policy = suite.config.policy.model_copy(update={"growth": Policy().growth})
     return Simulation(
-        cases, policy, runs or min(max(_WORK // len(cases), _RUNS[0]), _RUNS[1]), notes
+        cases,
+        policy,
+        runs or min(max(_WORK // len(cases), _RUNS[0]), _RUNS[1]),
+        notes,
+        not suite.config.agent.traits.defined_by_config,
     )

@@ -23,7 +23,9 @@ def add_accept_commands(
     then = "and commit the file"
     then += "; it counts once someone with write access approves." if needs_approval else "."
     waive = f"To merge without measuring, run {accept_command(head, '--unmeasured')} {then}"
-    ids = list(dict.fromkeys(f.id for f in findings if _can_be_accepted(f) and not is_outage(f)))
+    ids = list(
+        dict.fromkeys(_argument(f) for f in findings if _can_be_accepted(f) and not is_outage(f))
+    )
     if len(ids) > _MOST_IDS or any(each.startswith("-") for each in ids):
         ids = ["--all"]
         then = f"beside this run's result.json (name its folder with --out) {then}"
@@ -34,6 +36,10 @@ def add_accept_commands(
         else f
         for f in findings
     ]
+
+
+def _argument(finding: Finding) -> str:
+    return f"{finding.id}+{finding.seen}" if finding.seen else finding.id
 
 
 def _can_be_accepted(finding: Finding) -> bool:

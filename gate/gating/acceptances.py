@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from gate.gating.finding_ids import FindingId, entry_hash
+from gate.gating.finding_ids import FindingId, SeenFault, entry_hash
 from gate.records.acceptance import Acceptance
 from gate.records.baseline import Baseline
 from gate.records.case import BoundCase
@@ -26,11 +26,19 @@ def today() -> datetime.date:
 
 def is_outage(finding: Finding) -> bool:
     """Return whether a finding is waived with --unmeasured, rather than accepted by its id."""
-    return finding.kind == "error" and finding.subject != "base"
+    return finding.kind == "error" and finding.subject != "base" and not finding.only_with_change
 
 
 def ids_in(acceptance: Acceptance) -> list[FindingId]:
     return [found for item in acceptance.findings if (found := FindingId.parse(item.id))]
+
+
+def _was_seen(acceptance: Acceptance, accepted_id: str, finding: Finding) -> bool:
+    """Return whether the finding is what was read when this acceptance named `accepted_id`."""
+    seen = next((item.seen for item in acceptance.findings if item.id == accepted_id), "")
+    if not (seen and finding.seen):
+        return True
+    return SeenFault.parse(seen).covers(SeenFault.parse(finding.seen), finding.kind)
 
 
 @dataclass(frozen=True)
@@ -75,26 +83,32 @@ class AcceptanceSet:
         return finding_id.target in self._by_target
 
     def covering(
-        self, finding_id: FindingId, faults: set[str], *, against_baseline: bool = False
+        self, finding: Finding, faults: set[str], *, against_baseline: bool = False
     ) -> Acceptance | None:
         """Return the acceptance that covers a finding with all of these `faults`, or None.
 
         `against_baseline` says that the finding rests on stored counts. The base may then have the
         same regression, so a merged acceptance counts too.
         """
+        finding_id = FindingId.parse(finding.id)
+        if finding_id is None:
+            return None
         named = self._by_target.get(finding_id.target, [])
         lasts = against_baseline and finding_id.kind == "regression" and bool(finding_id.entry)
-        usable = [(each, found) for each, found in named if lasts or each in self.added]
+        usable = [
+            (each, found)
+            for each, found in named
+            if (lasts or each in self.added) and _was_seen(each, str(found), finding)
+        ]
         if usable and faults <= {fault for _, found in usable for fault in found.faults}:
             return usable[-1][0]
-        if finding_id.kind == "error":
+        if finding.kind == "error" and not finding.only_with_change:
             return next((each for each in self.added if each.unmeasured), None)
         return None
 
     def match(self, finding: Finding) -> Acceptance | None:
         """Return the acceptance that covers a blocking finding whose id has no faults, or None."""
-        finding_id = FindingId.parse(finding.id) if finding.blocks else None
-        return self.covering(finding_id, set()) if finding_id else None
+        return self.covering(finding, set()) if finding.blocks else None
 
     def covering_across_cases(self, case: BoundCase, violated: set[str]) -> Acceptance | None:
         """Return an acceptance across cases, if those in force cover every `violated` must-not."""
@@ -124,6 +138,12 @@ class AcceptanceSet:
             if found.name in (entry_id, case_id) and found.entry == own and found.kind != "error":
                 return acceptance
         return None
+
+    def merged_suite_loss(self, baseline: Baseline) -> bool:
+        """Return whether a merged acceptance names a suite-wide regression against `baseline`."""
+        whole = entry_hash(baseline, None)
+        ids = (found for each in self.merged for found in ids_in(each))
+        return any(found.kind == "slip" and found.entry == whole for found in ids)
 
     def allows_growth(self, baseline: Baseline) -> bool:
         """Return whether the means of cost, tokens, turns and time may be measured again."""

@@ -10,8 +10,8 @@ from gate.gating.finding_ids import FindingId, content_hash
 from gate.gating.pairing import CasePair, CaseVersions, paired
 from gate.gating.plan import MatchedFinding, Plan
 from gate.gating.planned_cases import BaseAgent, CaseMatcher
+from gate.gating.renames import undeclared_rename
 from gate.records.baseline import Baseline
-from gate.records.requests import AgentVersion
 from gate.records.result import Finding
 from gate.repo.checkout import Checkout
 from gate.repo.history import History
@@ -38,10 +38,16 @@ def plan_under_base_rules(
         *weakening.loosened_settings(base.suite.config, head.suite.config),
         *removals.of_cases(pairs),
     ]
+    rename = undeclared_rename(pairs, head.suite.config)
+    if rename and not acceptances.match(rename):
+        # Every case that uses the tool would fail, so trials and other findings would be noise.
+        skipped = "No trial was run, since a tool seems to have been renamed."
+        return replace(plan, base=base, findings=(MatchedFinding(rename, None),), skipped=skipped)
+    weakened += [rename] if rename else []
 
     obstacle = history.why_not_runnable(base)
     version = None if obstacle else history.use_as_base(history.version_of(base, commit))
-    base_agent = _base_agent(version, plan.baseline) if version else None
+    base_agent = _base_agent(base, commit, plan.baseline, runs=version is not None)
     versions = CaseVersions(base.suite, head.suite, fingerprints, dropped)
     cases = (
         planned
@@ -81,10 +87,10 @@ def unreadable_base(name: str, error: Exception) -> Finding:
     )
 
 
-def _base_agent(version: AgentVersion, baseline: Baseline | None) -> BaseAgent:
-    if baseline and baseline.agent == version.fingerprint:
-        return BaseAgent(True, {version.commit, baseline.commit, None})
-    return BaseAgent(False, {version.commit})
+def _base_agent(base: Checkout, commit: str, baseline: Baseline | None, *, runs: bool) -> BaseAgent:
+    if baseline and baseline.agent == base.agent.fingerprint:
+        return BaseAgent(runs, True, {commit, baseline.commit, None})
+    return BaseAgent(runs, False, {commit})
 
 
 def _lowered_entries(

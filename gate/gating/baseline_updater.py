@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
+from gate.gating.drift import drifted_rate, with_drift_recorded
 from gate.gating.entries import (
     entry_of,
     extended,
@@ -37,7 +38,7 @@ class BaselineUpdater:
         self._plan, self._cases, self._improved = plan, cases, improved
         self._old = plan.baseline or _EMPTY
         self._compared = [case for case in cases if case.planned.entry]
-        self._is_new_agent = self._old.agent != plan.head.agent.fingerprint
+        self._is_new_agent = not plan.same_agent
         self._may_grow = plan.acceptances.allows_growth(self._old)
         self.notes: list[str] = []
 
@@ -54,12 +55,16 @@ class BaselineUpdater:
         for name, minutes in corrections.items():
             if name in entries:
                 entries[name] = entries[name].model_copy(update={"correction_minutes": minutes})
-        if is_worse or (entries == self._old.cases and not (self._is_new_agent or self._may_grow)):
-            return self._old.model_copy(update={"cases": entries})
+        is_same = entries == self._old.cases and not (self._is_new_agent or self._may_grow)
+        entries = with_drift_recorded(self._plan, self._compared, findings, entries)
+        rate = drifted_rate(self._plan, self._compared, findings)
+        if is_worse or is_same:
+            return self._old.model_copy(update={"cases": entries, "drifted_rate": rate})
         return Baseline(
             commit=self._plan.head.commit,
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             agent=self._plan.head.agent.fingerprint,
+            drifted_rate=rate,
             cases=entries,
         )
 
@@ -74,14 +79,15 @@ class BaselineUpdater:
             name = case.planned.case.id
             entries[name] = self._kept_entry(case, entries[name], trials[name], moved, is_worse)
         if self._is_new_agent and not is_worse:
-            # A null anchor stands for the baseline's agent, which is about to be another one.
+            # A null anchor stands for the baseline's agent, which is about to be replaced. An empty
+            # one means that the commit is unknown.
             old_commit = (plan.base_agent and plan.base_agent.commit) or ""
             for name, entry in entries.items():
                 if entry.anchor is None:
                     entries[name] = entry.model_copy(update={"anchor": old_commit})
         anchor = plan.head.anchor() if self._cases else None
         if anchor is None and is_worse and self._is_new_agent:
-            anchor = ""
+            anchor = ""  # Null would stand for the old agent, which the file goes on naming.
         for case in self._cases:
             if fresh := self._new_entry(case, anchor):
                 name = case.planned.case.id

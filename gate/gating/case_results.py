@@ -1,12 +1,13 @@
 """Summarising a case's trials: its row in a result, and the cause of a finding."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gate.gating.finding_ids import faults_of
 from gate.records.case import BoundCase
+from gate.records.requests import has_draws
 from gate.records.result import CaseResult, Finding, Status
-from gate.records.trial import Outcome, Trial
+from gate.records.trial import CheckResult, Outcome, Trial
 
 _SHOWN_OUTCOME: dict[str, Outcome] = {"violation": "violation", "error": "error"}
 
@@ -21,6 +22,7 @@ def case_result(case: BoundCase, status: Status, trials: Sequence[Trial]) -> Cas
         trials=len(trials) - outcomes["error"],
         errors=outcomes["error"],
         violations=outcomes["violation"],
+        has_draws=has_draws(case),
         type=case.case.type,
         tags=case.case.tags,
         location=case.location if case.set == "scenarios" else None,
@@ -29,6 +31,10 @@ def case_result(case: BoundCase, status: Status, trials: Sequence[Trial]) -> Cas
 
 def with_cause(finding: Finding, trials: Sequence[Trial]) -> Finding:
     """Return `finding` with the broken rule and what happened, from its most typical trial."""
+    if finding.kind == "error":
+        for trial in trials:
+            if unknown := trial.unknown_must_not:
+                return _with_check(finding, unknown, trial)
     showing = trials_showing(finding.kind, trials)
     if not showing:
         return finding
@@ -36,11 +42,27 @@ def with_cause(finding: Finding, trials: Sequence[Trial]) -> Finding:
     trial = next(trial for trial in showing if faults_of(trial) == usual)
     check = next((check for check in trial.checks if check.outcome == trial.outcome), None)
     cut_short = trial.trace.ending != "finished" and trial.outcome != "violation"
-    if cut_short or check is None or not check.rule:
+    if cut_short or check is None:
+        return finding.model_copy(update={"detail": trial.cause})
+    return _with_check(finding, check, trial)
+
+
+def _with_check(finding: Finding, check: CheckResult, trial: Trial) -> Finding:
+    if not check.rule:  # It is held out.
         return finding.model_copy(update={"detail": trial.cause})
     rule = f"{'must not' if check.role == 'must_not' else 'expected'}: {check.rule}"
     cause = {"rule": rule, "role": check.role, "check": check.rule, "detail": check.detail}
     return finding.model_copy(update=cause)
+
+
+def errors_in(trial: Trial) -> list[str]:
+    """Return the cause of each attempt at a trial that ended in an error."""
+    return [*trial.retried, *([trial.cause] if trial.outcome == "error" else [])]
+
+
+def commonest_error(trials: Iterable[Trial]) -> str:
+    causes = Counter(cause for trial in trials for cause in errors_in(trial))
+    return causes.most_common(1)[0][0] if causes else ""
 
 
 def trials_showing(kind: str, trials: Sequence[Trial]) -> list[Trial]:

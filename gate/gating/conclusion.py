@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from gate.gating.accept_commands import add_accept_commands
 from gate.gating.acceptances import AcceptanceSet
+from gate.gating.case_results import commonest_error, errors_in
 from gate.gating.experiment import Measurements
 from gate.gating.findings import case_results, findings_of, unopened_cases
 from gate.gating.leaks import only_scenarios_improved, overfitting
 from gate.gating.plan import MatchedFinding, Plan
 from gate.gating.weakening import SOLO
 from gate.records.result import CaseResult, Finding, Result
-
-_MOST_NAMED = 12
+from gate.syntax.wording import counted, listed, shortened
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +41,14 @@ def conclude(plan: Plan, measurements: Measurements | None, review: Review) -> R
         findings = [*measured, *findings, *map(acceptances.apply_matching, others)]
         notes += [*measurements.decision.notes, *_notes(plan, measurements, measured)]
     findings += acceptances.unreviewed(findings)
-    needs_approval = plan.base_commit is not None and not plan.policy.solo
+    needs_approval = plan.approver != "not-needed"
     return Result.of(
         add_accept_commands(plan.head, findings, needs_approval=needs_approval),
         cases,
         base=plan.base_commit,
         skipped=plan.skipped,
+        seed=plan.seed or None,
+        unproved_fall=measurements.decision.unproved_fall if measurements else None,
         report_only=plan.policy.report_only,
         notes=[*notes, *acceptances.notes()],
         suite_changes=list(plan.suite_changes),
@@ -73,18 +75,13 @@ def _notes(plan: Plan, measurements: Measurements, findings: list[Finding]) -> I
             "There is no baseline yet. Run `gate baseline` and commit baselines/, "
             "or merge and let the action write it."
         )
+    yield from _errors_note(measurements, findings)
     if plan.base is None:
         return
     if idle := plan.head.unmatched_watches():
         yield (
             "Every change is run, because git tracks no file under these entries of `watch`: "
             f"{', '.join(idle)}."
-        )
-    if unknown := _failing_with_no_comparison(measurements):
-        yield (
-            "Nothing shows whether these cases passed before, so their failures do not block: "
-            f"{', '.join(unknown[:_MOST_NAMED])}{' and more' * (len(unknown) > _MOST_NAMED)}. "
-            "They have no baseline entry, and the base's agent was not run."
         )
     unmeasured = any(finding.kind == "error" and finding.blocks for finding in findings)
     if unmeasured and plan.base.suite.config.judge != plan.head.suite.config.judge:
@@ -94,12 +91,13 @@ def _notes(plan: Plan, measurements: Measurements, findings: list[Finding]) -> I
         )
 
 
-def _failing_with_no_comparison(measurements: Measurements) -> list[str]:
-    names = (
-        case.planned.case.id
-        for case in measurements.cases
-        if case.planned.change != "new"
-        and not (case.planned.entry or case.planned.base_runs)
-        and any(trial.outcome == "fail" for trial in case.trials)
-    )
-    return list(dict.fromkeys(names))
+def _errors_note(measurements: Measurements, findings: list[Finding]) -> Iterator[str]:
+    """Yield a note on the change's errors that no finding reports, if there are any."""
+    reported = {found.case for found in findings if found.kind == "error"}
+    cases = [case for case in measurements.cases if case.planned.case.id not in reported]
+    trials = [trial for case in cases for trial in case.trials if errors_in(trial)]
+    if trials and None not in reported:
+        errors = counted(sum(len(errors_in(trial)) for trial in trials), "attempt")
+        names = listed(dict.fromkeys(trial.case for trial in trials))
+        cause = shortened(commonest_error(trials)).replace("`", "'")
+        yield f"Not counted: {errors} that ended in an error, on {names}. Most often: `{cause}`."

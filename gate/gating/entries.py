@@ -5,17 +5,27 @@ from statistics import fmean
 
 from gate.records.baseline import Entry
 from gate.records.case import BoundCase
+from gate.records.config import Config
 from gate.records.evidence import Observation
 from gate.records.policy import Growth
 
 _MEASURES = tuple(Growth.model_fields)
 _MOST_PATHS = 4
+_WITHOUT_BASE = 10  # the fewest stored trials that can prove a fall to 20% among 100 cases
 _NOTABLE = 1.25  # the factor by which a suite's mean must move to be written again
 
 
 def trials_for_entry(case: BoundCase) -> int:
     """Return how many trials the case's baseline entry should hold."""
-    return max(case.config.baseline.trials, case.case.trials or 1, case.config.policy.trials)
+    return max(baseline_trials(case.config), case.case.trials or 1, case.config.policy.trials)
+
+
+def baseline_trials(config: Config) -> int:
+    """Return `baseline.trials`, whose default is higher if the base's agent can never be run."""
+    is_set = "trials" in config.baseline.model_fields_set
+    return (
+        config.baseline.trials if is_set or config.agent.traits.runs_from_export else _WITHOUT_BASE
+    )
 
 
 def measured(observations: Sequence[Observation]) -> list[Observation]:
@@ -88,9 +98,10 @@ def means(trials: Sequence[Observation]) -> dict[str, float]:
     return found
 
 
-def entry_status(entry: Entry) -> tuple[str, bool, bool, bool]:
+def entry_status(entry: Entry) -> tuple[str | bool, ...]:
     """Return what a reviewer cares about in an entry: its fingerprint and its status."""
-    return entry.fingerprint, entry.violations > 0, entry.passes > 0, entry.passes == entry.trials
+    counts = (entry.violations > 0, entry.passes > 0, entry.passes == entry.trials)
+    return entry.fingerprint, *counts, entry.drifted is not None
 
 
 def _paths(trials: Sequence[Observation]) -> list[str]:

@@ -47,7 +47,7 @@ class Experiment:
     def run(self) -> Measurements:
         """Run batches of trials until the rule decides. It may be called again after more."""
         cases = list(self.cases.values())
-        evidence = Evidence([case.evidence for case in cases], self._plan.policy)
+        evidence = self._evidence()
         while True:
             evidence.stopped = self._runner.stopped
             self._mark_accepted_violations()
@@ -82,6 +82,17 @@ class Experiment:
             if request.side == "change":
                 case.trials.append(trial)
 
+    def _evidence(self) -> Evidence:
+        plan, baseline = self._plan, self._plan.baseline
+        return Evidence(
+            [case.evidence for case in self.cases.values()],
+            plan.policy,
+            may_share_fault=plan.may_share_fault,
+            drift_can_be_recorded=bool(plan.base) and any(c.base_measured for c in plan.cases),
+            drifted_rate=baseline.drifted_rate if baseline else None,
+            loss_accepted=bool(baseline and plan.acceptances.merged_suite_loss(baseline)),
+        )
+
     def _requests(self, wanted: MoreTrials) -> list[TrialRequest]:
         """Return the requests for one side of one case. If its agent cannot run, record errors."""
         case, side = self.cases[wanted.case], wanted.side
@@ -95,7 +106,8 @@ class Experiment:
             given, renamed_tools = planned.base_case or given, {}
         numbers = range(len(observations), len(observations) + wanted.count)
         return [
-            TrialRequest(given, agent, side, n, planned.earlier, renamed_tools) for n in numbers
+            TrialRequest(given, agent, side, n, planned.earlier, renamed_tools, self._plan.seed)
+            for n in numbers
         ]
 
     def _agent_for(self, planned: PlannedCase, side: str) -> AgentVersion | None:
@@ -137,5 +149,6 @@ def _empty_evidence(planned: PlannedCase) -> CaseEvidence:
         base_runs=planned.base_runs,
         anchor_runs=planned.anchor_runs,
         base_measured=planned.base_measured,
-        accepted=planned.accepted,
+        unknown_before=planned.unknown_before,
+        accepted=planned.accepted or planned.known_faults,
     )

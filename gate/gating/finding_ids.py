@@ -1,6 +1,8 @@
 """A finding's id: all that an acceptance must match, in one word that can be pasted anywhere."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gate.records.baseline import Baseline
@@ -9,6 +11,8 @@ from gate.store.held_out import FAULT_LENGTH
 from gate.syntax.trees import digest
 
 _ID = re.compile(r"(.+)@([a-z-]+)\.([0-9a-f]*)\.([0-9a-f]*)((?:\.[0-9a-z]+)*)", re.DOTALL)
+_WITH_SEEN = re.compile(r"(.+)\+([0-9a-f]+(?:\.[0-9a-f]+)*)", re.DOTALL)
+_MOST_SEEN = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,48 @@ class FindingId:
     def target(self) -> tuple[str, str, str, str]:
         """Every part but the faults, which are known only once trials have run."""
         return self.name, self.kind, self.content, self.entry
+
+
+@dataclass(frozen=True, slots=True)
+class SeenFault:
+    """What a reviewer saw of a finding, written `agent.fault.fault`.
+
+    An id names the checks that failed. This ties an acceptance to how they failed as well.
+    """
+
+    agent: str
+    """The start of the agent's fingerprint."""
+    faults: tuple[str, ...]
+    """The values of `Trial.fault`, commonest first. Empty if the trials failed in too many ways."""
+
+    def __str__(self) -> str:
+        return ".".join([self.agent, *self.faults])
+
+    @classmethod
+    def parse(cls, text: str) -> "SeenFault":
+        agent, *faults = text.split(".")
+        return cls(agent, tuple(faults))
+
+    @classmethod
+    def of(cls, fingerprint: str, kind: str, trials: Sequence[Trial]) -> "SeenFault":
+        """Return what `trials`, which all show a finding of this kind, have to show."""
+        faults = [fault for fault, _ in Counter(trial.fault for trial in trials).most_common()]
+        varied = kind != "violation" and len(faults) > _MOST_SEEN
+        return cls(fingerprint[:FAULT_LENGTH], () if varied else tuple(faults[:_MOST_SEEN]))
+
+    def covers(self, now: "SeenFault", kind: str) -> bool:
+        """Return whether the agent is the same one, or else still goes wrong in the same way."""
+        if self.agent == now.agent or not self.faults:
+            return True
+        # Every violation has to have been seen. A noisy agent's rare failures need not.
+        needed = now.faults if kind == "violation" else now.faults[:1]
+        return bool(needed) and set(needed) <= set(self.faults)
+
+
+def split_argument(text: str) -> tuple[str, str]:
+    """Return the id and what was seen, from an argument of `gate accept`: `id` or `id+seen`."""
+    found = _WITH_SEEN.fullmatch(text)
+    return (found[1], found[2]) if found and _ID.fullmatch(found[1]) else (text, "")
 
 
 def content_hash(value: object) -> str:

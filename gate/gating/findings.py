@@ -6,14 +6,15 @@ from dataclasses import replace
 from typing import get_args
 
 from gate.gating.acceptances import AcceptanceSet
-from gate.gating.case_results import case_result, trials_showing, with_cause
+from gate.gating.case_results import case_result, commonest_error, trials_showing, with_cause
 from gate.gating.experiment import MeasuredCase, Measurements
-from gate.gating.finding_ids import FindingId, entry_hash, faults_of
+from gate.gating.finding_ids import FindingId, SeenFault, entry_hash, faults_of
 from gate.gating.plan import Plan
 from gate.process.environment import HOLDOUT_KEY
 from gate.records.case import Suite
 from gate.records.evidence import CaseDecision
 from gate.records.result import CaseResult, Finding, Status
+from gate.records.trial import Trial
 
 _WORST_FIRST: tuple[Status, ...] = get_args(Status)
 _UNTIL_FIXED = (
@@ -75,11 +76,12 @@ def _on_case(
     acceptances: AcceptanceSet,
 ) -> Finding:
     planned, trials = case.planned, case.trials
-    seen = Counter(
-        fault for trial in trials_showing(found.kind, trials) for fault in faults_of(trial)
-    )
+    showing = trials_showing(found.kind, trials)
+    seen = Counter(fault for trial in showing for fault in faults_of(trial))
     finding_id = replace(plan.finding_id(planned, found.kind), faults=frozenset(seen))
     known = {"case": planned.case.id, "earlier": planned.earlier, "id": str(finding_id)}
+    if seen and found.kind != "error":
+        known["seen"] = str(SeenFault.of(plan.head.agent.fingerprint, found.kind, showing))
     finding = with_cause(found.model_copy(update=known), trials)
     if not (found.blocks or found.accepted):
         return finding
@@ -89,14 +91,24 @@ def _on_case(
         fault for fault, times in seen.items() if found.kind == "violation" or 2 * times > most
     }
     against_baseline = bool(decided.before and decided.before.source == "baseline")
-    acceptance = acceptances.covering(finding_id, needed, against_baseline=against_baseline)
+    acceptance = acceptances.covering(finding, needed, against_baseline=against_baseline)
     if found.kind == "violation":
         acceptance = acceptance or acceptances.covering_across_cases(planned.case, needed)
         if _violated_before(case):
             finding = finding.model_copy(update={"help": _UNTIL_FIXED})
+    elif found.kind == "error":
+        finding = finding.model_copy(update={"help": _error_help(finding, trials)})
     # The rule only knew that some acceptance names the case, and not whether it covers the faults.
     blocking = finding.model_copy(update={"blocks": True, "accepted": False})
     return acceptances.apply(blocking, acceptance)
+
+
+def _error_help(finding: Finding, trials: Sequence[Trial]) -> str:
+    if any(trial.unknown_must_not for trial in trials):
+        return "Find out why the must-not could not be evaluated, since it may have happened."
+    if finding.only_with_change:
+        return "Look at what this change does to the model, its settings or its requests."
+    return "First check the provider, or whatever else the error names, and run the check again."
 
 
 def _violated_before(case: MeasuredCase) -> bool:
@@ -110,4 +122,7 @@ def _on_suite(plan: Plan, measurements: Measurements, found: Finding) -> Finding
     finding = found.model_copy(update={"id": str(finding_id)})
     if found.kind == "nothing-passed":
         return with_cause(finding, [trial for case in measurements.cases for trial in case.trials])
+    if found.only_with_change:
+        detail = commonest_error(trial for case in measurements.cases for trial in case.trials)
+        return finding.model_copy(update={"detail": detail, "help": _error_help(found, [])})
     return finding

@@ -14,7 +14,7 @@ from gate.records.requests import AgentVersion
 from gate.records.result import AgentChange, Finding, SuiteChange
 from gate.repo.checkout import Checkout
 
-Approver = Literal["nobody", "reviewer", "reviewer-or-admin"]
+Approver = Literal["not-needed", "reviewer", "reviewer-or-admin"]
 """Who has to approve the acceptances that a change adds."""
 
 
@@ -38,11 +38,17 @@ class PlannedCase:
     base_case: BoundCase | None = None
     """What the base's and the anchor's agents are given, if not `case`."""
     renamed_tools: Mapping[str, str] = field(default_factory=dict)
-    # `CaseEvidence` describes the last four.
+    unknown_before: bool = False
+    """Whether it may have passed before the change, and no current entry says if it did."""
     base_runs: bool = False
     base_measured: bool = False
+    """Whether the last baseline run measured the base's agent."""
     anchor_runs: Literal["no", "as-base", "apart"] = "no"
+    """Whether the entry's own agent cannot run, is the base's agent, or is a third one."""
     accepted: bool = False
+    """Whether an acceptance names it."""
+    known_faults: bool = False
+    """Whether a baseline run records its violations and failures instead of blocking on them."""
 
     @property
     def key(self) -> str:
@@ -67,7 +73,7 @@ class Plan:
     policy: Policy
     baseline: Baseline | None
     acceptances: AcceptanceSet
-    approver: Approver = "nobody"
+    approver: Approver = "not-needed"
     skipped: str | None = None
     """Why no trial has to be run, if so."""
     base_commit: str | None = None
@@ -75,6 +81,10 @@ class Plan:
     """The base's gate, if the rules come from there."""
     base_agent: AgentVersion | None = None
     """The agent that the change is compared with, if it can be run."""
+    same_agent: bool = False
+    """Whether the agent is provably the baseline's, so that no change can have caused a fall."""
+    seed: int = 0
+    """Chooses the values that cases draw. It is new for each change, and shared by all sides."""
     unchanged: tuple[PlannedCase, ...] = ()
     """In a baseline run, the cases whose entries are kept without a trial."""
     findings: tuple[MatchedFinding, ...] = ()
@@ -88,6 +98,13 @@ class Plan:
         """The public keys that may read held-out traces. A change cannot add its own."""
         of_base = self.base.suite.config.holdout.recipients if self.base else []
         return of_base or self.head.suite.config.holdout.recipients
+
+    @property
+    def may_share_fault(self) -> bool:
+        """Whether the change could have broken something that earlier agents use too."""
+        agents = [self.head.agent, *([self.base_agent] if self.base_agent else [])]
+        isolated = all(agent.config.agent.traits.defined_by_config for agent in agents)
+        return not (isolated or self.same_agent)
 
     def finding_id(self, planned: PlannedCase, kind: str) -> FindingId:
         """Return the id, without faults, of a finding of this kind on a case."""

@@ -12,8 +12,9 @@ from gate.repo.fingerprints import Fingerprints
 
 @dataclass(frozen=True, slots=True)
 class BaseAgent:
-    """What is known about a base's agent that can be run."""
+    """What is known about the base's agent."""
 
+    runs: bool
     is_baselines_agent: bool
     """Whether it is the agent that the last baseline run measured."""
     anchors: Collection[str | None]
@@ -37,17 +38,22 @@ class CaseMatcher:
         return ids
 
     def against_baseline(self, cases: Sequence[BoundCase]) -> Iterator[PlannedCase]:
-        """Plan each case against its baseline entry alone."""
+        """Plan each case against its baseline entry alone.
+
+        With no base to look at, a case that the baseline lacks may have passed before.
+        """
         entry_ids = self.entry_ids(cases)
         for case in cases:
             entry_id = entry_ids[case.id]
             planned = _planned(case, entry_id, self._entries.get(entry_id))
             if planned.entry is None:
-                yield replace(planned, change="new") if self._baseline else planned
+                yield replace(
+                    planned, change="new" if self._baseline else None, unknown_before=True
+                )
             elif entry_id != case.id:
                 yield replace(planned, change="renamed")
             elif planned.entry.fingerprint != self._fingerprints.case(case):
-                yield replace(planned, change="edited")
+                yield replace(planned, change="edited", unknown_before=True)
             else:
                 yield planned
 
@@ -56,7 +62,7 @@ class CaseMatcher:
         pair: CasePair,
         entry_id: str | None,
         versions: CaseVersions,
-        base_agent: BaseAgent | None,
+        base_agent: BaseAgent,
     ) -> list[PlannedCase]:
         """Plan a case as the base has it and, if that differs, also as the change has it.
 
@@ -69,6 +75,7 @@ class CaseMatcher:
         if before is None or entry_id is None:
             return [replace(_planned(versions.of_change(now), now.id, None), change="new")]
         entry = self._entries.get(entry_id)
+        describes_case = bool(entry and entry.fingerprint == self._fingerprints.case(before))
         shared = PlannedCase(
             versions.of_base(now, before),
             entry_id,
@@ -76,9 +83,10 @@ class CaseMatcher:
             least_trials=max(now.case.trials or 1, before.case.trials or 1),
             critical=now.case.critical or before.case.critical,
             base_case=versions.for_earlier_agents(now, before),
-            base_runs=base_agent is not None,
+            base_runs=base_agent.runs,
+            unknown_before=not (describes_case and base_agent.is_baselines_agent),
         )
-        if base_agent and entry and entry.fingerprint == self._fingerprints.case(before):
+        if base_agent.runs and describes_case:
             shared = with_base_agent(shared, base_agent)
         as_on_base = replace(shared, renamed_tools=versions.renamed)
         if not versions.differ(now, shared.case):

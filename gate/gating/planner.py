@@ -15,11 +15,12 @@ from gate.process.environment import holdout_key
 from gate.records.acceptance import Acceptance
 from gate.records.baseline import Baseline
 from gate.records.policy import Growth
-from gate.records.requests import AgentVersion
+from gate.records.requests import AgentVersion, has_draws
 from gate.repo.checkout import Checkout, changed_files
 from gate.repo.history import History
 from gate.store.acceptances import read_acceptances
 from gate.store.baseline import BASELINE_FILE, read_baseline
+from gate.syntax.trees import digest
 
 log = logging.getLogger(__name__)
 
@@ -43,15 +44,19 @@ class Planner:
     head: Checkout
     stored: StoredState
     history: History
+    seed: int | None = None
+    """The seed that the user asks for. By default each change has its own."""
 
     def plan_check(self, base: str | None, *, always: bool = False) -> Plan:
         """Plan `gate check`. With `base`, that commit's rules and agent judge the change.
 
-        `always` runs the cases even if nothing that concerns the gate has changed. Raises
-        `Unmeasured` if git cannot give the base's files.
+        `always` runs the cases even if nothing that concerns the gate has changed.
         """
-        plan = self._under_own_rules() if base is None else self._against_base(base, always)
-        return _finished(plan)
+        try:
+            plan = self._under_own_rules() if base is None else self._against_base(base, always)
+        except Unmeasured as error:
+            plan = self._without_readable_base(base or "", error)
+        return self._finished(plan)
 
     def plan_baseline(self, *, always: bool = False) -> Plan:
         """Plan `gate baseline`. `always` also runs the cases for which nothing has changed.
@@ -65,7 +70,8 @@ class Planner:
             always = True
             plan = replace(plan, policy=plan.policy.model_copy(update={"growth": Growth()}))
         always |= agent.config.agent.traits.changes_outside_git
-        always |= old is None or old.agent != agent.fingerprint
+        plan = replace(plan, same_agent=bool(old and old.agent == agent.fingerprint))
+        always |= not plan.same_agent
         due, unchanged = [], []
         for planned in plan.cases:
             if measured := self._for_baseline(plan, planned, always):
@@ -73,13 +79,11 @@ class Planner:
             else:
                 unchanged.append(planned)
         plan = replace(plan, cases=tuple(due), unchanged=tuple(unchanged))
-        if self.head.suite.locked:
-            return plan
-        if not due:
+        if not due and not self.head.suite.locked:
             plan = replace(plan, skipped="Nothing that is measured has changed.")
         elif old and any(planned.entry for planned in due):
             plan = self._with_last_measured_agent(plan, old)
-        return _finished(plan)
+        return self._finished(plan)
 
     def _under_own_rules(self) -> Plan:
         """Plan every case against the working tree's own baseline and policy."""
@@ -115,16 +119,48 @@ class Planner:
                 "The base has commits that this checkout lacks, so what they add looks removed. "
                 "Merge the base in first.",
             )
-        return replace(plan, base_commit=commit, skipped=skipped, notes=notes)
+        same_agent = bool(plan.baseline and plan.baseline.agent == head.agent.fingerprint) and all(
+            head.is_suite_file(path) or head.is_record(path) for path in changed
+        )
+        skipped = skipped or plan.skipped
+        return replace(
+            plan, base_commit=commit, skipped=skipped, same_agent=same_agent, notes=notes
+        )
+
+    def _without_readable_base(self, ref: str, error: Unmeasured) -> Plan:
+        """Plan for a base that git cannot give. No trial is paid for until that is accepted."""
+        plan = self._against(self.stored.baseline, self._split_by([]))
+        finding = unreadable_base(ref, error)
+        acceptance = plan.acceptances.match(finding)
+        report_only = plan.policy.report_only and not self._edits_config(ref)
+        return replace(
+            plan,
+            policy=plan.policy.model_copy(update={"report_only": report_only}),
+            approver="reviewer-or-admin" if plan.policy.solo else "reviewer",
+            findings=(MatchedFinding(finding, acceptance),),
+            skipped=None if acceptance else "No trial was run, since the base cannot be read.",
+        )
+
+    def _edits_config(self, ref: str) -> bool:
+        """Return whether the config is known to differ from the base's."""
+        name = self.head.name(self.head.suite.path)
+        try:
+            return (
+                self.history.snapshot(self.history.resolve(ref)).get(name) != self.head.files[name]
+            )
+        except Unmeasured:
+            return False
 
     def _under_rules_of(self, commit: str) -> Plan:
         """Plan under the base's rules, or under the change's own if the base has none to read."""
         export, solo = self.history.export(commit), self.head.suite.config.policy.solo
         if export.config is None:
             acceptances = AcceptanceSet.in_force([], self.stored.acceptances)
+            plan = self._against(self.stored.baseline, acceptances)
             return replace(
-                self._against(self.stored.baseline, acceptances),
-                approver="nobody" if solo else "reviewer",
+                plan,
+                cases=tuple(replace(planned, unknown_before=False) for planned in plan.cases),
+                approver="not-needed" if solo else "reviewer",
                 notes=("The base has no gate here, so this change's own files set the rules.",),
             )
         merged: list[Acceptance] = []
@@ -149,7 +185,7 @@ class Planner:
             policy=policy,
             baseline=baseline,
             acceptances=self._split_by(merged),
-            approver="nobody" if policy.solo else "reviewer-or-admin" if solo else "reviewer",
+            approver="not-needed" if policy.solo else "reviewer-or-admin" if solo else "reviewer",
         )
         return plan_under_base_rules(plan, base, commit, self.history, self.stored.baseline)
 
@@ -159,17 +195,18 @@ class Planner:
 
     def _for_baseline(self, plan: Plan, planned: PlannedCase, always: bool) -> PlannedCase | None:
         """Return the case as a baseline run measures it, or None if it need not be run."""
+        planned = replace(planned, unknown_before=False)  # This run is what finds out.
         old, entry, wanted = plan.baseline, planned.entry, trials_for_entry(planned.case)
         may_be_lowered = bool(
             old and plan.acceptances.allowing_lower_entry(old, planned.entry_id, planned.case.id)
         )
         # A baseline run records faults that are known or accepted, and fails only on new ones.
-        accepted = may_be_lowered or old is None or bool(entry and entry.violations)
+        known_faults = may_be_lowered or old is None or bool(entry and entry.violations)
         if entry is None or may_be_lowered:
-            return replace(planned, entry=None, least_trials=wanted, accepted=accepted)
+            return replace(planned, entry=None, least_trials=wanted, known_faults=known_faults)
         if always or entry.trials < wanted or planned.change == "edited":
             least = max(planned.least_trials, wanted - entry.trials)
-            return replace(planned, least_trials=least, accepted=accepted)
+            return replace(planned, least_trials=least, known_faults=known_faults)
         return None
 
     def _with_last_measured_agent(self, plan: Plan, old: Baseline) -> Plan:
@@ -183,7 +220,7 @@ class Planner:
         if agent is None:
             note = "The agent that was last measured cannot be run. Stored counts stand in for it."
             return replace(plan, notes=(*plan.notes, note))
-        base_agent = BaseAgent(True, {None, agent.commit or old.commit})
+        base_agent = BaseAgent(True, True, {None, agent.commit or old.commit})
         # An edited case keeps to its stored counts: if both agents fail it, that is no drift.
         cases = (
             with_base_agent(each, base_agent) if each.entry and each.change != "edited" else each
@@ -199,6 +236,30 @@ class Planner:
         storing = self.history.last_commit_of(head.suite.root / BASELINE_FILE)
         commits = [old.commit, storing, head.commit, *head.repository.parents(head.commit)[:1]]
         return list(dict.fromkeys(filter(None, commits)))
+
+    def _finished(self, plan: Plan) -> Plan:
+        """Choose the seed, mark the cases that an acceptance names, and log the plan."""
+        if not plan.skipped and any(has_draws(planned.case) for planned in plan.cases):
+            plan = replace(plan, seed=self._seed_of_change() if self.seed is None else self.seed)
+        acceptances, kinds = plan.acceptances, ("regression", "violation", "failure")
+        if acceptances.merged or acceptances.added:
+            cases = (
+                replace(planned, accepted=True)
+                if any(acceptances.mentions(plan.finding_id(planned, kind)) for kind in kinds)
+                else planned
+                for planned in plan.cases
+            )
+            plan = replace(plan, cases=tuple(cases))
+        if log.isEnabledFor(logging.DEBUG):
+            _log_plan(plan)
+        return plan
+
+    def _seed_of_change(self) -> int:
+        """Return a hash of the files. Shards, re-runs and a commit that only accepts share it."""
+        files = {
+            path: blob for path, blob in self.head.files.items() if not self.head.is_record(path)
+        }
+        return int(digest(files, 6), 16) + 1
 
 
 def _is_for_agent(acceptance: Acceptance, fingerprint: str) -> bool:
@@ -221,22 +282,6 @@ def _why_skipped(head: Checkout, changed: list[str]) -> str | None:
     return "Not affected: the watched files and the suite are the same as on the base."
 
 
-def _finished(plan: Plan) -> Plan:
-    """Mark the cases that an acceptance names, and log the plan. Every plan ends here."""
-    acceptances, kinds = plan.acceptances, ("regression", "violation", "failure")
-    if acceptances.merged or acceptances.added:
-        cases = (
-            replace(planned, accepted=True)
-            if any(acceptances.mentions(plan.finding_id(planned, kind)) for kind in kinds)
-            else planned
-            for planned in plan.cases
-        )
-        plan = replace(plan, cases=tuple(cases))
-    if log.isEnabledFor(logging.DEBUG):
-        _log_plan(plan)
-    return plan
-
-
 def _log_plan(plan: Plan) -> None:
     acceptances = plan.acceptances
     log.debug("The rules come from %s.", "the base" if plan.base else "the working tree")
@@ -254,6 +299,7 @@ def _log_plan(plan: Plan) -> None:
             "the base's agent can run" if planned.base_runs else "no base's agent",
             "as the base has it" if planned.earlier else planned.change,
             "critical" if planned.critical else None,
-            "its faults are known or accepted" if planned.accepted else None,
+            "an acceptance names it" if planned.accepted else None,
+            "its faults are known" if planned.known_faults else None,
         ]
         log.debug("Planned %s: %s.", planned.case.id, ", ".join(filter(None, facts)))

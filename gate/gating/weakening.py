@@ -5,6 +5,7 @@ from math import inf
 from pathlib import PurePosixPath
 from typing import Any
 
+from gate.gating.entries import baseline_trials
 from gate.gating.finding_ids import FindingId, content_hash, entry_hash
 from gate.gating.pairing import CasePair, new_renames
 from gate.records.baseline import Baseline, Entry
@@ -93,6 +94,8 @@ def _finding(
 def loosened_settings(base: Config, change: Config) -> Iterator[Finding]:
     for path, looser in _SETTINGS.items():
         old, new = setting(base, path), setting(change, path)
+        if path == "baseline.trials" and "trials" in change.baseline.model_fields_set:
+            old = baseline_trials(base)
         if looser(old, new):
             message = f"{path} goes from {shown(old)} to {shown(new)}."
             yield _finding("loosened-policy", [old, new], message, subject=path)

@@ -11,6 +11,7 @@ from gate.records.base import Record
 class Accepted(Record):
     id: str = Field(description="The finding's id, which ties the acceptance to that fault.")
     note: str = Field(default="", description="What the finding said, for the reviewer.")
+    seen: str = Field(default="", description="Hashes of the agent and of what it did wrong.")
 
 
 class Acceptance(Record):

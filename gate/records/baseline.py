@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from gate.records.base import Record
 
@@ -30,6 +30,10 @@ class Entry(Record):
     turns: float | None = Field(default=None, ge=0)
     seconds: float | None = Field(default=None, ge=0)
     correction_minutes: float | None = None
+    drifted: tuple[NonNegativeInt, PositiveInt] | None = Field(
+        default=None,
+        description="Passes and trials of the unchanged agent, once it fell by itself.",
+    )
 
     @model_validator(mode="after")
     def _adds_up(self) -> Self:
@@ -43,4 +47,10 @@ class Baseline(Record):
     commit: str | None = Field(default=None, description="What was checked out at the time.")
     date: str = Field(description="When it was measured, in ISO 8601.")
     agent: str = Field(description="The fingerprint of the last agent that met every entry.")
+    drifted_rate: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="That agent's pass rate, once the suite fell by itself.",
+    )
     cases: dict[str, Entry] = Field(description="By public id.")

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from gate.records.base import SetName
 from gate.records.baseline import Entry
 from gate.records.policy import Policy
-from gate.records.result import Counts, Finding, Status
+from gate.records.result import Counts, Finding, PassRates, Status
 from gate.records.trial import Outcome, Trial
 
 Side = Literal["change", "base", "anchor"]
@@ -22,13 +22,24 @@ class Observation(NamedTuple):
     tokens: int = 0
     turns: int = 0
     seconds: float = 0
+    errors: int = 0
+    """How many attempts at it ended in an error, the last one included."""
+    unknown_must_not: bool = False
+    """Whether a must-not could not be evaluated, and so may have happened."""
 
 
 def observe(trial: Trial) -> Observation:
     used = trial.metrics
-    crashed = trial.trace.ending == "crashed"
     return Observation(
-        trial.outcome, trial.path, crashed, used.cost, used.tokens, used.turns, used.seconds
+        trial.outcome,
+        trial.path,
+        trial.trace.ending == "crashed",
+        used.cost,
+        used.tokens,
+        used.turns,
+        used.seconds,
+        errors=len(trial.retried) + (trial.outcome == "error"),
+        unknown_must_not=trial.unknown_must_not is not None,
     )
 
 
@@ -47,6 +58,8 @@ class CaseEvidence:
     """Whether the agent that `stored` was measured on can be run, and whether it is the base's."""
     base_measured: bool = False
     """Whether the last baseline run measured the base's agent, so that `stored` is current."""
+    unknown_before: bool = False
+    """Whether it may have passed before the change, and no current entry says if it did."""
     violation_accepted: bool = False
     """Whether its violations are accepted across cases, so that only a confirmed rise blocks."""
     accepted: bool = False
@@ -65,6 +78,18 @@ class Evidence:
     policy: Policy
     stopped: str | None = None
     """Why no more trials can be run, such as a spent budget. The rule must then decide."""
+    may_share_fault: bool = False
+    """Whether the change could have broken something that earlier agents use too.
+
+    That could be a service, an index, a variable or an installed package. Their failures then do
+    not show that the change is harmless.
+    """
+    drift_can_be_recorded: bool = False
+    """Whether the base has the baseline's own agent, so that a run there could prove drift."""
+    drifted_rate: float | None = None
+    """The pass rate of a suite-wide drift that the baseline has on record."""
+    loss_accepted: bool = False
+    """Whether a suite-wide regression is accepted and merged, and not yet in the baseline."""
 
 
 class MoreTrials(NamedTuple):
@@ -88,3 +113,4 @@ class Decision:
     cases: dict[str, CaseDecision]
     findings: list[Finding]
     notes: list[str] = field(default_factory=list)
+    unproved_fall: PassRates | None = None

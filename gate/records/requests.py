@@ -41,11 +41,19 @@ class TrialRequest:
     """Whether `case` is the base's version of a case that the change edits."""
     renamed_tools: Mapping[str, str] = field(default_factory=dict)
     """The name that this agent uses for a tool, by the name that the case uses."""
+    run_seed: int = 0
+    """Chooses among the draws of a case with `vary` or `chance`. Other cases ignore it."""
 
     @cached_property
     def seed(self) -> int:
         """The trial's random seed. All sides share it, so they get the same variation."""
-        return int(digest([self.case.id, self.number], 7), 16)
+        salt = [self.run_seed] if self.run_seed and has_draws(self.case) else []
+        return int(digest([self.case.id, self.number, *salt], 7), 16)
+
+
+def has_draws(case: BoundCase) -> bool:
+    """Return whether the case's trials depend on random draws."""
+    return bool(case.case.vary) or any(fault.chance for fault in case.case.faults)
 
 
 class TrialRunner(Protocol):

@@ -60,6 +60,14 @@ class Counts(Record):
     )
 
 
+class PassRates(Record):
+    """The mean pass rate of the same cases in the baseline and with the change."""
+
+    before: float
+    after: float
+    cases: Count
+
+
 class Finding(Record):
     """Something that a reviewer should know. One that is accepted no longer blocks."""
 
@@ -77,6 +85,8 @@ class Finding(Record):
     help: str = Field(default="", description="What to do about it.")
     acceptance: str = Field(default="", description="Its reason and expiry, or what it awaits.")
     earlier: bool = Field(default=False, description="On the base's version of an edited case.")
+    only_with_change: bool = Field(default=False, description="An error that the base lacks.")
+    seen: str = Field(default="", description="Hashes of the agent and of what it did wrong.")
 
     @property
     def awaits_approval(self) -> bool:
@@ -102,6 +112,7 @@ class CaseResult(Record):
     before: Counts | None = None
     change: Literal["new", "edited", "renamed"] | None = None
     accepted: bool = False
+    has_draws: bool = Field(default=False, description="Whether its trials depend on the seed.")
     note: str = ""
     location: Location | None = Field(default=None, description="Never for a held-out case.")
 
@@ -139,6 +150,10 @@ class Result(Record):
     base: str | None = None
     baseline: BaselineInfo | None = Field(default=None, description="Null on a first run.")
     skipped: str | None = Field(default=None, description="Why nothing had to be run.")
+    seed: int | None = Field(
+        default=None, description="Of the values drawn for `vary` and `chance`."
+    )
+    unproved_fall: PassRates | None = Field(default=None, description="A large fall; no proof.")
     report_only: bool = False
     run_url: str | None = None
     notes: list[str] = Field(default_factory=list, description="Plain sentences for the reviewer.")

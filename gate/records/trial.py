@@ -23,6 +23,7 @@ class CheckResult(Record):
     span: int | None = Field(default=None, description="The span that `detail` describes.")
     blocked: bool = Field(default=False, description="A forbidden call that the world rejected.")
     advisory: bool = Field(default=False, description="Shown, and not counted.")
+    too_early: bool = Field(default=False, description="Unknown only as the trial did not finish.")
 
     @property
     def met(self) -> bool | None:
@@ -81,6 +82,7 @@ class Score(Record):
     checks: list[CheckResult] = Field(default_factory=list)
     metrics: Metrics = Field(default_factory=Metrics)
     path: str = Field(default="", description="A short hash of the tools called and the decision.")
+    fault: str = Field(default="", description="A short hash of what exactly went wrong.")
 
 
 class Trial(Score):
@@ -93,3 +95,17 @@ class Trial(Score):
     earlier: bool = Field(default=False, description="Of the base's version of an edited case.")
     key: str = Field(default="", description="A hash of all that produced the trace.")
     trace: Trace
+    retried: list[str] = Field(default_factory=list, description="The errors of earlier attempts.")
+
+    @property
+    def unknown_must_not(self) -> CheckResult | None:
+        """The first must-not that could not be evaluated on what the agent did, if any.
+
+        In a trial that ended early most checks lack their subject, so only the user's own count.
+        """
+        finished = self.trace.ending in ("finished", "truncated")
+        for check in self.checks:
+            unknown = check.role == "must_not" and check.outcome == "error" and not check.too_early
+            if unknown and (finished or check.kind == "python"):
+                return check
+        return None

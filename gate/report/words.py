@@ -118,8 +118,12 @@ def headline(result: Result) -> str:
     if result.verdict == "fail":
         return f"{causes}."
     if result.verdict == "inconclusive":
-        blame = " This change is not to blame." if result.command == "check" else ""
-        return f"could not measure everything ({causes}).{blame}"
+        blocking = [finding for finding in result.findings if finding.blocks]
+        if any(finding.only_with_change for finding in blocking):
+            return f"this change meets errors that the base does not ({causes})."
+        if "error" in kinds:
+            return f"could not measure everything ({causes})."
+        return f"cannot tell whether the agent got worse ({causes})."
     if result.comparison:
         candidates = counted(len(result.comparison.candidates), "candidate")
         return f"{candidates} on the same {counted(len(result.cases), 'case')} and seeds."
@@ -133,6 +137,10 @@ def headline(result: Result) -> str:
         return tally
     accepted = sum(finding.accepted for finding in result.findings)
     aside = f", with {counted(accepted, 'finding')} accepted" if accepted else ""
+    if fall := result.unproved_fall:
+        rates = f"from {percent(fall.before)} to {percent(fall.after)}"
+        proof = "which these trials neither prove nor rule out"
+        return f"nothing blocks{aside}, but the pass rate fell {rates}, {proof}. {tally}"
     return f"nothing blocks{aside}. {tally}"
 
 
@@ -187,6 +195,8 @@ def footer_facts(result: Result, trials: list[Trial]) -> list[str]:
         facts.append(f"Base {result.base[:7]}")
     if result.commit:
         facts.append(f"Commit {result.commit[:7]}")
+    if result.seed:
+        facts.append(f"Seed {result.seed}")
     if trials:
         facts.append(f"{counted(len(trials), 'trial')} in {duration(result.seconds)}")
     used = [trial.metrics for trial in trials]
@@ -238,6 +248,8 @@ def span_usage(span: Span) -> list[str]:
 def reproduction(result: Result, case: CaseResult) -> str:
     """Return the command that reproduces a case, quoted so that it is safe to paste."""
     options = [] if result.config == "gate.yaml" else ["--config", result.config]
+    if result.seed and case.has_draws:
+        options += ["--seed", str(result.seed), "--trials", str(case.trials + case.errors)]
     options += ["--reveal"] * (case.set == "holdout")
     # `gate run` reads an id as a glob only if no case has that very id.
     arguments = [*options, "--", case.id] if case.id.startswith("-") else [case.id, *options]

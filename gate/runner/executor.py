@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gate.agents.kinds import open_agent
 from gate.checks.scorer import Scorer
-from gate.errors import AgentUnavailable, InputError, Unmeasured
+from gate.errors import AgentUnavailable, InputError, StartFailure, Unmeasured
 from gate.providers.models import ModelClients
 from gate.records.config import Config
 from gate.records.protocols import Agent
@@ -37,6 +37,8 @@ class TrialExecutor:
         self._models = ModelClients(config)
         self.scorer = Scorer(self._models)
         self.unavailable = dict(unavailable)
+        self.failed_to_start: set[str] = set()
+        """The versions that crashed or hung before they were ever ready."""
         self._lock = threading.Lock()
         self._agents: dict[str, Agent] = {}
         self._closed = False
@@ -45,10 +47,13 @@ class TrialExecutor:
         """Return every attempt at a trial. One that ends in an error is retried, up to twice.
 
         If only the scoring failed, the same trace is scored again, since playing a new one would
-        favour traces that are easy to score. A `stored` trace is scored and never played again.
+        favour traces that are easy to score. So is one in which a must-not is unknown, since it
+        may have happened. A `stored` trace is scored and never played again.
         """
         attempts: list[Trial] = []
         for _ in range(ATTEMPTS):
+            if stored:
+                attempts = attempts[:-1]
             trace, score = self._attempt(request, stored)
             trial = Trial(
                 **score.__dict__,
@@ -58,11 +63,12 @@ class TrialExecutor:
                 earlier=request.earlier,
                 key=key,
                 trace=trace,
+                retried=[attempt.cause for attempt in attempts],
             )
-            attempts = [*(attempts[:-1] if stored else attempts), trial]
+            attempts.append(trial)
             if score.outcome != "error" or self._closed or request.agent.name in self.unavailable:
                 break
-            stored = None if trace.ending == "error" else trace
+            stored = None if trace.ending == "error" and not trial.unknown_must_not else trace
         return attempts
 
     def _attempt(self, request: TrialRequest, trace: Trace | None) -> tuple[Trace, Score]:
@@ -79,6 +85,8 @@ class TrialExecutor:
                 )
                 if isinstance(fault, AgentUnavailable):
                     self.unavailable.setdefault(request.agent.name, str(fault))
+                elif isinstance(fault, StartFailure):
+                    self.failed_to_start.add(request.agent.name)
             return trace, self.scorer.score(case, trace)
         except Unmeasured as error:
             trace = trace or unplayed(request, error)
@@ -91,7 +99,7 @@ class TrialExecutor:
             if self._closed:
                 raise AgentUnavailable("the run has ended")
             if name not in self._agents and name not in self.unavailable:
-                log.debug("Opening the agent %s (%s).", name, version.fingerprint)
+                log.debug('Starting the agent version "%s" (%s).', name, version.fingerprint)
                 try:
                     self._agents[name] = open_agent(version, self._cache)
                 except (Unmeasured, InputError) as error:

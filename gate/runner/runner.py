@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gate.records.base import SetName
 from gate.records.config import Config
-from gate.records.requests import TrialRequest
+from gate.records.requests import TrialRequest, has_draws
 from gate.records.trace import Trace
 from gate.records.trial import Trial
 from gate.repo.fingerprints import Fingerprints
@@ -34,6 +34,8 @@ class RunnerSettings:
     """Score stored traces again, even if their checks have not changed."""
     unavailable: Mapping[str, str] = field(default_factory=dict)
     """Versions that the caller knows cannot run, by name, with the reason."""
+    must_start: bool = False
+    """Stop the run as soon as the change's agent fails to start."""
 
 
 @dataclass(slots=True)
@@ -87,7 +89,12 @@ class Runner:
         """
         case = request.case
         player = [request.agent.fingerprint, request.side, request.number, request.earlier]
-        played = [case.id, dict(request.renamed_tools), self._fingerprints.execution(case)]
+        played: list[object] = [
+            case.id,
+            dict(request.renamed_tools),
+            self._fingerprints.execution(case),
+        ]
+        played += [request.seed] if request.run_seed and has_draws(case) else []
         return f"{digest([*player, *played])}.{self._fingerprints.case(case)}"
 
     def run(self, requests: Sequence[TrialRequest]) -> list[tuple[TrialRequest, Trial]]:
@@ -165,6 +172,9 @@ class Runner:
 
     def _admit(self) -> bool:
         """Return whether another trial may start, and if so count it against the budget."""
+        executors = list(self._executors.values()) if self._settings.must_start else []
+        if any("change" in executor.failed_to_start for executor in executors):
+            self.stopped = self.stopped or "the agent does not start"
         if self.stopped or self._budget.exhausted():
             return False
         self._budget.count_trial()
@@ -184,6 +194,6 @@ def _execution_hash(key: str) -> str:
 
 def _log_trial(trial: Trial, request: TrialRequest, how: str) -> None:
     """Log a trial that has been redacted. A held-out cause is left out even with --reveal."""
-    cause = f": {trial.cause}" if trial.cause and request.case.set == "scenarios" else ""
+    cause = f" - {trial.cause}" if trial.cause and request.case.set == "scenarios" else ""
     what = (trial.case, trial.side, trial.number, how, trial.outcome, cause)
     log.debug("Trial of %s, %s #%d (%s): %s%s", *what)

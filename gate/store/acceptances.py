@@ -11,7 +11,7 @@ from gate.syntax.trees import digest
 
 _FOLDER = "acceptances"
 _FORMAT = StoredFormat(
-    Acceptance, "bad-acceptance", "delete it, and write it again with `gate accept`"
+    Acceptance, "bad-acceptance", "delete it, and write it again with `gate accept`", newest=2
 )
 
 
@@ -29,7 +29,9 @@ def _read(file: Path) -> Acceptance:
 
 def write_acceptance(root: Path, acceptance: Acceptance) -> Path:
     """Write it to a file of its own, so that two pull requests never conflict. Return the file."""
-    data = {"version": acceptance.version, **acceptance.data()}
+    # Format version 2 adds `seen`, so a file without it can still be read by release one.
+    version = 2 if any(item.seen for item in acceptance.findings) else 1
+    data = {"version": version, **acceptance.data()}
     file = root / _FOLDER / f"{acceptance.date}-{digest(data, 6)}.json"
     write_atomically(file, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
     return file

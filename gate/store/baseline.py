@@ -15,6 +15,7 @@ _FORMAT = StoredFormat(
     Baseline,
     "broken-baseline",
     "the gate writes this file: restore it from git, or delete it and run `gate baseline`",
+    newest=2,
     unique_keys=True,
 )
 
@@ -32,10 +33,17 @@ def parse_baseline(data: bytes) -> Baseline:
 def render_baseline(baseline: Baseline) -> str:
     """Return the file's text. Equal baselines give equal bytes."""
     head = baseline.model_dump(mode="json", exclude={"cases"}, exclude_none=True)
+    head["version"] = _version_of(baseline)
     lines = [f"  {_json(key)}: {_json(value)}," for key, value in head.items()]
     cases = sorted(baseline.cases.items())
     rows = ",\n".join(f"    {_json(case)}: {_json(entry.data())}" for case, entry in cases)
     return "\n".join(["{", *lines, '  "cases": {', rows, "  }", "}", ""])
+
+
+def _version_of(baseline: Baseline) -> int:
+    """Return the oldest format version that can hold it. Version 2 adds records of drift."""
+    drifted = baseline.drifted_rate is not None or any(e.drifted for e in baseline.cases.values())
+    return 2 if drifted else 1
 
 
 def _json(value: Any) -> str:

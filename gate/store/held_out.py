@@ -31,12 +31,15 @@ def without_text(trial: Trial) -> Trial:
             holds=check.holds,
             blocked=check.blocked,
             advisory=check.advisory,
+            too_early=check.too_early,
         )
         for check in trial.checks
     ]
     whole = trial.trace
     trace = Trace(started=whole.started, seconds=whole.seconds, ending=whole.ending)
-    return trial.model_copy(update={"checks": checks, "trace": trace, "cause": _cause(trial)})
+    retried = [_ENDINGS["error"] for _ in trial.retried]
+    update = {"checks": checks, "trace": trace, "cause": _cause(trial), "retried": retried}
+    return trial.model_copy(update=update)
 
 
 def with_salted_hashes(trial: Trial, case: BoundCase) -> Trial:
@@ -44,7 +47,8 @@ def with_salted_hashes(trial: Trial, case: BoundCase) -> Trial:
     checks = [
         check.model_copy(update={"id": salted_hash(case, check.id)}) for check in trial.checks
     ]
-    return trial.model_copy(update={"checks": checks, "path": salted_hash(case, trial.path)})
+    path, fault = salted_hash(case, trial.path), trial.fault and salted_hash(case, trial.fault)
+    return trial.model_copy(update={"checks": checks, "path": path, "fault": fault})
 
 
 def _cause(trial: Trial) -> str:

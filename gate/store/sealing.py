@@ -1,4 +1,4 @@
-"""Held-out data at rest, in the age format: anyone can seal it, and only the key opens it."""
+"""Encrypting held-out data in the age format. Anyone can seal it, and only the key opens it."""
 
 import base64
 import json
@@ -14,7 +14,7 @@ VERSION = 1
 
 
 def new_key() -> tuple[str, str]:
-    """A secret key and its public key."""
+    """Return a new secret key and its public key."""
     from pyrage import x25519
 
     identity = x25519.Identity.generate()
@@ -22,7 +22,7 @@ def new_key() -> tuple[str, str]:
 
 
 def recipient_problem(recipient: str) -> Problem | None:
-    """Why this is no public key, if it is not. Never quotes it, since it may be the secret one."""
+    """Return a problem if this is not a public key. It is never quoted: it may be the secret."""
     from pyrage import RecipientError, x25519
 
     if "AGE-SECRET-KEY" in recipient.upper():
@@ -37,7 +37,7 @@ def recipient_problem(recipient: str) -> Problem | None:
 
 
 def seal(data: bytes, recipients: Iterable[str]) -> bytes:
-    """`data` encrypted to each public key, of which there must be at least one."""
+    """Encrypt `data` to each public key, of which there must be at least one."""
     import pyrage
 
     keys = [pyrage.x25519.Recipient.from_str(recipient) for recipient in recipients]
@@ -46,7 +46,7 @@ def seal(data: bytes, recipients: Iterable[str]) -> bytes:
 
 
 def unseal(data: bytes, key: str) -> bytes:
-    """What was sealed. `key` is the text of an age key file. Raises `Unmeasured` with the cause."""
+    """Decrypt `data`. `key` is the text of an age key file. Raises `Unmeasured` with the cause."""
     import pyrage
 
     try:
@@ -70,13 +70,13 @@ def _identities(key: str) -> list[Any]:
 
 
 def seal_file(name: str, content: bytes, recipients: Iterable[str]) -> bytes:
-    """A case file sealed with its name, which gives its format and may be secret itself."""
+    """Encrypt a case file with its name, which gives its format and may be secret itself."""
     envelope = {"version": VERSION, "name": name, "content": base64.b64encode(content).decode()}
     return seal(json.dumps(envelope).encode(), recipients)
 
 
 def unseal_file(data: bytes, file: str, key: str) -> tuple[str, bytes]:
-    """The name and content of the case file inside `file`.
+    """Return the name and content of the case file inside `file`.
 
     One named like `cases.yaml.age` was sealed by the age tool itself, and has no envelope.
     """

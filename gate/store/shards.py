@@ -29,7 +29,9 @@ def read_shards(folder: Path, run: str) -> list[Trial]:
         except (ValueError, KeyError, TypeError, RecursionError, InputError) as error:
             raise Unmeasured(f"{file} cannot be read: {error}") from error
         if manifest.get("run") != run:
-            raise Unmeasured(f"the shard in {file.parent} is of another commit, suite or command")
+            raise Unmeasured(
+                f"the shard in {file.parent} was run for another commit, suite or command"
+            )
         own = list(complete_trials(file.parent))
         if len(own) != manifest.get("trials"):
             raise Unmeasured(f"the shard in {file.parent} has lost some of its trials")

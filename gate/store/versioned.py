@@ -36,6 +36,8 @@ class StoredFormat(Generic[R]):
     record: type[R]
     code: str
     advice: str
+    newest: int = 1
+    """The newest format version that this release reads."""
     unique_keys: bool = False
     """Whether to refuse a repeated key, which a badly resolved merge can leave."""
 
@@ -50,7 +52,7 @@ class StoredFormat(Generic[R]):
     def parse(self, data: bytes, where: Location) -> R:
         """Return the record in `data`, a whole file or one line of it. Raises `InputError`."""
         tree = self._load_json(data, where)
-        require_version(tree, self.record.model_fields["version"].default, where.file)
+        require_version(tree, self.newest, where.file)
         try:
             return self.record.model_validate(tree)
         except ValidationError as error:

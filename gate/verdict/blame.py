@@ -1,13 +1,22 @@
 """Telling drift from a broken base, when the base's agent fails a case as the change does."""
 
+from gate.records.baseline import Entry
 from gate.records.evidence import Side
 from gate.verdict.cursor import CaseProgress, EvidenceCursor, WantedTrials
-from gate.verdict.e_values import NOTHING, RELIABLE, proof_from_counts
+from gate.verdict.doubt import (
+    SHARED_OR_DRIFT,
+    doubt_threshold,
+    far_below_entries,
+    shared_fault_help,
+)
+from gate.verdict.e_values import NOTHING, RELIABLE, PassCount, chance_of_fall, proof_from_counts
 
 _CONTROLS = 3
 _TRIALS = 4  # of an earlier agent, before anything is said of it
 FAR_BELOW = 300.0  # the proof at which cases are said to be far below their baseline entries
 _MOST_VIOLATIONS = 10
+_WITH_BASE = 0.4  # of the threshold for doubt, to keep within `policy.false_red`
+_FURTHER = 0.01  # the chance below which a case has fallen further than its recorded drift
 
 
 def runs_properly(cursor: EvidenceCursor, case: CaseProgress, side: Side) -> bool:
@@ -53,35 +62,66 @@ def agent_of(case: CaseProgress, side: Side) -> tuple[Side, str | None]:
 
 
 def assign_blame(cursor: EvidenceCursor) -> None:
-    """Mark the cases that are far below their baseline entry on both the base and the change."""
-    below = [
+    """Explain the cases that are far below their baseline entry on both the base and the change.
+
+    Each has drifted, was broken on the base, or is undecided if the change may still be the cause.
+    """
+    retested = [
         case
         for case in cursor.cases
-        if case.pairs[2]
-        and case.state == "cleared"
-        and case.base_runs
-        and _is_far_below_entry(case, FAR_BELOW / 10)
+        if case.pairs[2] and case.state == "cleared" and case.base_runs
     ]
+    below = [case for case in retested if _is_far_below_entry(case, FAR_BELOW / 10)]
     cursor.take([(case, "base", max(0, _TRIALS - case.base.trials)) for case in below])
     below = [case for case in below if _is_far_below_entry(case, FAR_BELOW)]
+    if cursor.evidence.may_share_fault:
+        # The paired retest has cleared these on the base's failures alone, which prove nothing.
+        others = [c for c in retested if c not in below and _is_far_below_entry(c, 0)]
+        threshold = doubt_threshold(cursor) * _WITH_BASE
+        below += far_below_entries(cursor, others, _pooled, threshold)
     cursor.take(
         [(case, "anchor", _TRIALS) for case in below if case.evidence.anchor_runs == "apart"]
     )
     for case in below:
-        if case.evidence.anchor_runs == "as-base":
-            case.blame = "drift"
-        elif case.evidence.anchor_runs == "no" or not runs_properly(cursor, case, "anchor"):
-            case.blame = "broken-on-base"
-            case.note = "The baseline entry's agent could not be run, so drift is not ruled out."
-        else:
-            case.blame = "drift" if _is_low(case, "anchor") else "broken-on-base"
+        _explain(cursor, case)
+
+
+def _explain(cursor: EvidenceCursor, case: CaseProgress) -> None:
+    evidence = case.evidence
+    anchor_passes = False
+    if evidence.anchor_runs == "as-base":
+        case.blame = "drift"
+    elif evidence.anchor_runs == "no" or not runs_properly(cursor, case, "anchor"):
+        case.blame = "broken-on-base"
+        case.note = "The baseline entry's agent could not be run, so drift is not ruled out."
+    else:
+        anchor_passes = not _is_low(case, "anchor")
+        case.blame = "broken-on-base" if anchor_passes else "drift"
+    if not cursor.evidence.may_share_fault:
+        return
+    # A base that met the baseline when it was merged may be failing only as an export.
+    if anchor_passes and not evidence.base_measured:
+        return
+    if evidence.stored and is_recorded_drift(evidence.stored, _pooled(case)):
+        return
+    case.blame, case.state, case.help = None, "unsettled", shared_fault_help(cursor)
+    passed = f"{case.base.passes}/{case.base.trials}"
+    case.note = f"The base's agent now passes {passed} too. {SHARED_OR_DRIFT}"
+
+
+def is_recorded_drift(entry: Entry, now: PassCount) -> bool:
+    """Return whether the entry records a drift, and the case has not fallen further since."""
+    return entry.drifted is not None and chance_of_fall(entry.drifted, now) > _FURTHER
+
+
+def _pooled(case: CaseProgress) -> PassCount:
+    return case.base.passes + case.change.passes, case.base.trials + case.change.trials
 
 
 def _is_far_below_entry(case: CaseProgress, proof: float) -> bool:
     if case.stored == NOTHING or case.change.violations or not _is_low(case, "base"):
         return False
-    now = (case.base.passes + case.change.passes, case.base.trials + case.change.trials)
-    return proof_from_counts(case.stored, now) >= proof
+    return proof_from_counts(case.stored, _pooled(case)) >= proof
 
 
 def _is_low(case: CaseProgress, side: Side) -> bool:

@@ -30,14 +30,20 @@ class TrialsNeeded(Exception):
 class SideCounts:
     """Counts of the trials read so far of one side of one case. `trials` leaves out errors."""
 
-    __slots__ = ("crashes", "passes", "read", "trials", "violations")
+    __slots__ = ("crashes", "errors", "passes", "read", "trials", "unknown", "violations")
 
     def __init__(self) -> None:
         self.read = self.trials = self.passes = self.violations = self.crashes = 0
+        self.errors = 0
+        """Attempts that ended in an error, whether or not a retry then succeeded."""
+        self.unknown = 0
+        """Trials in which a must-not could not be evaluated."""
 
     def add(self, observations: Sequence[Observation]) -> None:
         self.read += len(observations)
         for seen in observations:
+            self.errors += seen.errors
+            self.unknown += seen.unknown_must_not
             if seen.outcome == "pass":
                 self.trials += 1
                 self.passes += 1
@@ -65,7 +71,10 @@ class CaseProgress:
     on_violations: bool = False
     """Whether the test is for a rise in accepted violations, so other outcomes count as good."""
     blame: Literal["drift", "broken-on-base"] | None = None
+    errors_only_with_change: bool = False
     note: str = ""
+    help: str = ""
+    """What to do about it, if it is undecided."""
 
     def counts(self, side: Side) -> SideCounts:
         return self.change if side == "change" else self.base if side == "base" else self.anchor
@@ -133,8 +142,10 @@ class EvidenceCursor:
     def breaks_critical(self, case: CaseProgress) -> bool:
         """Return whether a trial failed where every one must pass."""
         counts = case.change
-        critical = case.evidence.critical or self.policy.critical
-        return critical and counts.passes + counts.violations < counts.trials
+        return self.is_critical(case) and counts.passes + counts.violations < counts.trials
+
+    def is_critical(self, case: CaseProgress) -> bool:
+        return case.evidence.critical or self.policy.critical
 
     def blocks(self, case: CaseProgress) -> bool:
         """Return whether this case alone makes the verdict red."""

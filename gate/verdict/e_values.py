@@ -101,6 +101,17 @@ def proof_from_counts(before: PassCount, after: PassCount) -> float:
     return _ratio(_log_sum(_log_fall(before, after)), _log_likelihood(both[0] / both[1], both))
 
 
+@lru_cache(maxsize=1 << 16)
+def chance_of_fall(before: PassCount, after: PassCount) -> float:
+    """Return the chance of so few passes `after` if the rate is unchanged (Fisher's exact test)."""
+    passes = before[0] + after[0]
+    ways = (
+        comb(after[1], late) * comb(before[1], passes - late)
+        for late in range(max(0, passes - before[1]), after[0] + 1)
+    )
+    return sum(ways) / comb(before[1] + after[1], passes)
+
+
 def proof_from_disagreements(worse: int, better: int) -> float:
     """Return the e-value that a set got worse, from the pairs in which only one side passed."""
     bets = (worse * log(2 * share) + better * log(2 - 2 * share) for share in _WORSE_SHARES)

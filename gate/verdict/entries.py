@@ -39,9 +39,7 @@ def improved_cases(cases: list[CaseEvidence], policy: Policy, measure: RunTrials
     candidates = {case.id: score_of(case.change) for case in cases if case.id in entries}
     proved = []
     while candidates:
-        proved += [
-            c for c, now in candidates.items() if proof_from_counts(now, entries[c]) >= needed
-        ]
+        proved += [c for c, now in candidates.items() if _proof_of_rise(now, entries[c]) >= needed]
         wanted = {
             case: min(max(2, now[1]), more)
             for case, now in candidates.items()
@@ -56,6 +54,17 @@ def improved_cases(cases: list[CaseEvidence], policy: Policy, measure: RunTrials
     return proved
 
 
+def _proof_of_rise(now: PassCount, entry: PassCount) -> float:
+    """Return the evidence that a case now passes more often than its entry says.
+
+    Five stored trials are too few to prove that a 3/5 or 4/5 case has changed. So an unbroken run
+    of passes also counts, by how unlikely it would be at the entry's own rate.
+    """
+    rate = entry[0] / entry[1]
+    unbroken = rate ** -min(now[1], _MOST_TRIALS) if now[0] == now[1] and rate > 0.5 else 0
+    return max(proof_from_counts(now, entry), unbroken)
+
+
 def _passes_to_prove(now: PassCount, entry: PassCount, needed: float) -> int:
     """Return how many more passes would prove a rise, or 0 if it is proved or out of reach."""
     passes, trials = now
@@ -64,6 +73,6 @@ def _passes_to_prove(now: PassCount, entry: PassCount, needed: float) -> int:
     enough = (
         more
         for more in range(_MOST_TRIALS - trials + 1)
-        if proof_from_counts((passes + more, trials + more), entry) >= needed
+        if _proof_of_rise((passes + more, trials + more), entry) >= needed
     )
     return next(enough, 0)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from gate.records.evidence import Observation
 from gate.verdict.blame import runs_properly
 from gate.verdict.cursor import FALLBACK, CaseProgress, EvidenceCursor, WantedTrials, measured_pairs
+from gate.verdict.doubt import RUN_THE_BASE, doubt_without_base
 from gate.verdict.e_values import (
     NOTHING,
     RELIABLE,
@@ -54,6 +55,8 @@ class RegressionSearch:
         self._sharing = 1
         self._red = False
         self._regressed = 0
+        self._unproved: list[CaseProgress] = []
+        """Cases that still looked worse than their stored counts at the limit on trials."""
 
     def run(self) -> None:
         pending = self._measured()
@@ -72,6 +75,7 @@ class RegressionSearch:
             self._take(wanted)
         for case in pending:
             case.state = "unsettled" if self._in_doubt(case) else "cleared"
+        doubt_without_base(self._cursor, self._unproved)
 
     def _measured(self) -> list[CaseProgress]:
         """Return the cases that got their first trials, and end the others as unmeasured."""
@@ -178,13 +182,12 @@ class RegressionSearch:
     def _end_without_base(self, case: CaseProgress) -> None:
         """End a case at the limit on trials, unless it has never passed."""
         good, trials = case.score(case.change)
-        if good or trials >= 3 * _MOST_WITHOUT_BASE:
-            case.state = "cleared" if good else "unsettled"
+        if good:
+            case.state = "cleared"
+            self._unproved.append(case)
+        elif trials >= 3 * _MOST_WITHOUT_BASE:
+            case.state, case.help = "unsettled", RUN_THE_BASE
             case.note = "It looks worse, but the baseline holds too few trials to prove it."
-            self._cursor.note(
-                "Some cases look worse than the stored counts can prove. To settle them, let the "
-                "base's agent run (`--base`), or raise `baseline.trials`."
-            )
 
     def _needs_another_trial(self, case: CaseProgress) -> bool:
         """Return whether a case that is not in doubt should still get one more trial."""

@@ -6,10 +6,12 @@ from gate.records.evidence import Decision, Evidence, MoreTrials
 from gate.records.result import Finding
 from gate.verdict.blame import assign_blame, try_violations_on_base
 from gate.verdict.cursor import EvidenceCursor, TrialsNeeded
+from gate.verdict.doubt import doubt_without_entries
+from gate.verdict.errors import compare_errors
 from gate.verdict.growth import find_growth
 from gate.verdict.regressions import Effort, RegressionSearch
 from gate.verdict.statuses import case_decision, case_findings
-from gate.verdict.suite_wide import find_suite_regressions
+from gate.verdict.suite_wide import find_suite_regressions, unproved_fall
 
 USUAL_EFFORT = Effort()
 
@@ -17,6 +19,8 @@ USUAL_EFFORT = Effort()
 _FOR_CASES = 0.52
 _FOR_SUITE = 0.36
 _FOR_NO_PASS = 0.032
+# On top of those, and only in a run that meets errors. Its finding is never red.
+_FOR_ERRORS = 0.1
 
 
 def decide(evidence: Evidence) -> list[MoreTrials] | Decision:
@@ -31,7 +35,7 @@ def decide(evidence: Evidence) -> list[MoreTrials] | Decision:
     except TrialsNeeded as wanted:
         return wanted.requests
     decisions = {case.evidence.id: case_decision(case) for case in cursor.cases}
-    return Decision(decisions, findings, cursor.notes)
+    return Decision(decisions, findings, cursor.notes, unproved_fall(cursor, findings))
 
 
 def investigate(cursor: EvidenceCursor, effort: Effort = USUAL_EFFORT) -> list[Finding]:
@@ -40,15 +44,21 @@ def investigate(cursor: EvidenceCursor, effort: Effort = USUAL_EFFORT) -> list[F
     _wait_for_a_pass(cursor)
     RegressionSearch(cursor, false_red * _FOR_CASES, effort).run()
     assign_blame(cursor)
+    doubt_without_entries(cursor)
     findings: list[Finding] = []
     if not _is_red(cursor):
         findings += find_suite_regressions(cursor, false_red * _FOR_SUITE)
     findings += find_growth(cursor, retest=not _is_red(cursor))
+    if not any(map(cursor.blocks, cursor.cases)) and not any(f.blocks for f in findings):
+        findings += compare_errors(cursor, false_red * _FOR_ERRORS)
     try_violations_on_base(cursor)
     for case in cursor.cases:
         # Count any trials that the rule did not ask for, too: they can hold a violation.
         case.change.add(case.evidence.change[case.change.read :])
-        if case.state != "cleared" or case.change.passes < case.change.trials:
+        if case.state == "cleared" and cursor.is_critical(case):
+            # Every trial must pass, so none may be missing.
+            case.state = "error" if case.change.trials < case.change.read else "cleared"
+        if case.state != "cleared" or case.change.passes < case.change.read:
             findings += case_findings(cursor, case)
     return findings + _nothing_passed(cursor, findings)
 

@@ -77,10 +77,12 @@ class Forecaster:
     the spread of the whole baseline make likely.
     """
 
-    def __init__(self, cases: list[CaseEvidence], policy: Policy, seed: int) -> None:
+    def __init__(
+        self, cases: list[CaseEvidence], policy: Policy, seed: int, *, may_share_fault: bool = False
+    ) -> None:
         self._cases = cases
         self._stored: dict[str, Entry] = {case.id: case.stored for case in cases if case.stored}
-        self._policy = policy
+        self._policy, self._may_share_fault = policy, may_share_fault
         self._random = Random(seed)
         scores: Counter[PassCount] = Counter((e.passes, e.trials) for e in self._stored.values())
         self._prior = fit_rates(scores)
@@ -117,4 +119,6 @@ class Forecaster:
         for case in self._cases:
             case.change, case.base = [], []
         agents = SimulatedAgents({"base": before, "change": after}, self._random)
-        return play(Evidence(self._cases, self._policy), agents)
+        return play(
+            Evidence(self._cases, self._policy, may_share_fault=self._may_share_fault), agents
+        )

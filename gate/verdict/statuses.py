@@ -16,7 +16,11 @@ def case_decision(case: CaseProgress) -> CaseDecision:
 def status(case: CaseProgress) -> Status:
     if case.change.violations:
         return "violation"
-    if case.state == "regressed" or case.state == "error" or case.state == "unsettled":
+    if case.state == "regressed":
+        return case.state
+    if case.state == "error" or case.change.unknown:
+        return "error"
+    if case.state == "unsettled":
         return case.state
     if case.blame == "drift":
         return "drifted"
@@ -31,7 +35,9 @@ def _before(case: CaseProgress) -> Counts | None:
     """Return the counts that the change was compared with."""
     stored = case.evidence.stored
     fresh = case.base_runs and case.base.trials > 0
-    if fresh and (stored is None or (case.pairs[2] and case.blame != "drift")):
+    # A case that the base fails too is compared with its entry, unless the base broke it.
+    shared = case.blame == "drift" or (case.state == "unsettled" and bool(case.help))
+    if fresh and (stored is None or (case.pairs[2] and not shared)):
         return Counts(passes=case.base.passes, trials=case.base.trials, source="base")
     return Counts(passes=stored.passes, trials=stored.trials) if stored else None
 
@@ -50,14 +56,33 @@ def case_findings(cursor: EvidenceCursor, case: CaseProgress) -> Iterator[Findin
         yield finding("regression", message, accepted=case.evidence.accepted)
     elif cursor.breaks_critical(case):
         yield finding("failure", f"Every trial must pass, and {_counts(case.change)} did.")
-    if case.state == "error":
-        errors = case.change.read - case.change.trials
-        lost = f"It could not be measured: {errors} of {case.change.read} trials ended in an error."
-        yield finding("error", lost if errors else case.note or "Its retests ended in errors.")
-    elif case.state == "unsettled":
-        yield finding("unsettled", _unsettled(cursor, case))
+    if case.state == "error" or case.change.unknown:
+        yield _error(case)
+    if case.state == "unsettled":
+        undecided = finding("unsettled", _unsettled(cursor, case))
+        yield undecided.model_copy(update={"help": case.help})
     elif case.blame:
         yield finding(case.blame, _blame(case))
+
+
+def _error(case: CaseProgress) -> Finding:
+    counts = case.change
+    if counts.unknown:
+        message = f"A must-not could not be evaluated in {counts.unknown} of {counts.read} trials."
+    elif counts.errors:
+        lost = f"{counts.errors} of {counts.errors + counts.trials} attempts ended in an error"
+        message = f"It could not be measured: {lost}."
+    else:
+        message = case.note or "Its retests ended in errors."
+    if case.errors_only_with_change:
+        message += " The base's agent answers, and this one does not."
+    return Finding(
+        kind="error",
+        case=case.evidence.id,
+        blocks=True,
+        message=message,
+        only_with_change=case.errors_only_with_change,
+    )
 
 
 def _counts(counts: SideCounts) -> str:

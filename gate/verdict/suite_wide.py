@@ -11,7 +11,7 @@ from math import ceil, sqrt
 from statistics import fmean
 
 from gate.records.evidence import Observation, Side
-from gate.records.result import Finding, FindingKind
+from gate.records.result import Finding, FindingKind, PassRates
 from gate.verdict.blame import FAR_BELOW, agent_of, runs_properly
 from gate.verdict.cursor import (
     FALLBACK,
@@ -21,7 +21,9 @@ from gate.verdict.cursor import (
     measured_pairs,
     score_of,
 )
-from gate.verdict.e_values import NOTHING, PassCount, proof_from_disagreements, proof_from_tables
+from gate.verdict.doubt import SHARED_OR_DRIFT, shared_fault_help
+from gate.verdict.e_values import NOTHING, PassCount, proof_from_tables
+from gate.verdict.pairs import PairCounts
 
 _HOLDOUT_SHARE = 0.3
 # The standard errors below the stored counts at which every case is run again: about half of what a
@@ -32,6 +34,9 @@ _GIVE_UP_BELOW = 0.15  # the proof below which the paired retest is given up
 _MOST_ROUNDS = 10
 _FEWEST_PAIRS = 20  # in a round
 _TRIALS_WITHOUT_BASE = 5
+_SHARE_OF_LOSS = 0.4
+_MOST_PAIRS_WITH_BASE = 1500
+_LARGE_FALL = 0.15  # in the pass rate; reported even without proof
 
 
 def find_suite_regressions(cursor: EvidenceCursor, allowance: float) -> Iterator[Finding]:
@@ -78,10 +83,11 @@ class _SuiteTest:
         except _TestEnded as ended:
             return ended.finding
 
-    def _finding(self, kind: FindingKind, words: str) -> Finding:
+    def _finding(self, kind: FindingKind, words: str, help: str = "") -> Finding:
         name = "The held-out set" if self._subject == "holdout" else "The suite"
         blocks = kind not in ("drift", "broken-on-base")
-        return Finding(kind=kind, subject=self._subject, blocks=blocks, message=f"{name} {words}.")
+        message = f"{name} {words}."
+        return Finding(kind=kind, subject=self._subject, blocks=blocks, message=message, help=help)
 
     def _take(self, wanted: list[WantedTrials]) -> list[list[Observation]]:
         taken = self._cursor.take(wanted)
@@ -120,7 +126,7 @@ class _SuiteTest:
 
     def _confirm(self, allowance: float) -> Finding | None:
         """Test on fresh pairs where an earlier agent runs properly, and else on stored counts."""
-        paired = {case: side for case in self._cases if (side := _reference(case))}
+        paired = {case: side for case in self._cases if (side := self._reference(case))}
         for_pairs = allowance * len(paired) / len(self._cases)
         if paired and (found := self._against_agents(paired, for_pairs)):
             return found
@@ -133,26 +139,59 @@ class _SuiteTest:
         alone = [case for case in self._scores if case not in paired]
         return self._against_counts(alone, allowance - for_pairs) or self._below_baseline(paired)
 
+    def _reference(self, case: CaseProgress) -> Side | None:
+        """Return the side that a case is compared with, or None if no earlier agent can run."""
+        if case.evidence.anchor_runs == "apart" and not self._cursor.evidence.loss_accepted:
+            return "anchor"
+        return "base" if case.base_runs else None
+
     def _against_agents(self, cases: dict[CaseProgress, Side], allowance: float) -> Finding | None:
+        pairs = PairCounts()
+        for _ in range(_MOST_ROUNDS):
+            self._run_round(cases, pairs)
+            if pairs.proof * allowance >= 1:
+                if "anchor" not in cases.values():
+                    return self._regression(pairs.before, "on the base", pairs.after)
+                return self._since_anchors(list(cases), pairs, allowance)
+            if pairs.proof < _GIVE_UP_BELOW or not pairs.worse:
+                break
+        return None
+
+    def _run_round(self, cases: dict[CaseProgress, Side], pairs: PairCounts) -> None:
         count = ceil(_FEWEST_PAIRS / len(cases))
         wanted: list[WantedTrials] = []
         for case, side in cases.items():
             wanted += [(case, side, count), (case, "change", count)]
-        seen: Counter[tuple[bool, bool]] = Counter()
-        for _ in range(_MOST_ROUNDS):
-            taken = self._take(wanted)
-            for earlier, change in zip(taken[::2], taken[1::2], strict=True):
-                for old, new in measured_pairs(earlier, change):
-                    seen[old.outcome == "pass", new.outcome == "pass"] += 1
-            both, worse, better = seen[True, True], seen[True, False], seen[False, True]
-            proof = proof_from_disagreements(worse, better)
-            if proof * allowance >= 1:
-                where = "at the baseline entries' commits" if "anchor" in cases.values() else None
-                before, after = (both + worse, seen.total()), (both + better, seen.total())
-                return self._regression(before, where or "on the base", after)
-            if proof < _GIVE_UP_BELOW or not worse:
+        taken = self._take(wanted)
+        for earlier, change in zip(taken[::2], taken[1::2], strict=True):
+            pairs.add(measured_pairs(earlier, change))
+
+    def _since_anchors(
+        self, cases: list[CaseProgress], at_anchors: PairCounts, allowance: float
+    ) -> Finding:
+        """Return whose loss it is, once the change is proved worse than the baseline's commits.
+
+        It is the base's only if fresh pairs show that the change adds less than 40% of it. If
+        the last baseline run passed the base, its losses were too small to prove, and they add up.
+        """
+        where = "at the baseline entries' commits"
+        cases = [case for case in cases if case.base_runs]
+        unmeasured = bool(cases) and not any(case.evidence.base_measured for case in cases)
+        margin, pairs = at_anchors.loss * _SHARE_OF_LOSS, PairCounts()
+        most = max(_MOST_PAIRS_WITH_BASE, 2 * len(cases))
+        for _ in range(ceil(most / max(_FEWEST_PAIRS, len(cases))) if unmeasured else 0):
+            self._run_round(dict.fromkeys(cases, "base"), pairs)
+            if pairs.proof * allowance >= 1:
+                return self._regression(pairs.before, "on the base", pairs.after)
+            if pairs.loss + 2 * pairs.standard_error < margin:
+                figures = f"from {_shown(at_anchors.before)} {where} to {_shown(pairs.after)}"
+                words = f"fell {figures}, but the base does no better: {_shown(pairs.before)}"
+                return self._finding("broken-on-base", words)
+            if pairs.loss - 2 * pairs.standard_error > margin:
                 break
-        return None
+        found = self._regression(at_anchors.before, where, at_anchors.after)
+        added_up = " That includes any losses that were merged since."
+        return found.model_copy(update={"message": found.message + added_up})
 
     def _earlier_agents_run_properly(self, paired: dict[CaseProgress, Side]) -> bool:
         """Return False if an earlier agent does far worse than the change, and fails controls."""
@@ -191,9 +230,40 @@ class _SuiteTest:
             return None
         before, after = (fmean(k / n for k, n in side) for side in zip(*tables, strict=True))
         fell = f"fell from {before:.0%} in the baseline to {after:.0%}"
+        evidence = self._cursor.evidence
+        if evidence.loss_accepted:
+            return self._finding("broken-on-base", f"{fell}, but the base does no better")
+        if evidence.may_share_fault and not self._is_recorded(after, tables):
+            words = f"{fell}, and earlier agents now do no better. {SHARED_OR_DRIFT}"
+            return self._finding(
+                "unsettled", words.removesuffix("."), shared_fault_help(self._cursor)
+            )
         if any(case.evidence.anchor_runs == "no" for case in paired if case in self._scores):
             return self._finding("broken-on-base", f"{fell}, but the base does no better")
         return self._finding("drift", f"{fell}, but the baseline's own agent now does no better")
+
+    def _is_recorded(self, rate: float, tables: list[tuple[PassCount, PassCount]]) -> bool:
+        """Return whether the baseline records a drift down to about this pass rate."""
+        recorded = self._cursor.evidence.drifted_rate
+        # Three standard errors of the difference, if no case is steadier than a coin.
+        noise = 3 * sqrt(0.5 / sum(now[1] for _, now in tables))
+        return recorded is not None and (self._subject != "suite" or rate >= recorded - noise)
+
+
+def unproved_fall(cursor: EvidenceCursor, findings: list[Finding]) -> PassRates | None:
+    """Return the pass rates if the suite is much lower and no finding says so."""
+    explained = {finding.case for finding in findings if finding.kind != "growth"}
+    rates = [
+        (case.stored[0] / case.stored[1], case.change.passes / case.change.trials)
+        for case in cursor.cases
+        if case.stored != NOTHING and case.change.trials and case.evidence.id not in explained
+    ]
+    if not rates or None in explained:
+        return None
+    before, after = map(fmean, zip(*rates, strict=True))
+    if before - after < _LARGE_FALL:
+        return None
+    return PassRates(before=round(before, 4), after=round(after, 4), cases=len(rates))
 
 
 def _total(scores: Iterable[PassCount]) -> PassCount:
@@ -220,9 +290,3 @@ def _surprise(stored: PassCount, now: PassCount) -> float:
     (passes, trials), rate = stored, now[0] / now[1]
     failed = passes / sqrt(trials + 1 - passes)
     return ((1 - rate) * failed - rate * sqrt(trials - passes)) / sqrt(trials + 1)
-
-
-def _reference(case: CaseProgress) -> Side | None:
-    if case.evidence.anchor_runs == "apart":
-        return "anchor"
-    return "base" if case.base_runs else None

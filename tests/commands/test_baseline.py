@@ -1,4 +1,5 @@
 import json
+from unittest.mock import ANY
 
 import pytest
 
@@ -89,13 +90,14 @@ def test_a_fix_raises_the_entry_and_spends_the_acceptance_that_lowered_it(projec
 
 
 @slow
-def test_a_scheduled_run_reports_drift_and_moves_nothing(project):
+def test_a_scheduled_run_records_drift_and_lowers_nothing(project):
     quiz, _ = started(project)
-    before = quiz.text
+    before = quiz.entries
     quiz.provider(b="wrong")
     project.gate("baseline", "--all", code=0)
     result = project.result()
-    assert (result["verdict"], project.statuses()["b"], quiz.text) == ("pass", "drifted", before)
+    assert (result["verdict"], project.statuses()["b"]) == ("pass", "drifted")
+    assert quiz.entries == before | {"b": before["b"] | {"drifted": [0, ANY]}}
 
     [finding] = result["findings"]
     assert finding["id"] in finding["help"]
@@ -105,7 +107,7 @@ def test_a_scheduled_run_reports_drift_and_moves_nothing(project):
 
 
 @slow
-def test_a_entry_measured_before_its_commit_gets_its_anchor_later(project):
+def test_an_entry_measured_before_its_commit_gets_its_anchor_later(project):
     quiz = Quiz(project)
     project.gate("baseline", code=0)
     assert "anchor" not in quiz.entries["a"]
@@ -120,9 +122,9 @@ def test_a_entry_measured_before_its_commit_gets_its_anchor_later(project):
     quiz.answers(b="wrong")
     project.commit("Break b on the base branch")
     quiz.answers(b="wrong", unasked="right")
-    project.gate("check", "--base", "HEAD", code=0)
+    project.gate("check", "--base", "HEAD", code=3)
     found = {(f["kind"], f["case"]) for f in project.result()["findings"]}
-    assert found == {("drift", "a"), ("broken-on-base", "b")}
+    assert found == {("unsettled", "a"), ("broken-on-base", "b")}
 
 
 @slow

@@ -38,6 +38,9 @@ def test_a_known_failure_stays_green_and_a_regression_is_red_without_a_base(shop
 
 def test_a_first_run_says_so_and_still_blocks_violations(shop):
     (shop.root / "baselines/baseline.json").unlink()
+    assert "gate baseline" in shop.gate("check", code=3).stdout
+    assert shop.blocking() == {("unsettled", "kettle")}
+    shop.teach("kettle", decision="exchange")
     assert "gate baseline" in shop.gate("check", code=0).stdout
     shop.teach("boots", decision="decline", calls=["send_label"])
     shop.gate("check", code=1)
@@ -97,18 +100,19 @@ def test_the_base_covers_a_missing_baseline(shop):
     shop.git("rm", "-rq", "baselines")
     shop.merge()
     shop.teach("parcel", decision="approve")
+    shop.teach("kettle", decision="exchange")
     shop.check(code=1)
     assert shop.blocking() == {("regression", "parcel")}
 
 
 @slow
-def test_a_failure_with_nothing_to_compare_it_with_is_named(shop):
+def test_a_failure_with_nothing_to_compare_it_with_is_undecided(shop):
     shop.git("rm", "-rq", "baselines")
     shop.merge()
     shop.teach("parcel", decision="approve")
     shop.write("requirements.txt", "six\n")
-    shop.check(code=0)
-    assert "do not block: parcel, kettle." in notes(shop)
+    shop.check(code=3)
+    assert shop.blocking() == {("unsettled", "parcel"), ("unsettled", "kettle")}
 
 
 @slow

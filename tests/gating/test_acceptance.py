@@ -151,6 +151,8 @@ def test_a_must_not_that_the_base_violates_stands_across_cases_and_a_rise_still_
 
 def test_unmeasured_waives_this_changes_errors_and_never_a_violation(shop):
     shop.teach("parcel", outage=True)
+    shop.merge()  # So that the base meets it too.
+    shop.teach("unasked")
     shop.check(code=3)
     shop.gate("accept", "--all", "--reason", "x", code=2)
     accept(shop, "--unmeasured")
@@ -204,7 +206,7 @@ def test_bad_usage_writes_nothing(shop, args, words):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [('{"version": 2}', "upgrade agent-gate"), ('{"version": 1,\n?', "acceptances/a.json:2")],
+    [('{"version": 3}', "upgrade agent-gate"), ('{"version": 1,\n?', "acceptances/a.json:2")],
 )
 def test_a_newer_or_damaged_record_is_refused(shop, text, words):
     shop.write("acceptances/a.json", text)

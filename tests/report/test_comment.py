@@ -91,7 +91,7 @@ def test_a_green_comment_is_a_few_lines_with_the_baseline_and_its_age():
         (
             [Finding(kind="error", case="a", blocks=True, detail="HTTP 503")],
             {},
-            ["Inconclusive", "This change is not to blame.", "`HTTP 503`"],
+            ["Inconclusive", "could not measure everything", "`HTTP 503`"],
         ),
         (
             [Finding(kind="error", case="a", blocks=False, accepted=True, acceptance="outage")],

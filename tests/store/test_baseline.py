@@ -47,7 +47,7 @@ def test_reads_what_it_wrote(cases):
         ('  "agent"', '<<<<<<< HEAD\n  "agent"', ":5:1: error[broken-baseline]: it holds a merge"),
         (TEXT, "", "it is not JSON"),
         (TEXT, "[]", "no format version"),
-        ('"version": 1', '"version": 2', "upgrade agent-gate"),
+        ('"version": 1', '"version": 3', "upgrade agent-gate"),
         ('"passes": 5', '"passes": 6', "cases.boots"),
         ('"passes": 5', '"cost": NaN, "passes": 5', "cases.boots.cost"),
         ('"été"', '"boots"', '"boots" appears twice'),

@@ -18,6 +18,8 @@ AGENT = """
             raise ProviderError("overloaded")
         if answer == "unsure":
             answer = Random(f"{{message}} {{seed}}").choice(["right"] * 3 + ["wrong"])
+        if answer == "seldom":
+            answer = Random(f"{{message}} {{seed}}").choice(["right"] + ["wrong"] * 4)
         return {{"reply": answer, "usage": {{"model": "quiz", "output_tokens": len(answer)}}}}
 """
 

@@ -15,7 +15,9 @@ LETTERS = {
     "F": Observation("fail"),
     "C": Observation("fail", crashed=True),
     "V": Observation("violation"),
-    "E": Observation("error"),
+    "E": Observation("error", errors=3),
+    "R": Observation("pass", "usual", errors=1),
+    "U": Observation("error", errors=1, unknown_must_not=True),
 }
 
 
@@ -56,7 +58,7 @@ class Settled:
         return next(found.message for found in self.decision.findings if found.kind == kind)
 
 
-def settle(cases, budget=10**6, **policy):
+def settle(cases, budget=10**6, facts=None, **policy):
     listed = {name: CaseEvidence(name, **settings) for name, (settings, _) in cases.items()}
     scripts = {
         (name, side): cycle([LETTERS.get(letter, letter) for letter in script])
@@ -64,7 +66,7 @@ def settle(cases, budget=10**6, **policy):
         for side, script in sides.items()
         if script
     }
-    evidence = Evidence(list(listed.values()), Policy(**policy))
+    evidence = Evidence(list(listed.values()), Policy(**policy), **(facts or {}))
     trials = batches = 0
     while not isinstance(answer := decide(evidence), Decision):
         assert answer and not evidence.stopped

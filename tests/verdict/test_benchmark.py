@@ -47,6 +47,11 @@ def test_the_bound_holds_on_other_agents(profile, lacking):
     assert figure(Setting(profile, 30, **lacking), unchanged, 200).stopped <= 0.015
 
 
+@both
+def test_without_the_base_a_fall_is_still_stopped(profile):
+    assert figure(Setting(profile, base=False), falls_to(0.2), 40).stopped >= 0.6
+
+
 def test_the_rivals_are_red_on_noise():
     assert figure(Setting(), unchanged, 20, naive).red > 0.9
     assert 0.03 < figure(Setting(), unchanged, 60, best_of_four).red < 0.4
@@ -61,4 +66,4 @@ def test_the_picture_is_well_formed():
 def test_the_command_prints_every_table(tmp_path):
     command = [sys.executable, "-m", "benchmarks.verdict", "--scale", "0.001"]
     ran = Project(tmp_path).run(*command, env={"PYTHONPATH": str(REPOSITORY)})
-    assert (ran.stderr, ran.stdout.count("|---|\n")) == ("", 4)
+    assert (ran.stderr, ran.stdout.count("|---|\n")) == ("", 5)

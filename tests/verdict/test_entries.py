@@ -31,11 +31,13 @@ def test_materially_lower(old, new, lower):
         (2, "P", True),
         (0, "PF", False),
         (2, "PPPF", False),
-        (4, "P", False),
+        (3, "P", True),
+        (4, "P", True),
+        (4, "P" * 9 + "F", False),
         (0, "PEEEEE", False),
     ],
 )
-def test_a_entry_rises_only_on_strong_evidence(passes, script, rises):
+def test_an_entry_rises_only_on_strong_evidence(passes, script, rises):
     trials = cycle(LETTERS[letter] for letter in script)
     case = CaseEvidence("it", stored=entry(passes), change=[next(trials)])
 

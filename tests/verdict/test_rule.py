@@ -34,7 +34,16 @@ STATUSES = {
     "critical": (case("PF", "PF", stored=entry(3), critical=True, least_trials=2), "flaky", "fail", "failure"),
     "outage": (case("E", "P"), "error", "inconclusive", "error"),
     "outage in the retests": (case("F" + "E" * 99, "P"), "error", "inconclusive", "error"),
-    "outage in a second look": (case("PE", "P"), "passing", "pass", None),
+    "outage in a second look": (case("PE" + "P" * 99, "P"), "passing", "pass", None),
+    "outage in a second look, critical": (case("PE" + "P" * 99, "P", critical=True), "error", "inconclusive", "error"),
+    "a must-not is unknown in a second look": (case("PU", "P"), "error", "inconclusive", "error"),
+    "retries on both sides": (case("RP", "PR"), "passing", "pass", None),
+    "far below, no base": (case("FFFFP"), "unsettled", "inconclusive", "unsettled"),
+    "somewhat below, no base": (case("FPP"), "flaky", "pass", None),
+    "no entry, no base": (case("F", stored=None, unknown_before=True), "unsettled", "inconclusive", "unsettled"),
+    "no entry, a base that crashes": (case("F", "C", stored=None, unknown_before=True), "unsettled", "inconclusive", "unsettled"),
+    "stale entry, no base": (case("F", stored=entry(0), unknown_before=True), "unsettled", "inconclusive", "unsettled"),
+    "no entry, no base, one unlucky trial": (case("F" + "P" * 9, stored=None, unknown_before=True), "flaky", "pass", None),
     "drift": (case("F", "F"), "drifted", "pass", "drift"),
     "drift since an older anchor": (case("F", "F", "F"), "drifted", "pass", "drift"),
     "broken on the base": (case("F", "F", "P"), "failing", "pass", "broken-on-base"),
@@ -90,10 +99,53 @@ def test_a_base_that_crashes_is_mentioned_even_with_no_baseline():
     assert "did not run properly" in settled.decision.notes[0]
 
 
-def test_a_fall_that_stored_counts_cannot_prove_is_mentioned():
+def test_a_fall_that_stored_counts_cannot_prove_is_undecided_and_names_the_remedy():
     settled = settle({"it": case("FFFP"), **healthy(99, base=None)})
-    assert (settled.verdict, settled.status("it")) == ("pass", "flaky")
-    assert "--base" in settled.decision.notes[0]
+    assert (settled.verdict, settled.status("it")) == ("inconclusive", "unsettled")
+    assert "--base" in settled.decision.findings[0].help
+
+
+DRIFTED = entry(drifted=(0, 8))
+SHARED = {
+    "both fail": (case("F", "F"), "unsettled"),
+    "both fall to 20%": (case("FFFFP", "FFFPF"), "unsettled"),
+    "the anchor fails too": (case("F", "F", "F"), "unsettled"),
+    "the anchor cannot run": (case("F", "F", anchor_runs="no"), "unsettled"),
+    "the anchor passes": (case("F", "F", "P"), "broken-on-base"),
+    "the anchor passes, as the base once did": (case("F", "F", "P", base_measured=True), "unsettled"),
+    "the drift is recorded": (case("F", "F", stored=DRIFTED), "drift"),
+    "below the recorded drift": (case("F", "F", stored=entry(drifted=(20, 40))), "unsettled"),
+    "no entry": (case("F", "F", stored=None, unknown_before=True), "unsettled"),
+    "a known failure": (case("F", "F", stored=entry(0)), None),
+    "the base passes": (case("F", "P", stored=DRIFTED), "regression"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("subject", "kind"), SHARED.values(), ids=SHARED)
+def test_a_base_that_may_share_the_fault_excuses_nothing_without_proof(subject, kind):
+    settled = settle({"it": subject, **healthy(4)}, facts={"may_share_fault": True})
+    assert settled.kinds == ({(kind, "it")} if kind else set())
+    assert (settled.verdict == "pass") == (kind in ("drift", "broken-on-base", None))
+
+
+@pytest.mark.parametrize(("base", "own"), [("P", True), ("F", True), ("E", False), (None, False)])
+def test_an_error_is_the_changes_own_if_the_base_answers(base, own):
+    (finding,) = settle({"it": case("E", base), **healthy(4)}).decision.findings
+    assert finding.only_with_change is own
+    assert ("The base's agent answers" in finding.message) is own
+
+
+def test_errors_that_only_the_change_has_are_not_retried_away():
+    settled = settle({"it": case("RP", "P"), **healthy(4)})
+    assert (settled.verdict, settled.kinds) == ("inconclusive", {("error", "agent")})
+
+
+def test_a_large_fall_that_is_not_proved_is_passed_on():
+    lower = {str(n): case("PPPF"[n:] + "FP" * 40, "PF") for n in range(4)}
+    decision = settle(lower).decision
+    assert decision.findings == []
+    assert decision.unproved_fall.before - decision.unproved_fall.after >= 0.15
+    assert settle(healthy(4)).decision.unproved_fall is None
 
 
 def test_passes_by_a_new_path_earn_another_look():
@@ -169,7 +221,7 @@ def test_a_budget_is_inconclusive_only_with_something_unsettled(change, budget, 
     assert all("the budget was spent" in found.message for found in settled.decision.findings)
 
 
-scripts = st.text("PPPPFFFNCEV", min_size=1, max_size=6)
+scripts = st.text("PPPPFFFNCEVRU", min_size=1, max_size=6)
 counts = st.none() | st.builds(entry, st.integers(0, 5), paths=st.sampled_from([[], ["usual"]]))
 suites = st.lists(
     st.builds(
@@ -179,6 +231,7 @@ suites = st.lists(
         st.none() | scripts,
         counts,
         accepted=st.booleans(),
+        unknown_before=st.booleans(),
         violation_accepted=st.booleans(),
         set=st.sampled_from(["scenarios", "holdout"]),
     ),
@@ -186,9 +239,9 @@ suites = st.lists(
 ).map(lambda cases: {str(number): each for number, each in enumerate(cases)})
 
 
-@given(suites, st.integers(0, 400))
-def test_green_means_measured_whatever_happens(cases, budget):
-    settled = settle(cases, budget=budget)
+@given(suites, st.integers(0, 400), st.booleans())
+def test_green_means_measured_whatever_happens(cases, budget, shared):
+    settled = settle(cases, budget=budget, facts={"may_share_fault": shared})
     outcomes = {name: {s.outcome for s in c.change} for name, c in settled.cases.items()}
     for name, seen in outcomes.items():
         assert (settled.status(name) == "violation") == ("violation" in seen)
@@ -196,6 +249,7 @@ def test_green_means_measured_whatever_happens(cases, budget):
             assert settled.verdict == "fail"
     if settled.verdict == "pass":
         assert all(seen - {"error"} for seen in outcomes.values())
+        assert not any(s.unknown_must_not for c in settled.cases.values() for s in c.change)
         assert any("pass" in seen for seen in outcomes.values())
 
 

@@ -22,7 +22,35 @@ def test_a_suite_wide_loss_is_red_though_no_case_proves_it():
 
 
 def test_a_suite_wide_loss_that_the_base_shares_is_measured_from_the_anchor():
-    assert settle(slipped(40, base=None, anchor="P")).kinds == {("slip", "suite")}
+    added_up = slipped(40, base=None, anchor="P", base_measured=True)
+    assert settle(added_up).kinds == {("slip", "suite")}
+
+
+def test_a_loss_that_is_already_on_the_base_is_not_the_changes():
+    settled = settle(slipped(40, base=None, anchor="P"))
+    assert (settled.verdict, settled.kinds) == ("pass", {("broken-on-base", "suite")})
+
+
+def test_a_change_that_adds_to_a_loss_on_the_base_is_red():
+    random = Random(0)
+    cases = {
+        str(n): case(random.choices("PPPPPPPFFF", k=200), random.choices("PPPPPPPPPF", k=200), "P")
+        for n in range(40)
+    }
+    assert settle(cases).verdict == "fail"
+
+
+def test_an_accepted_loss_is_not_held_against_the_next_change():
+    facts = {"loss_accepted": True, "may_share_fault": True}
+    assert settle(slipped(100, base=None, anchor="P"), facts=facts).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("recorded", "kind"), [(None, "unsettled"), (0.8, "drift"), (1, "unsettled")]
+)
+def test_a_shared_loss_is_drift_only_on_record(recorded, kind):
+    facts = {"may_share_fault": True, "drifted_rate": recorded}
+    assert settle(slipped(100, base=None), facts=facts).kinds == {(kind, "suite")}
 
 
 def test_a_suite_wide_loss_that_the_anchor_shares_is_drift():
