@@ -3,23 +3,36 @@
 import contextlib
 import json
 import os
+import re
+import shlex
+import threading
 from pathlib import Path
 
 from gate.errors import AgentUnavailable
 from gate.process.reaper import scratch_folder
-from gate.records.protocols import Agent, Session
 
 _SITE = Path(__file__).with_name("guest") / "site"
+# Python's options up to -I or -E, each of which makes it ignore PYTHONPATH and so the import hook.
+_IGNORES_HOOK = re.compile(
+    r"""(?:python|pypy)[\w.]*["']?
+    (?:\s+(?:-[bBdiOPqRsSuvx]*[WX]\s*\S+|-[bBdiOPqRsSuvx]+|--check-hash-based-pycs\s+\S+))*
+    \s+-[bBdiOPqRsSuvx]*([IE])""",
+    re.VERBOSE,
+)
+_PATH_IN_SCRIPT = re.compile(r"(?<![^\s=;&|(])[\w.@+-]*/[\w./@+-]+")
+_linking = threading.Lock()
 
 
 class ExportRedirect:
     """Redirects an agent's paths from the checkout to an export of an earlier commit.
 
     The export is a copy of the whole repository. `root` is the agent's folder in it, and
-    `checkout_root` is the same folder in the checkout.
+    `checkout_root` is the same folder in the checkout. An agent with `setup` has a `private`
+    folder for what it installs, and is lent none of the checkout's packages.
     """
 
-    def __init__(self, root: Path, checkout_root: Path) -> None:
+    def __init__(self, root: Path, checkout_root: Path, private: Path | None = None) -> None:
+        self._private = private
         self._root, self._checkout_root = root.resolve(), checkout_root.resolve()
         above = [self._checkout_root, *self._checkout_root.parents]
         depth = next((n for n, folder in enumerate(above) if (folder / ".git").exists()), 0)
@@ -34,32 +47,52 @@ class ExportRedirect:
             name: self._redirect_paths(value) for name, value in env.items() if name != "HOME"
         }
         search = os.pathsep.join(filter(None, [str(_SITE), redirected.get("PYTHONPATH")]))
-        settings = json.dumps(
-            [str(self._checkout_top), str(self._export_top), str(self._refusal_file)]
-        )
+        folders = (self._checkout_top, self._export_top, self._refusal_file, self._private or "")
+        settings = json.dumps([str(each) for each in folders])
         return env | redirected | {"PYTHONPATH": search, "GATE_EARLIER": settings}
 
     def argv(self, argv: list[str]) -> list[str]:
         """Return the command with its paths redirected.
 
-        A program in a virtual environment is in no commit, so the checkout's is used.
+        Without `setup`, a program in a virtual environment is the checkout's.
         """
         program, *rest = map(self._redirect_paths, argv)
+        if self._private:
+            return [program, *rest]
         if os.sep in program and not (self._root / program).exists():
-            program = os.path.normpath(self._checkout_root / argv[0])
-            if not _is_installed(Path(program)):
-                raise export_error(f"{argv[0]} is not in that commit")
-        if "python" in Path(program).name and rest[:1] in (["-I"], ["-E"]):
-            raise export_error(f"with {rest[0]}, its imports cannot be kept out of the checkout")
+            if not (installed := self._installed_in_checkout(argv[0])):
+                raise export_error(f"{argv[0]} is not in that commit; build it with `setup`")
+            program = installed
+        _require_hook(" ".join([program, *rest]))
+        if os.sep in program:
+            with contextlib.suppress(OSError), (self._root / program).open("rb") as file:
+                _require_hook(file.readline(256).decode(errors="replace"))
         return [program, *rest]
+
+    def script(self, script: str) -> str:
+        """Return a shell script with its paths redirected, as those of a command are."""
+
+        def redirect(found: re.Match[str]) -> str:
+            path = self._redirect_path(found[0])
+            if not (self._private or os.path.lexists(self._root / path)):
+                path = self._installed_in_checkout(found[0]) or path
+            return shlex.quote(path) if path != found[0] else path
+
+        if not self._private:
+            _require_hook(script)
+        return _PATH_IN_SCRIPT.sub(redirect, script)
 
     def share_node_modules(self) -> None:
         """Link the checkout's npm packages into the export. Workspaces link to the export's own."""
-        inside = self._root.relative_to(self._export_top)
-        for folder in (inside, *inside.parents):
-            installed = self._checkout_top / folder / "node_modules"
-            if installed.is_dir() and not (self._export_top / folder / "node_modules").exists():
-                self._link_packages(installed, self._export_top / folder / "node_modules")
+        if self._private:
+            return
+        with _linking:
+            for folder, inner, _ in os.walk(self._export_top):
+                installed = self._checkout_top / Path(folder).relative_to(self._export_top)
+                if "node_modules" in inner:
+                    inner.remove("node_modules")
+                elif (installed / "node_modules").is_dir():
+                    self._link_packages(installed / "node_modules", Path(folder, "node_modules"))
 
     def raise_if_refused(self) -> None:
         """Raise `AgentUnavailable` if the import hook found that the export cannot run alone."""
@@ -69,7 +102,13 @@ class ExportRedirect:
     def close(self) -> None:
         self._resources.close()
 
+    def _installed_in_checkout(self, word: str) -> str | None:
+        path = os.path.normpath(self._checkout_root / word)
+        return path if _is_installed(Path(path)) else None
+
     def _link_packages(self, installed: Path, target: Path) -> None:
+        if target.is_symlink():
+            return
         target.mkdir(exist_ok=True)
         for package in installed.iterdir():
             if package.name.startswith(("@", ".bin")) and not package.is_symlink():
@@ -90,9 +129,15 @@ class ExportRedirect:
         path = path.parent.resolve() / path.name
         if path.is_relative_to(self._export_top) or not path.is_relative_to(self._checkout_top):
             return word
-        if _is_installed(path):
+        if not self._private and _is_installed(path):
             return word
         return str(self._export_top / path.relative_to(self._checkout_top))
+
+
+def _require_hook(command: str) -> None:
+    if found := _IGNORES_HOOK.search(command):
+        reason = f"with -{found[1]}, its imports cannot be kept out of the checkout"
+        raise export_error(f"{reason}; leave that option out, or use `setup`")
 
 
 def _is_installed(path: Path) -> bool:
@@ -105,20 +150,3 @@ def _is_installed(path: Path) -> bool:
 def export_error(reason: str) -> AgentUnavailable:
     """Return the error for an exported agent that cannot be kept to its own commit's code."""
     return AgentUnavailable(f"the earlier agent cannot run on its own code: {reason}")
-
-
-class ExportedAgent:
-    """An exported agent. Once it has needed the checkout's code, all its trials are errors."""
-
-    def __init__(self, agent: Agent, redirect: ExportRedirect) -> None:
-        self._agent, self._redirect = agent, redirect
-
-    def converse(self, session: Session) -> None:
-        try:
-            self._agent.converse(session)
-        finally:
-            self._redirect.raise_if_refused()
-
-    def close(self) -> None:
-        self._agent.close()
-        self._redirect.close()

@@ -1,8 +1,10 @@
 """Opening the right driver for each kind of agent."""
 
+from functools import partial
 from pathlib import Path
 
-from gate.agents.exported import ExportedAgent, ExportRedirect, export_error
+from gate.agents.exported import export_error
+from gate.records.agent import with_port
 from gate.records.protocols import Agent
 from gate.records.requests import AgentVersion
 
@@ -16,27 +18,42 @@ def open_agent(version: AgentVersion, cache: Path | None = None) -> Agent:
     config, root, checkout_root = version.config, version.root, version.checkout_root
     agent = config.agent
     if checkout_root and not agent.traits.runs_from_export:
-        raise export_error("a service runs whichever code it was started with")
+        raise export_error("a service runs whichever code it was started with; give it `start`")
     if agent.kind == "model":
         from gate.agents.model import ModelAgent
 
         return ModelAgent(config, cache)
-    if agent.kind == "http":
+    if agent.http and not agent.start:
         from gate.agents.service import ServiceAgent
 
-        return ServiceAgent(config)
-
-    from gate.agents.lines import LineAgent
-    from gate.agents.local import Launcher
-    from gate.agents.pool import AgentPool
-
+        return ServiceAgent(config, agent.http)
     if container := agent.container:
         from gate.agents.containers import ContainerPool
+        from gate.agents.lines import LineAgent
 
         if checkout_root and container.image and "sha256:" not in container.image:
             advice = "name a digest or a Dockerfile"
             raise export_error(f"{container.image} may have been rebuilt; {advice}")
         return LineAgent(config, ContainerPool(config, container, root))
-    redirect = ExportRedirect(root, checkout_root) if checkout_root else None
-    local = LineAgent(config, AgentPool(Launcher(agent, root, redirect), reuse=agent.reuse))
-    return ExportedAgent(local, redirect) if redirect else local
+    return _open_local(version)
+
+
+def _open_local(version: AgentVersion) -> Agent:
+    from gate.agents.lines import LineAgent
+    from gate.agents.local import Launcher, LocalAgent
+    from gate.agents.pool import AgentPool
+
+    config, agent, launcher = version.config, version.config.agent, Launcher(version)
+
+    def connect(port: int | None) -> Agent:
+        if agent.http and port:
+            from gate.agents.service import ServiceAgent
+
+            return ServiceAgent(config, with_port(agent.http, port))
+        return LineAgent(config, AgentPool(partial(launcher.start_agent, port), reuse=agent.reuse))
+
+    if not agent.start:
+        return LocalAgent(launcher, connect(None))
+    from gate.agents.started import StartedAgent
+
+    return LocalAgent(launcher, StartedAgent(launcher, connect))

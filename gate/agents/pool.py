@@ -128,9 +128,14 @@ def crash_failure(worker: Worker, session: Session, what: str) -> AgentFailure:
     """Return a failure that quotes the line of the agent's log that most likely gives the cause."""
     logged = worker.take_stderr()
     session.log(logged)
+    return AgentFailure("crashed", with_cause(what, logged))
+
+
+def with_cause(what: str, logged: str) -> str:
+    """Return `what`, followed by the line of a log that most likely gives its cause."""
     lines = [line.strip() for line in logged.splitlines() if line.strip()]
     last = ([line for line in lines if "error" in line.lower()] or lines)[-1:]
-    return AgentFailure("crashed", ": ".join([what, *last])[:500])
+    return ": ".join([what, *last])[:500]
 
 
 def _start_timeout() -> AgentFailure:

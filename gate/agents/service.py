@@ -20,10 +20,10 @@ _UNAVAILABLE = (408, 429, 502, 503, 504)
 
 
 class ServiceAgent:
-    """An `Agent` that posts each turn to the address in its config."""
+    """An `Agent` that posts each turn to `url`."""
 
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, url: str) -> None:
+        self._config, self._url = config, url
         self._in_flight: set[Address] = set()
         self._closed = False
         self._sends_spans: bool | None = None
@@ -57,7 +57,7 @@ class ServiceAgent:
         }
         try:
             with contextlib.ExitStack() as stack:
-                address = Address(self._config.agent.http or "", headers)
+                address = Address(self._url, headers)
                 stack.callback(address.close)
                 self._in_flight.add(address)
                 stack.callback(self._in_flight.discard, address)

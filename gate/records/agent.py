@@ -1,5 +1,6 @@
 """The `agent` section of `gate.yaml`: what is under test."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
@@ -11,6 +12,12 @@ from gate.records.model import FileText, ModelSettings
 AgentKind = Literal["model", "python", "command", "http", "docker"]
 KINDS: tuple[AgentKind, ...] = ("model", "python", "command", "http", "docker")
 _Name = Annotated[str, Field(min_length=1)]
+PORT_PLACEHOLDER = re.compile(r"(?<!\$)\{port\}")
+
+
+def with_port(text: str, port: int) -> str:
+    """Return `text` with each `{port}` filled in. The shell's own `${port}` is left alone."""
+    return PORT_PLACEHOLDER.sub(str(port), text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +82,7 @@ class AgentConfig(ModelSettings):
     tools: list[str] | None = Field(default=None, description="The only tools that it is offered.")
     descriptions: dict[str, str] = Field(default_factory=dict, description="Reworded, by tool.")
     own_tools: list[str] = Field(default_factory=list, description="Tools it runs and reports.")
-    interpreter: str | None = Field(default=None, description="The Python of a `python` agent.")
+    interpreter: str | None = Field(default=None, description="The agent's Python.")
     reuse: bool = Field(default=True, description="Whether one process may serve several trials.")
     serve: str | None = Field(default=None, description="The tool server's host or host:port.")
     setup: _Name | None = Field(

@@ -2,38 +2,44 @@
 
 import ipaddress
 import os
+import re
 import shutil
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from gate.errors import Problem, did_you_mean
-from gate.records.agent import AgentConfig, DockerSettings
+from gate.records.agent import PORT_PLACEHOLDER, AgentConfig, DockerSettings, with_port
 from gate.syntax.located import PathProblems, Steps
 
 _PROGRAMS = ("python", "command", "docker")
+_STARTED, _SET_UP = "http with start", "any with setup"
+_STARTED_ADDRESS = re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\]):\{port\}([/?]|$)")
 _APPLIES_TO = {
     **dict.fromkeys(("system", "api", "base_url", "params"), ("model",)),
     **dict.fromkeys(("own_tools", "serve"), (*_PROGRAMS, "http")),
-    "env": _PROGRAMS,
-    "interpreter": ("python",),
+    "env": (*_PROGRAMS, _STARTED),
+    "interpreter": ("python", _SET_UP),
     "reuse": ("python", "command"),
+    "setup": ("python", "command", _STARTED),
+    "start": ("python", "command", "http"),
 }
 
 
 def agent_problems(agent: AgentConfig, root: Path) -> PathProblems:
     """Yield each problem, with the path of its key within the agent's mapping."""
+    forms = {agent.kind, agent.http and agent.start and _STARTED, agent.setup and _SET_UP}
     for key in agent.data():
-        if agent.kind not in (kinds := _APPLIES_TO.get(key, (agent.kind,))):
+        if forms.isdisjoint(kinds := _APPLIES_TO.get(key, (agent.kind,))):
             message = f'"{key}" has no effect on an agent of the kind "{agent.kind}"'
             yield (key,), Problem("unused-key", message, f"it is for: {', '.join(kinds)}")
+    yield from _script_problems(agent)
     if agent.python is not None:
         yield from _python_problems(agent.python, root)
     if agent.command is not None:
         yield from _command_problems(agent)
-    if agent.http is not None and not _is_address(agent.http):
-        advice = "write it like http://127.0.0.1:8000/turn, and name any key in api_key_env"
-        yield ("http",), Problem("bad-url", "this is not a plain http or https address", advice)
+    if agent.http is not None:
+        yield from _http_problems(agent.http, started=agent.start is not None)
     if agent.container:
         yield from _docker_problems(agent.container, root)
     if agent.serve is not None and not _is_private(agent.serve):
@@ -67,6 +73,29 @@ def _python_problems(reference: str, root: Path) -> PathProblems:
         yield from _missing(("python",), where, root)
 
 
+def _script_problems(agent: AgentConfig) -> PathProblems:
+    for key, script in (("setup", agent.setup), ("start", agent.start)):
+        if script is not None and (not script.strip() or "\0" in script):
+            message = "the script is blank, or holds a null character"
+            yield (key,), Problem("bad-command", message, "write it as you would in a terminal")
+    if agent.setup and PORT_PLACEHOLDER.search(agent.setup):
+        message = "`setup` runs before there is a port"
+        yield ("setup",), Problem("bad-port", message, "start the service with `start`")
+
+
+def _http_problems(url: str, *, started: bool) -> PathProblems:
+    if PORT_PLACEHOLDER.search(url) and not started:
+        advice = "add `start`, or write the port of a service that is already running"
+        yield ("http",), Problem("bad-port", "without `start`, nothing fills in {port}", advice)
+    elif not _is_address(with_port(url, 1)):
+        advice = "write it like http://127.0.0.1:8000/turn, and name any key in api_key_env"
+        yield ("http",), Problem("bad-url", "this is not a plain http or https address", advice)
+    elif started and not _STARTED_ADDRESS.match(url):
+        message = "this is not the address of the service that `start` runs for each version"
+        advice = "write it like http://127.0.0.1:{port}/turn"
+        yield ("http",), Problem("bad-port", message, advice)
+
+
 def _command_problems(agent: AgentConfig) -> PathProblems:
     try:
         argv = agent.argv
@@ -82,7 +111,7 @@ def _command_problems(agent: AgentConfig) -> PathProblems:
     ):
         advice = f"write it as [sh, -c, {agent.command!r}]"
         yield ("command",), Problem("bad-command", "the command is not run by a shell", advice)
-    elif os.sep not in argv[0] and not shutil.which(argv[0]):
+    elif not (agent.setup or os.sep in argv[0] or shutil.which(argv[0])):
         message = f'there is no program "{argv[0]}" on this machine\'s PATH'
         advice = "install it before running the gate"
         yield ("command",), Problem("no-program", message, advice, severity="warning")

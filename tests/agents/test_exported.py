@@ -1,10 +1,14 @@
 """An earlier commit's agent runs its own code, or is not run."""
 
+import shlex
 import shutil
 import sys
+from contextlib import closing, nullcontext
 
 import pytest
 
+from gate.agents.exported import ExportRedirect
+from gate.errors import AgentUnavailable
 from tests.support.desk import said, write_gate
 from tests.support.engine import unavailable
 from tests.support.project import Project
@@ -127,3 +131,58 @@ def test_node_has_its_packages_and_the_exports_workspaces(project, site):
     )
     base, _ = check_a_break(project, {"command": "node agent.js"}, "packages/words/index.js")
     assert base == {"ok!"}
+
+
+@pytest.fixture
+def folders(tmp_path):
+    """An export and its checkout, which has packages below the gate."""
+    export, checkout = tmp_path / "export", tmp_path / "checkout"
+    (export / "apps/bot").mkdir(parents=True)
+    (checkout / "apps/bot/node_modules/installed").mkdir(parents=True)
+    (checkout / ".venv/bin").mkdir(parents=True)
+    (checkout / ".venv/pyvenv.cfg").touch()
+    return export, checkout
+
+
+@pytest.mark.parametrize("has_setup", [False, True])
+def test_the_checkouts_packages_are_lent_only_without_setup(folders, tmp_path, has_setup):
+    export, checkout = folders
+    private = tmp_path / "private" if has_setup else None
+    with closing(ExportRedirect(export, checkout, private)) as redirect:
+        redirect.share_node_modules()
+        script = redirect.script(f".venv/bin/serve {checkout}/app.py --to http://a/b")
+        [program] = redirect.argv([".venv/bin/python"])
+    lent = "" if has_setup else f"{checkout}/"
+    assert (export / "apps/bot/node_modules/installed").exists() is not has_setup
+    assert script == f"{lent}.venv/bin/serve {export}/app.py --to http://a/b"
+    assert program == f"{lent}.venv/bin/python"
+
+
+@pytest.mark.parametrize(
+    ("command", "refused"),
+    [
+        ("python -I agent.py", True),
+        ("python -u -I agent.py", True),
+        ("python3.12 -uE agent.py", True),
+        ("python -X utf8 -Wignore -I agent.py", True),
+        ("uv run python -I agent.py", True),
+        ("sh -c 'python -B -E agent.py'", True),
+        ("./isolated.py", True),
+        ("python agent.py -I", False),
+        ("python -u -m agent -E", False),
+        ("python -Wignore::ImportWarning agent.py", False),
+    ],
+)
+def test_a_python_that_would_ignore_the_import_hook_is_refused(folders, command, refused):
+    (folders[0] / "isolated.py").write_text("#!/usr/bin/python3 -I\n", "utf-8")
+    expected = pytest.raises(AgentUnavailable, match="its imports") if refused else nullcontext()
+    with closing(ExportRedirect(*folders)) as redirect, expected:
+        assert redirect.argv(shlex.split(command)) == shlex.split(command)
+
+
+@pytest.mark.slow
+def test_a_script_that_is_run_from_the_checkout_is_refused(project, site):
+    project.write("gate/run.sh", f"exec python '{project.root}/gate/agent.py'")
+    [cause], verdict = check_a_break(project, {"command": "sh run.sh"})
+    assert "agent.py from the checkout" in cause
+    assert verdict != "pass"

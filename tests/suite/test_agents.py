@@ -6,6 +6,7 @@ from gate.suite.load import load_suite
 from tests.support.desk import write_gate
 
 SERVICE = {"http": "http://127.0.0.1:8000/turn"}
+STARTED = {"http": "http://127.0.0.1:{port}/turn", "start": "./desk {port}"}
 
 
 @pytest.mark.parametrize(
@@ -30,6 +31,18 @@ SERVICE = {"http": "http://127.0.0.1:8000/turn"}
         (SERVICE | {"serve": "0.0.0.0"}, [(("serve",), "bad-address")]),
         (SERVICE | {"serve": "8.8.8.8"}, [(("serve",), "bad-address")]),
         (SERVICE | {"serve": "127.0.0.1:70000"}, [(("serve",), "bad-address")]),
+        (STARTED | {"setup": "uv sync", "env": ["A"], "interpreter": ".venv/bin/python"}, []),
+        ({"command": "installed-by-setup", "setup": "port=1; echo ${port}", "start": "x"}, []),
+        ({"http": STARTED["http"]}, [(("http",), "bad-port")]),
+        (STARTED | SERVICE, [(("http",), "bad-port")]),
+        (STARTED | {"http": "http://desk.example:{port}/"}, [(("http",), "bad-port")]),
+        (STARTED | {"http": "http://localhost:8000/{port}"}, [(("http",), "bad-port")]),
+        (STARTED | {"setup": "./desk {port} &"}, [(("setup",), "bad-port")]),
+        (STARTED | {"start": " "}, [(("start",), "bad-command")]),
+        (SERVICE | {"setup": "make"}, [(("setup",), "unused-key")]),
+        (SERVICE | {"env": ["A"]}, [(("env",), "unused-key")]),
+        ({"model": "m", "setup": "make"}, [(("setup",), "unused-key")]),
+        ({"docker": "desk", "start": "./desk"}, [(("start",), "unused-key")]),
         ({"docker": "python:3.13"}, []),
         ({"docker": "agent/Dockerfile"}, [(("docker", "dockerfile"), "missing-file")]),
         (
