@@ -12,11 +12,22 @@ from gate.process.cleanup import CleanupProcess
 
 _lock = threading.Lock()
 _reaper: CleanupProcess | None = None
+_tag = ""
 
 
-def register(item: int | str) -> None:
-    """Have the reaper kill this process group, or remove this folder, when the gate ends."""
-    _tell_reaper(item, exists=True)
+def tagged(env: dict[str, str]) -> dict[str, str]:
+    """Return `env` with a tag. Every process that inherits it is killed when the gate ends."""
+    with _lock:
+        _started()
+    return env | {reaper_script.TAG: _tag}
+
+
+def register(item: int | str, grace: float = 0) -> None:
+    """Have the reaper kill this process group, or remove this folder, when the gate ends.
+
+    With `grace`, the group's leader first gets SIGTERM, and that many seconds to exit.
+    """
+    _tell_reaper(item, exists=True, grace=grace)
 
 
 def unregister(item: int | str) -> None:
@@ -33,10 +44,17 @@ def scratch_folder() -> Iterator[Path]:
     unregister(folder)
 
 
-def _tell_reaper(item: int | str, *, exists: bool) -> None:
-    global _reaper
+def _tell_reaper(item: int | str, *, exists: bool, grace: float = 0) -> None:
     with _lock:
-        if _reaper is None:
-            env = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
-            _reaper = CleanupProcess(["-I", "-S", reaper_script.__file__], env)
-        _reaper.send([item, exists])
+        _started().send([item, exists, grace])
+
+
+def _started() -> CleanupProcess:
+    """Return the reaper, starting it on first use. The caller holds the lock."""
+    global _reaper, _tag
+    if _reaper is None:
+        env = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+        _reaper = CleanupProcess(["-I", "-S", reaper_script.__file__], env)
+        _tag = os.urandom(16).hex()
+        _reaper.send(_tag)
+    return _reaper

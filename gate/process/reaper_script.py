@@ -1,7 +1,11 @@
-"""The reaper: a script that kills process groups and removes folders once the gate has ended.
+"""The reaper: a script that kills processes and removes folders once the gate has ended.
 
-Each line of its input is `[process group or folder, whether it exists]`. When the input ends, it
-cleans up those that still exist. It runs without site-packages and cannot import `gate`.
+The first line of its input is the gate's tag. Each later one is `[process group or folder, whether
+it exists, seconds of grace]`. When the input ends, it cleans up those that still exist, and kills
+every process whose environment holds the tag. It runs without site-packages and cannot import
+`gate`.
+
+Processes that have left their group are found through /proc, and so only on Linux.
 """
 
 import contextlib
@@ -10,22 +14,81 @@ import os
 import shutil
 import signal
 import sys
+import time
+from pathlib import Path
+
+TAG = "GATE_PROCESS_TAG"
+_PROC = Path("/proc")
 
 
 def kill_group(group: int) -> None:
+    """Kill a process group, and those descendants of its leader that have left it."""
+    family = []
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
+        if os.getpgid(group) == group:
+            family = _with_descendants([group])
+    for target in (-group, *family):
+        _signal(target, signal.SIGKILL)
+
+
+def _signal(target: int, number: int) -> bool:
+    """Signal a process, or a group if `target` is negative. Return whether it was there."""
+    try:
+        os.kill(target, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
+
+
+def _with_descendants(processes: list[int]) -> list[int]:
+    found = list(processes)
+    for process in found:
+        with contextlib.suppress(OSError):
+            for thread in (_PROC / str(process) / "task").iterdir():
+                found += map(int, _read(thread / "children").split())
+    return found
+
+
+def _read(file: Path) -> bytes:
+    """Return a file of /proc, or nothing if its process has ended or belongs to another user."""
+    try:
+        return file.read_bytes()
+    except OSError:
+        return b""
+
+
+def _kill_tagged(tag: str) -> None:
+    entry = f"{TAG}={tag}".encode()
+    killed: set[int] = set()
+    # One of them may start another between the search and the signal.
+    while found := [
+        int(folder.name)
+        for folder in _PROC.glob("[0-9]*")
+        if int(folder.name) not in killed and entry in _read(folder / "environ").split(b"\0")
+    ]:
+        for process in _with_descendants(found):
+            _signal(process, signal.SIGKILL)
+            killed.add(process)
 
 
 def _reap() -> None:
-    items: dict[int | str, bool] = {}
+    tag = json.loads(sys.stdin.readline())
+    left: dict[int | str, float] = {}
     for line in sys.stdin:
-        item, exists = json.loads(line)
-        items[item] = exists
-    left = [item for item, exists in items.items() if exists]
-    for group in left:
-        if isinstance(group, int):
-            kill_group(group)
+        item, exists, grace = json.loads(line)
+        left[item] = grace
+        if not exists:
+            del left[item]
+    groups = sorted((grace, group) for group, grace in left.items() if isinstance(group, int))
+    began = time.monotonic()
+    for grace, group in groups:
+        if grace:
+            _signal(group, signal.SIGTERM)
+    for grace, group in groups:
+        while time.monotonic() < began + grace and _signal(group, 0):
+            time.sleep(0.01)
+        kill_group(group)
+    _kill_tagged(tag)
     for folder in left:
         if isinstance(folder, str):
             shutil.rmtree(folder, ignore_errors=True)

@@ -12,13 +12,18 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gate.process.reaper import register, unregister
+from gate.process.reaper import register, tagged, unregister
 from gate.process.reaper_script import kill_group
 
 LINE_LIMIT = 32 * 2**20
 STDERR_KEPT = 8000
 
 _Ready = TypeVar("_Ready")
+
+
+def log_tail(text: str, limit: int = STDERR_KEPT) -> str:
+    """Return the end of a log. A cut is marked, so that a secret across it can be redacted."""
+    return text if len(text) <= limit else "…" + text[1 - limit :]
 
 
 class WorkerDied(Exception):
@@ -33,18 +38,25 @@ class Worker:
     """One process in its own process group, used by one thread at a time.
 
     `send` and `receive` raise `TimeoutError` when their time runs out, and `WorkerDied` for any
-    other failure.
+    other failure. With `grace`, the process gets SIGTERM and that many seconds to exit before it is
+    killed.
     """
 
-    def __init__(self, argv: Sequence[str], cwd: Path, env: dict[str, str]) -> None:
-        pipe = subprocess.PIPE
+    _grace: float = 0
+    _kill_at: float | None = None
+
+    def __init__(
+        self, argv: Sequence[str], cwd: Path, env: dict[str, str], grace: float = 0
+    ) -> None:
+        self._grace = grace
+        pipe, env = subprocess.PIPE, tagged(env)
         try:
             self._process = subprocess.Popen(
                 argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
             )
         except OSError as error:
             raise WorkerDied(f"could not start {argv[0]}: {error.strerror}") from error
-        register(self._process.pid)
+        register(self._process.pid, grace)
         process = self._process
         assert process.stdin and process.stdout and process.stderr
         self._streams = (process.stdin, process.stdout, process.stderr)
@@ -69,6 +81,8 @@ class Worker:
             try:
                 unsent = unsent[os.write(self._in, unsent) :]
             except BlockingIOError:
+                if len(self._output) > LINE_LIMIT:
+                    raise WorkerDied(f"wrote over {LINE_LIMIT >> 20} MiB without reading") from None
                 self._selector.register(self._in, selectors.EVENT_WRITE)
                 self._wait(deadline)
                 self._selector.unregister(self._in)
@@ -98,12 +112,22 @@ class Worker:
             for key, _ in self._selector.select(0):
                 if key.fd == self._err:
                     self._read(self._err)
-        text = self._errors.decode(errors="replace")
+        text = log_tail(self._errors.decode(errors="replace"))
         self._errors.clear()
         return text
 
+    def begin_grace(self) -> None:
+        """Send SIGTERM, once, to a process that has a grace period."""
+        if self._grace and self._kill_at is None:
+            self._kill_at = time.monotonic() + self._grace
+            self._process.terminate()
+
     def kill(self) -> None:
         """Kill the process and all that it started. Any thread may call this."""
+        self.begin_grace()
+        if self._kill_at is not None:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(self._kill_at - time.monotonic())
         kill_group(self._process.pid)
 
     def close(self) -> None:
@@ -136,7 +160,8 @@ class Worker:
 
     def _log(self, data: bytes) -> None:
         self._errors += data
-        del self._errors[:-STDERR_KEPT]
+        # A character takes up to four bytes, and `log_tail` must still see that there was more.
+        del self._errors[: -4 * (STDERR_KEPT + 1)]
 
     def _exit_error(self) -> WorkerDied:
         try:
@@ -147,7 +172,7 @@ class Worker:
 
 
 def python_worker(
-    script: Path, root: Path, env: dict[str, str], interpreter: str | None = None
+    script: Path, root: Path, env: dict[str, str], interpreter: str | None = None, grace: float = 0
 ) -> Worker:
     """Start a worker in `root` that runs the `serve(guest)` function of one of the gate's scripts.
 
@@ -159,7 +184,7 @@ def python_worker(
         f"import runpy; runpy.run_path({str(guest)!r}, run_name='__main__')"
     )
     python = interpreter or os.environ.get("GATE_PYTHON") or sys.executable
-    return Worker([python, "-c", start, str(script)], root, env)
+    return Worker([python, "-c", start, str(script)], root, env, grace)
 
 
 class WorkerPool:
@@ -227,6 +252,8 @@ class WorkerPool:
         with self._lock:
             self.closed = True
             idle, self._idle = self._idle, []
+            for worker in self._running:
+                worker.begin_grace()
             for worker in self._running:
                 worker.kill()
         for worker in idle:

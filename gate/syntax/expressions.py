@@ -1,7 +1,8 @@
 """Jinja expressions, compiled so that a failure says whether the author or the agent is at fault.
 
 Before an expression is compiled, each lookup that depends on `args` is rewritten to one that
-raises `BadArgument` when it finds nothing. Every other failure is a `TemplateFault`.
+raises `BadArgument` when it finds nothing. An unusable value is blamed on the arguments that it
+comes from. Every other failure is a `TemplateFault`.
 """
 
 import functools
@@ -9,12 +10,20 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from jinja2 import TemplateError, nodes
+from jinja2 import TemplateError, TemplateRuntimeError, nodes
 from jinja2.environment import TemplateExpression
 from jinja2.visitor import NodeTransformer
 
 from gate.errors import did_you_mean
-from gate.syntax.sandboxed import FILTERS, METHODS, SANDBOX, TESTS, missing, start_metering
+from gate.syntax.sandboxed import (
+    FILTERS,
+    METHODS,
+    SANDBOX,
+    TESTS,
+    UnusableValue,
+    missing,
+    start_metering,
+)
 from gate.syntax.scope import Scope, Values
 from gate.syntax.template_errors import BadArgument, FailedLookup, TemplateFault
 from gate.syntax.template_values import is_undefined, to_plain_json
@@ -24,6 +33,14 @@ _FAILURES = (
     *(TemplateFault, TemplateError, RecursionError, LookupError),
     *(TypeError, AttributeError, ValueError, ArithmeticError),
 )
+# Arguments of fewer characters than this cannot be why an expression reached a limit on size.
+_LARGE_ARGUMENTS = 1000
+# How many of a filter's first arguments are the names of a field, a filter or a test.
+_NAMES_TAKEN = {"map": 1, "select": 1, "reject": 1, "sum": 1, "selectattr": 2, "rejectattr": 2}
+
+
+class _AuthorFault(TemplateFault):
+    """An expression failed in a way that only its author can have caused."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +53,8 @@ class Expression:
     _run: Callable[[Values], Any]
     _scope: Scope
     _only_looks_up: bool
+    _naming: frozenset[str]
+    """The arguments that name a field, filter or test, as in `sort(attribute=args.by)`."""
 
     def evaluate(self, values: Values) -> Any:
         """Return the expression's value, which may be undefined."""
@@ -45,9 +64,10 @@ class Expression:
             # What a lookup finds is bounded already, and may be a large part of the state.
             return result if self._only_looks_up or is_undefined(result) else to_plain_json(result)
         except _FAILURES as error:
-            if blamed := self._arguments_to_blame(error):
+            if blamed := self._arguments_to_blame(error, values):
                 raise BadArgument(f"invalid {' or '.join(sorted(blamed))}: {error}") from None
-            raise TemplateFault(f"{error}, in {self.source.strip()[:200]}") from None
+            fault = UnusableValue if _is_unusable_value(error) else _AuthorFault
+            raise fault(f"{error}, in {self.source.strip()[:200]}") from None
 
     def holds(self, values: Values) -> bool:
         return bool(self.evaluate(values))
@@ -62,17 +82,27 @@ class Expression:
         except (BadArgument, TemplateFault) as error:
             return missing(str(error), type(error))
 
-    def _arguments_to_blame(self, error: Exception) -> set[str]:
+    def _arguments_to_blame(self, error: Exception, values: Values) -> set[str]:
         """Return the arguments that could have caused `error`."""
         given = _arguments_among(self.roots)
         if isinstance(error, ValueError | ArithmeticError):
             return given
+        if _is_unusable_value(error):
+            return given if len(str(values.get("args"))) >= _LARGE_ARGUMENTS else set()
+        if self._naming and isinstance(error, FailedLookup | TemplateRuntimeError | TypeError):
+            return set(self._naming)
         reads_only_arguments = len(given) == len(self.roots)
         if isinstance(error, TypeError | AttributeError) or (
             isinstance(error, FailedLookup) and reads_only_arguments
         ):
             return given - self._scope.typed
         return set()
+
+
+def _is_unusable_value(error: Exception) -> bool:
+    # A plain `TemplateFault` comes from `to_plain_json`, for a value that is too large.
+    at_limit = type(error) in (TemplateFault, UnusableValue)
+    return at_limit or isinstance(error, ValueError | ArithmeticError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +166,7 @@ def _compile(source: str, parse: Callable[[], nodes.Expr], scope: Scope) -> Expr
         raise TemplateFault("the expression is nested too deeply") from None
     except TemplateError as error:
         raise TemplateFault(f"cannot read the expression: {error.message}") from None
-    return Expression(source, roots, run, scope, only_looks_up)
+    return Expression(source, roots, run, scope, only_looks_up, frozenset(rewriter.naming))
 
 
 def _parse(text: str) -> nodes.Expr:
@@ -200,6 +230,7 @@ class _Rewriter(NodeTransformer):
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._names = dict(scope.names)
+        self.naming: set[str] = set()
 
     def roots(self, node: nodes.Node) -> frozenset[str]:
         if isinstance(node, nodes.Name):
@@ -239,6 +270,9 @@ class _Rewriter(NodeTransformer):
     def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
         _require("filter", node.name, FILTERS)
         assert node.node
+        names = [each.value for each in node.kwargs if each.key == "attribute"]
+        for name in (*names, *node.args[: _NAMES_TAKEN.get(node.name, 0)]):
+            self.naming |= self._from_agent(name)
         picks_one = node.name in ("first", "last", "min", "max")
         is_match = picks_one and _arguments_among(self.roots(node.node))
         self.generic_visit(node)

@@ -5,6 +5,7 @@ those inside filters, and what every filter reads and produces counts towards a 
 """
 
 import functools
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, MappingView
 from datetime import date, datetime, timedelta
@@ -30,6 +31,10 @@ _JINJA_FILTERS = (
 )
 _NO_MATCH = "nothing matches these arguments"
 _meter = threading.local()
+
+
+class UnusableValue(TemplateFault):
+    """A value has the right type but cannot be used: it is too large, or is not a date."""
 
 
 class Missing(StrictUndefined):
@@ -100,7 +105,13 @@ def start_metering() -> None:
 def _charge(amount: int) -> None:
     _meter.left -= amount
     if _meter.left < 0:
-        raise TemplateFault(f"the work is over the limit of {SIZE_LIMIT:,} characters")
+        raise UnusableValue(f"the work is over the limit of {SIZE_LIMIT:,} characters")
+
+
+def _finite(result: Any) -> Any:
+    if isinstance(result, float) and not math.isfinite(result):
+        raise OverflowError("the result is not a finite number")
+    return result
 
 
 def _metered(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -111,7 +122,7 @@ def _metered(function: Callable[..., Any]) -> Callable[..., Any]:
         if isinstance(result, Iterator | MappingView):
             result = list(result)  # type: ignore[arg-type]
             _charge(len(result))
-        return result
+        return _finite(result)
 
     return run
 
@@ -196,7 +207,7 @@ TESTS: dict[str, Any] = {
 
 
 class _Sandbox(SandboxedEnvironment):
-    intercepted_binops = frozenset(["+", "*", "%"])
+    intercepted_binops = frozenset(["+", "-", "*", "/", "//", "%"])
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         return lookup(obj, argument)
@@ -212,7 +223,7 @@ class _Sandbox(SandboxedEnvironment):
         result = super().call_binop(context, operator, left, right)
         if isinstance(result, int) and result.bit_length() > 256:
             raise OverflowError("the number is too large")
-        return result
+        return _finite(result)
 
 
 # Statements and comments get delimiters that no text holds, so `{%` and `{#` are ordinary text.

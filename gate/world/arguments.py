@@ -57,6 +57,8 @@ class Parameters:
             found = [_describe(error) for error in self._validator.iter_errors(args)]
         except Unresolvable as error:
             raise Unmeasured(f"a tool's schema refers to {error.ref}, which is not in it") from None
+        except ArithmeticError:
+            return "invalid arguments: a number is too large"
         except RecursionError:
             return "the arguments are nested too deeply"
         return "invalid arguments: " + "; ".join(found[:5]) if found else None
@@ -75,15 +77,19 @@ def _dialect(schema: dict[str, Any]) -> Any:
 def _timed_pattern(_: Any, pattern: str, value: Any, schema: Any) -> Iterator[Exception]:
     from jsonschema.exceptions import ValidationError
 
-    if isinstance(value, str) and not search(pattern, value):
-        yield ValidationError(f"{value!r} does not match {pattern!r}")
+    try:
+        if isinstance(value, str) and not search(pattern, value):
+            yield ValidationError(f"{value!r} does not match {pattern!r}")
+    except Unmeasured as error:
+        # The agent chose the text. An error would be retried, which could hide that.
+        yield ValidationError(str(error))
 
 
 def _describe(error: Any) -> str:
     where = ".".join(map(str, error.absolute_path))
     message = error.message
     if len(message) > _MESSAGE_LIMIT:
-        message = f"{message[: _MESSAGE_LIMIT // 2]} ... {message[-_MESSAGE_LIMIT // 2 :]}"
+        message = f"{message[: _MESSAGE_LIMIT // 2]}...{message[-_MESSAGE_LIMIT // 2 :]}"
     return f"{where}: {message}" if where else str(message)
 
 

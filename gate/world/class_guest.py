@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import datetime
 import enum
@@ -10,6 +11,7 @@ import json
 import os
 import random
 import re
+import signal
 import traceback
 import types
 import typing
@@ -33,35 +35,98 @@ def serve(guest: Any) -> None:
         except Exception as error:  # noqa: BLE001 - importing runs the user's code
             guest.send(_bug_report(error))
             return
+        # SIGTERM is held back until both processes have their handlers.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
         if (child := os.fork()) == 0:
-            os._exit(_serve_trial(guest, kind, opening["start"]))
-        if (code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != _FINISHED:
-            os._exit(abs(code))
+            code = 1
+            try:
+                code = _serve_trial(guest, kind, opening["start"])
+            finally:
+                os._exit(code)
+        _await_trial(child)
+
+
+def _await_trial(child: int) -> None:
+    """Wait for a trial's process, and pass SIGTERM on to it. Return only if it finished."""
+    stopped = []
+
+    def pass_on(*_: object) -> None:
+        stopped.append(True)
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(child, signal.SIGTERM)
+
+    _on_sigterm(pass_on)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    _on_sigterm(signal.SIG_DFL)
+    if code != _FINISHED or stopped:
+        os._exit(abs(code))
+
+
+def _on_sigterm(handler: Any) -> None:
+    signal.signal(signal.SIGTERM, handler)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+
+class _Stopped(BaseException):
+    """The gate ended the trial early, or has itself ended."""
+
+
+def _stop(*_: object) -> None:
+    _on_sigterm(_carry_on)
+    raise _Stopped
+
+
+def _carry_on(*_: object) -> None:
+    """Ignore a signal. Unlike `SIG_IGN`, this is not inherited by the programs that we start."""
 
 
 def _serve_trial(guest: Any, kind: Any, start: dict[str, Any]) -> int:
+    """Answer one trial's requests, and tear the instance down however the trial ends."""
+    instance = None
+    early: list[object] = []
     try:
+        # A constructor is left to finish, since only then is there an instance to tear down.
+        _on_sigterm(lambda *_: early.append(True))
         instance = _Instance(kind, start)
+        _on_sigterm(_stop)
+        if early:
+            _stop()
+        instance.begin(start["state"])
         guest.send({"state": instance.snapshot()})
-        while True:
+        # `receive` would end the process at once if the gate has gone.
+        while guest._reader.peek(1):
             message = guest.receive()
             request = message.pop("do")
             guest.send(getattr(instance, request)(**message))
-            if request == "finish":
+            if request == "teardown":
                 return _FINISHED
+        _stop()
     except BaseException as error:  # noqa: BLE001 - the user's code, which may even call exit
-        guest.send(_bug_report(error))
-        return 1
+        _on_sigterm(_carry_on)
+        if not isinstance(error, _Stopped):
+            guest.send(_bug_report(error))
+    finally:
+        # Nobody reads the log any longer, so a write to it could block or fail.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        os.dup2(2, 1)
+        if instance:
+            instance.teardown()
+    return 1
 
 
 def _bug_report(error: BaseException) -> dict[str, str]:
+    return {"bug": f"{_raised(error)}: {error}"}
+
+
+def _raised(error: BaseException) -> str:
+    """Return an exception's type and place, without its text."""
     here = Path.cwd()
     frames = traceback.extract_tb(error.__traceback__)
     places = [
         (Path(frame.filename), frame.lineno) for frame in frames if frame.filename != __file__
     ]
     own = [f" at {file.relative_to(here)}:{line}" for file, line in places if here in file.parents]
-    return {"bug": f"raised {type(error).__name__}{own[-1] if own else ''}: {error}"}
+    return f"raised {type(error).__name__}{own[-1] if own else ''}"
 
 
 class _Instance:
@@ -77,12 +142,16 @@ class _Instance:
         offered = {"vars": start["vars"], "seed": start["seed"], "now": now}
         wanted = inspect.signature(kind).parameters
         given = {name: offered[name] for name in wanted if offered.get(name) is not None}
-        self._world = world = kind(**given)
+        self._world = kind(**given)
         self._loop: Any = None
+        self._torn_down = False
+
+    def begin(self, state: dict[str, Any]) -> None:
+        world = self._world
         self._tools = _tools_of(world)
         self._stepwise = hasattr(world, "execute") and "execute" not in self._tools
         self._view = self._wait(world.initial_state()) if hasattr(world, "initial_state") else {}
-        self.merge(start["state"])
+        self.merge(state)
 
     def snapshot(self) -> Any:
         view = self._view if isinstance(self._view, dict) else {"state": self._view}
@@ -133,6 +202,17 @@ class _Instance:
             if success is None or isinstance(success, tuple):
                 return {"bug": f"gave {success!r} from check_success, which must be true or false"}
         return {"state": self.snapshot(), "success": None if success is None else bool(success)}
+
+    def teardown(self) -> dict[str, Any]:
+        """Call the class's `_teardown`, once. An error's text is left out: it may be held out."""
+        _on_sigterm(_carry_on)
+        due, self._torn_down = not self._torn_down, True
+        try:
+            if due and hasattr(self._world, "_teardown"):
+                self._wait(self._world._teardown())
+        except BaseException as error:  # noqa: BLE001 - the user's code, which may even call exit
+            return {"bug": _raised(error)}
+        return {}
 
     def _execute(self, name: str, args: dict[str, Any]) -> Any:
         if self._stepwise:
@@ -186,6 +266,9 @@ def _refusal(error: Exception, args: dict[str, Any]) -> str | None:
         quoted = rf"(?<!\w){re.escape(str(value) or repr(value))}(?!\w)"
         if isinstance(error, ValueError) and re.search(quoted, str(error)):
             return str(error)
+    numbers = [name for name, value in args.items() if type(value) in (int, float)]
+    if numbers and isinstance(error, (OverflowError, ZeroDivisionError, IndexError)):
+        return f"invalid {' or '.join(numbers)}: {error}"
     return None
 
 

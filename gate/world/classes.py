@@ -1,6 +1,8 @@
 """Worlds written as Python classes, which run in worker processes with a clean environment."""
 
 import contextlib
+import functools
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,13 @@ from gate.process.environment import clean_environment
 from gate.process.worker import WorkerDied, WorkerPool, python_worker
 from gate.records.protocols import ToolResult
 from gate.records.trace import state_changes
+from gate.syntax.inert import for_terminal
 
 _SCRIPT = Path(__file__).with_name("class_guest.py")
 # Starting includes the user's imports, on a machine that may be busy.
 _START_SECONDS = 120
+# How long `_teardown` has when a trial ends early.
+_GRACE_SECONDS = 10
 
 
 class ClassHost:
@@ -20,7 +25,9 @@ class ClassHost:
 
     def __init__(self, root: Path, reference: str) -> None:
         self._reference = reference
-        self._pool = WorkerPool(lambda: python_worker(_SCRIPT, root, clean_environment()))
+        self._pool = WorkerPool(
+            lambda: python_worker(_SCRIPT, root, clean_environment(), grace=_GRACE_SECONDS)
+        )
 
     def open(self, start: dict[str, Any], seconds: float) -> "ClassBackend":
         """Create an instance. Each call of one of its methods may take `seconds`."""
@@ -62,13 +69,18 @@ class ClassBackend:
 
     def finish(self) -> dict[str, Any]:
         answer = self._request({"do": "finish"})
+        try:
+            self._request({"do": "teardown"})
+        except Unmeasured as error:
+            # The trial was measured. As an error it would be retried, which could hide a failure.
+            _warn_once(f"Warning: in _teardown, {error}")
         self._broken = Unmeasured("the trial is over")
         self._lease.close()
         changes = state_changes(self._start, answer["state"])
         return {"start_state": self._start, "changes": changes, "success": answer["success"]}
 
     def abandon(self) -> None:
-        """Stop the worker without calling the class again."""
+        """Stop the worker, once it has called the class's `_teardown`."""
         self._broken = self._broken or Unmeasured("the trial is over")
         # The pool destroys a worker whose lease ends with an exception.
         self._lease.__exit__(Unmeasured, self._broken, None)
@@ -89,3 +101,8 @@ class ClassBackend:
             self.abandon()
             raise self._broken
         return answer
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    print(for_terminal(message), file=sys.stderr)

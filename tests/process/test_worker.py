@@ -105,3 +105,8 @@ def test_closing_a_pool_kills_lent_workers_and_starts_no_more(pool):
             worker.receive(60)
     with pytest.raises(PoolClosed), pool.lend():
         pass
+
+
+def test_a_worker_that_writes_and_never_reads_cannot_fill_the_memory(start):
+    with pytest.raises(WorkerDied, match="without reading"):
+        start("while True: print('x' * 2**20)").send({"text": "x" * 1_000_000}, 120)

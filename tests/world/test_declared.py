@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from gate.errors import Unmeasured
+from gate.errors import AgentFailure, Unmeasured
 from gate.records.trace import Trace, final_state
 from gate.records.world import World
 from gate.suite.worlds import world_problems
@@ -170,13 +170,17 @@ def test_a_bug_in_the_world_is_unmeasured(tool, cause):
 
 
 JSON = st.recursive(
-    st.sampled_from([None, True, 0, -1, 7, 2.5, 1e308, 10**80, "", "A-1", "7", "2026-03-02"]),
+    st.sampled_from([None, True, 0, -1, 7, 2.5, 1e308, 10**80, "", "A-1", "7", "2026-03-02"])
+    | st.sampled_from([-1e308, 5e-324, 10**400, "nan", "inf", "9999-12-31", "\ud800", "x" * 5000]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("id"), inner),
     max_leaves=4,
 )
 USES = [
     *("state.orders[args.x].total", "state.labels[args.x]", "args.x.id", "args.x[0]", "args.x[1:]"),
     *("args.x + 1", "args.x * args.x", "9 % args.x", "-args.x", "args.x > 1", "args.x ~ 'a'"),
+    *("1 / args.x", "9 // args.x", "0 - args.x - args.x", "[args.x, args.x] | sum"),
+    *("args.x | replace('', args.x)", "args.x | join(args.x)", "2.5 | round(args.x)"),
+    *("state.labels | sort(attribute=args.x)", "state.labels | selectattr('id', args.x, 1)"),
     *("args.x in state.orders", "args.x.lower()", "state.orders.get(args.x)", "args.x.items()"),
     *("today | add_days(args.x)", "args.x | add_days(1)", "args.x | days_until(now)"),
     *("state.labels | selectattr('id', 'gt', args.x) | first", "args.x | map(attribute='id')"),
@@ -187,6 +191,9 @@ PLACES = ["state.days[args.x]", "state.labels[args.x]", "state.orders[args.x].it
 
 @settings(max_examples=30)
 @given(st.dictionaries(st.just("x"), JSON))
+@example({"x": 1e308})
+@example({"x": "nan"})
+@example({"x": "x" * 5000})
 def test_no_argument_can_make_a_sound_world_look_broken(args):
     tools = {use: {"returns": f"{{{{ {use} }}}}"} for use in USES}
     tools |= {f"set {at}": {"effects": [{"set": at, "value": "{{ args.x }}"}]} for at in PLACES}
@@ -195,6 +202,33 @@ def test_no_argument_can_make_a_sound_world_look_broken(args):
     for name in tools:
         result = opened(world | {"tools": {name: tools[name]}}).call(name, args)
         json.dumps(result.value, allow_nan=False)
+
+
+@pytest.mark.parametrize(
+    ("stored", "use"),
+    [("soon", "state.x | add_days(1)"), (0, "1 / state.x"), (1e308, "state.x * state.x")],
+)
+def test_nor_can_an_argument_that_an_earlier_call_stored(stored, use):
+    tools = {
+        "store": {"effects": [{"set": "state.x", "value": "{{ args.x }}"}]},
+        "use": {"let": {"result": use}, "returns": "{{ result }}"},
+    }
+    world = {"state": {}, "tools": tools, "view": f"{{{{ {use} }}}}"}
+    live = opened(world)
+    live.call("store", {"x": stored})
+    assert "an earlier call" in live.call("use", {}).error
+    with pytest.raises(AgentFailure, match="cannot show"):
+        live.view()
+
+    broken = opened(world | {"state": {"x": stored}})
+    broken.call("store", {"x": stored})
+    with pytest.raises(Unmeasured, match="is broken"):
+        broken.call("use", {})
+
+
+def test_a_number_too_large_to_validate_is_refused():
+    parameters = {"properties": {"n": {"multipleOf": 0.01}}}
+    assert "too large" in call({"n": 10**400}, parameters=parameters)[0].error
 
 
 def test_a_clock_that_was_never_set_is_a_bug_in_the_world():

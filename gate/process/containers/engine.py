@@ -17,6 +17,7 @@ from gate.process.cleanup import CleanupProcess
 from gate.process.containers import janitor
 from gate.process.containers.attached import Container
 from gate.process.environment import clean_environment
+from gate.process.worker import log_tail
 
 WORK = "/work"
 _DOCKER_VARIABLES = ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_CONFIG")
@@ -168,7 +169,7 @@ def _read_events(events: Any, what: str) -> list[dict[str, Any]]:
     seen: list[dict[str, Any]] = []
     for event in events:
         if "error" in event:
-            log = "".join(each.get("stream", "") for each in seen).strip()[-600:]
+            log = log_tail("".join(each.get("stream", "") for each in seen).strip(), 600)
             raise AgentUnavailable(f"{what}: {event['error'].strip()}\n{log}".strip())
         seen.append(event)
     return seen
