@@ -36,7 +36,8 @@ def read(body: Json, position: int) -> Turn:
     choice = body["choices"][0]
     message, finish = choice["message"], choice.get("finish_reason")
     if finish in {"error", "abort", "insufficient_system_resource"}:
-        raise MalformedAnswer(f'its finish reason is "{finish}"')
+        reason = choice.get("native_finish_reason") or finish  # OpenRouter passes the model's on.
+        raise MalformedAnswer(f'its finish reason is "{reason}"')
     if message.get("function_call") and not message.get("tool_calls"):
         message["tool_calls"] = [{"type": "function", "function": message.pop("function_call")}]
     text, thought = _content(message.get("content"))

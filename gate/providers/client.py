@@ -11,7 +11,7 @@ from gate.errors import AgentUnavailable
 from gate.providers import anthropic, chat, responses
 from gate.providers.cache import RequestCache
 from gate.providers.endpoint import Endpoint, request_url
-from gate.providers.faults import AttemptFailed, parse_response
+from gate.providers.faults import AttemptFailed, Remedy, parse_response, reports_malformed_output
 from gate.providers.params import cap_name, sent_params
 from gate.providers.prices import ModelPricing
 from gate.providers.wire import Json, MalformedAnswer, Turn, Wire
@@ -49,6 +49,7 @@ class ModelClient:
         seconds: float,
         prices: Mapping[str, Price],
         cache: Path | None = None,
+        retry_malformed: bool = False,
     ) -> None:
         self.model = model
         self.wire = WIRES[settings.api]
@@ -57,7 +58,9 @@ class ModelClient:
         self._cap = cap_name(settings, self.wire, self._url)
         self._tariff = ModelPricing(model, self._url, prices)
         self._cache = RequestCache(cache) if cache else None
-        self._connect = partial(Endpoint, settings, self._url, retries, seconds)
+        self._connect = partial(
+            Endpoint, settings, self._url, retries, seconds, retry_malformed=retry_malformed
+        )
         self._lock = threading.Lock()
         self._endpoint: Endpoint | None = None
         self._closed = False
@@ -122,7 +125,8 @@ class ModelClient:
             _separate_reasoning(turn)
             return turn, Usage.model_validate(turn.used | {"cost": self._tariff.cost(turn.used)})
         except MalformedAnswer as error:
-            raise AttemptFailed(f"the answer cannot be used: {error}") from error
+            remedy: Remedy = "malformed" if reports_malformed_output(str(error)) else "retry"
+            raise AttemptFailed(f"the answer cannot be used: {error}", remedy) from error
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise AttemptFailed(f"the answer is not in the {self._settings.api} format") from error
 

@@ -17,9 +17,16 @@ from gate.records.model import ModelSettings
 
 T = TypeVar("T")
 
+# A socket refuses a timeout of centuries, which a config may give to mean "no limit".
+_LONGEST_REQUEST = 7 * 24 * 3600
+
 
 class TooLong(Unmeasured):
     """The conversation does not fit the model's context window."""
+
+
+class MalformedOutput(Unmeasured):
+    """The server refused what the model wrote, such as a tool call that does not parse."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +56,25 @@ def is_azure(url: SplitResult) -> bool:
 
 
 class Endpoint:
-    """A thread-safe connection to a provider. A missing key raises `AgentUnavailable`."""
+    """A thread-safe connection to a provider. A missing key raises `AgentUnavailable`.
+
+    Malformed output is asked for again only with `retry_malformed`. For the model under test, that
+    would hide a failure.
+    """
 
     def __init__(
-        self, settings: ModelSettings, url: SplitResult, retries: int, seconds: float
+        self,
+        settings: ModelSettings,
+        url: SplitResult,
+        retries: int,
+        seconds: float,
+        *,
+        retry_malformed: bool = False,
     ) -> None:
         self._host = url.netloc
         self._retries = retries
-        self._seconds = seconds
+        self._retried = {"retry", "slow-down", *(["malformed"] if retry_malformed else [])}
+        self._seconds = min(seconds, _LONGEST_REQUEST)
         self._key = _key(settings)
         self._throttle = Throttle()
         try:
@@ -74,7 +92,7 @@ class Endpoint:
             try:
                 return self._attempt(request, read, retries)
             except AttemptFailed as failure:
-                if failure.remedy not in {"retry", "slow-down"} or retries == self._retries:
+                if failure.remedy not in self._retried or retries == self._retries:
                     raise self._give_up(request, failure, retries + 1) from None
                 backoff = min(8, 0.5 * 2 ** min(retries, 4)) * random.uniform(0.75, 1)
                 self._throttle.sleep(backoff if failure.wait is None else failure.wait)
@@ -123,6 +141,8 @@ class Endpoint:
         cause = self._describe(failure) + (f" ({attempts} attempts)" if attempts > 1 else "")
         if failure.remedy == "too-long":
             return TooLong(cause)
+        if failure.remedy == "malformed":
+            return MalformedOutput(cause)
         if failure.remedy == "stop":
             return self._throttle.stop(cause)
         if self._throttle.is_outage(request, attempts, failure.__cause__):

@@ -18,6 +18,7 @@ Remedy = Literal[
     "give-up",  # on this request
     "stop",  # no request can succeed
     "too-long",  # the conversation does not fit the model
+    "malformed",  # the server could not parse what the model wrote
 ]
 
 _QUOTA_SPENT = re.compile(
@@ -29,6 +30,15 @@ _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key|authen
 _TOO_LONG = re.compile(
     r"context_length_exceeded|maximum context length|prompt is too long|exceed_context_size"
     r"|exceed context limit|input token count.{0,20} exceeds the maximum"
+)
+_MALFORMED = re.compile(
+    r"tool_use_failed|json_validate_failed|failed_generation"  # Groq and others
+    r"|error parsing tool call"  # Ollama
+    r"|Failed to parse tool call arguments"  # llama.cpp
+    r"|HarmonyError|tokens remaining (in message header|after extracting)"  # vLLM
+    r"|The model produced invalid content"  # OpenAI and Azure
+    r"|produced invalid sequence as part of ToolUse"  # Bedrock
+    r"|MALFORMED_FUNCTION_CALL"  # Gemini
 )
 # OpenRouter answers 403 when it will not pass on one particular input.
 _MODERATED = re.compile(r"flagged|moderation")
@@ -77,7 +87,7 @@ def parse_response(status: int, headers: dict[str, str], content: bytes) -> dict
     remedy, advice = _remedy(status, text)
     should_retry = headers.get("x-should-retry")
     # The header may come with any 400, and must not hide what the error means.
-    if remedy not in {"stop", "too-long"} and should_retry in {"true", "false"}:
+    if remedy not in {"stop", "too-long", "malformed"} and should_retry in {"true", "false"}:
         remedy = "give-up" if should_retry == "false" else "slow-down" if status == 429 else "retry"
     wait = _requested_wait(headers, text) if remedy in {"retry", "slow-down"} else None
     if wait is not None and wait > _LONGEST_WAIT:
@@ -85,6 +95,11 @@ def parse_response(status: int, headers: dict[str, str], content: bytes) -> dict
     raise AttemptFailed(
         f"{advice}HTTP {status}: {_explanation(error) or text}".strip(": "), remedy, wait
     )
+
+
+def reports_malformed_output(error: str) -> bool:
+    """Return whether an error says that the server could not parse what the model wrote."""
+    return bool(_MALFORMED.search(error))
 
 
 def wait_for_reset(headers: dict[str, str]) -> float | None:
@@ -117,6 +132,9 @@ def _inner_status(error: dict[str, Any]) -> int:
 
 
 def _remedy(status: int, text: str) -> tuple[Remedy, str]:
+    # This comes first, since such an error quotes the model's words, which may be anything.
+    if (status in {400, 422, 424} or status >= 500) and reports_malformed_output(text):
+        return "malformed", ""
     if status == 402 or _QUOTA_SPENT.search(text):
         return "stop", "the quota or credit is spent, "
     if status == 401 or _BAD_KEY.search(text) or (status == 403 and not _MODERATED.search(text)):
@@ -138,7 +156,9 @@ def _explanation(error: dict[str, Any]) -> str:
     # OpenRouter's own message says only that the provider behind it failed.
     metadata = error.get("metadata")
     raw = metadata.get("raw") if isinstance(metadata, dict) else None
-    return ": ".join(str(part) for part in (error.get("message"), raw) if part)
+    return ": ".join(
+        str(part) for part in (error.get("message"), raw, error.get("failed_generation")) if part
+    )
 
 
 def _requested_wait(headers: dict[str, str], text: str) -> float | None:

@@ -67,6 +67,7 @@ class ModelClients:
                 retries=self._config.retries,
                 seconds=max(_MIN_SECONDS, self._config.limits.seconds),
                 prices=self._config.prices,
+                retry_malformed=True,
             )
             self._clients.append((config, client))
             return client
