@@ -6,10 +6,19 @@ import os
 import sys
 
 from gate import __version__
+from gate.cli import interrupts
 
 
 def main() -> None:
     """Run the command line. `--version` answers before any library is imported."""
+    try:
+        interrupts.handle_signals()
+        _run()
+    finally:
+        interrupts.exit_if_signalled()
+
+
+def _run() -> None:
     if sys.argv[1:] == ["--version"]:
         print(f"gate {__version__}")
         return

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from gate.cli import options
+from gate.syntax.limits import TRIALS
 
 
 @click.command("compare")
@@ -26,7 +27,9 @@ from gate.cli import options
 )
 @options.selection_options
 @click.option(
-    "--trials", type=click.IntRange(1), help="Trials of each case.  [default: baseline.trials]"
+    "--trials",
+    type=click.IntRange(1, TRIALS),
+    help="Trials of each case.  [default: baseline.trials]",
 )
 @options.cache_option
 @options.config_option

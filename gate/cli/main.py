@@ -2,12 +2,12 @@
 
 import importlib
 import io
-import signal
 import sys
 
 import click
 
 from gate import __version__
+from gate.cli.interrupts import raise_if_signalled
 from gate.cli.verbose import verbose_option
 from gate.errors import InputError, ShardDone, Unmeasured
 
@@ -66,10 +66,11 @@ def start() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: _exit_with("inconclusive: interrupted", 3))
     try:
-        gate(prog_name="gate")
+        try:
+            gate(prog_name="gate")
+        finally:
+            raise_if_signalled()
     except InputError as error:
         _exit_with(str(error), 2)
     except ShardDone as done:

@@ -6,11 +6,12 @@ from typing import Any
 import click
 
 from gate.cli import options
+from gate.syntax.limits import TRIALS
 
 
 @click.command("run")
 @options.selection_options
-@click.option("--trials", type=click.IntRange(1), help="Trials of each case.")
+@click.option("--trials", type=click.IntRange(1, TRIALS), help="Trials of each case.")
 @options.cache_option
 @click.option(
     "--rescore",

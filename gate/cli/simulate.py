@@ -5,12 +5,15 @@ from pathlib import Path
 import click
 
 from gate.cli import options
+from gate.syntax.limits import SIMULATED_RUNS
 
 _ROW = "{:<30}{:>9}{:>7}{:>9}{:>10}"
 
 
 @click.command("simulate")
-@click.option("--runs", type=click.IntRange(min=1), help="Pull requests to simulate for each row.")
+@click.option(
+    "--runs", type=click.IntRange(1, SIMULATED_RUNS), help="Pull requests to simulate for each row."
+)
 @click.option("--no-base", is_flag=True, help="Assume that the base's agent cannot be run.")
 @options.config_option
 def command(runs: int | None, no_base: bool, config: Path) -> None:

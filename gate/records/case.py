@@ -12,6 +12,7 @@ from gate.records.checks import Check
 from gate.records.config import Config
 from gate.records.staging import Staging
 from gate.records.world import World
+from gate.syntax.limits import TRIALS
 from gate.syntax.trees import digest
 
 
@@ -36,7 +37,9 @@ class Case(Staging):
     tags: list[str] = Field(default_factory=list)
     expect: list[Check] = Field(default_factory=list)
     must_not: list[Check] = Field(default_factory=list)
-    trials: int | None = Field(default=None, ge=1, description="The fewest trials of this case.")
+    trials: int | None = Field(
+        default=None, ge=1, le=TRIALS, description="The fewest trials of this case."
+    )
     critical: bool = Field(default=False, description="Every trial must pass.")
     params: dict[str, Any] = Field(
         default_factory=dict, description="Merged over a model agent's params."

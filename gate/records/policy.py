@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from gate.records.base import Record
+from gate.syntax.limits import TRIALS
 
 
 class Growth(Record):
@@ -16,7 +17,7 @@ class Growth(Record):
 
 class Policy(Record):
     false_red: float = Field(default=0.01, gt=0, le=0.2, description="Per pull request.")
-    trials: int = Field(default=1, ge=1, description="The fewest trials of every case.")
+    trials: int = Field(default=1, ge=1, le=TRIALS, description="The fewest trials of every case.")
     critical: bool = Field(default=False, description="Every trial of every case must pass.")
     growth: Growth = Growth()
     solo: bool = Field(default=False, description="Acceptances count without an approval.")
@@ -32,4 +33,4 @@ class Budget(Record):
 
 
 class BaselineSettings(Record):
-    trials: int = Field(default=5, ge=1)
+    trials: int = Field(default=5, ge=1, le=TRIALS)

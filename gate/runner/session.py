@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from gate.errors import AgentFailure, Unmeasured
+from gate.process.worker import log_tail
 from gate.records.agent import AgentConfig
 from gate.records.case import BoundCase
 from gate.records.protocols import LiveWorld, ToolResult, ToolSpec
@@ -16,7 +17,9 @@ from gate.syntax.text import encodable
 
 REPLY_LIMIT = 1_000_000
 SPAN_LIMIT = 10_000
-STDERR_KEPT = 8000
+TRACE_LIMIT = 32_000_000
+# A trace that is nested much deeper cannot be stored.
+DEPTH_LIMIT = 200
 
 
 class TrialSession:
@@ -54,7 +57,7 @@ class TrialSession:
         self._lock = threading.RLock()
         self._began = time.monotonic()
         self._deadline = self._began + self._limits.seconds
-        self._turn = self._steps = self._calls = 0
+        self._turn = self._steps = self._calls = self._size = 0
         self._reported_turns: set[int] = set()
 
     def begin_turn(self, text: str, seconds: float = 0, usage: Usage | None = None) -> None:
@@ -97,6 +100,7 @@ class TrialSession:
             self._calls += 1
             if self._calls > self._limits.calls:
                 raise self._limit_exceeded(f"{self._limits.calls} tool calls")
+            self._size_of(args)  # The world must not store arguments that are nested too deeply.
             began = time.monotonic()
             try:
                 result = self._execute(name, args)
@@ -144,8 +148,10 @@ class TrialSession:
         details: dict[str, Any] | None = None,
     ) -> int:
         with self._lock:
+            self._require_room()
             if len(self.spans) >= SPAN_LIMIT:
                 raise self._limit_exceeded(f"{SPAN_LIMIT:,} steps in a trace")
+            size = 0 if kind == "user" else self._size_of(name, input, output, error, details)
             span = Span(
                 id=len(self.spans),
                 parent=parent,
@@ -161,14 +167,36 @@ class TrialSession:
                 details=details or {},
             )
             self.spans.append(span)
+            self._size += size
+            # The span that passes the limit is kept, since it may be a violation.
+            self._require_room()
             return span.id
+
+    def _size_of(self, *values: Any) -> int:
+        """Return about how many characters these values take as JSON, or refuse their depth."""
+        size, level = 0, list(values)
+        for _ in range(DEPTH_LIMIT):
+            inner: list[Any] = []
+            for value in level:
+                size += 4 + (len(value) if isinstance(value, str) else 0)
+                if isinstance(value, dict):
+                    inner += [*value, *value.values()]
+                elif isinstance(value, list):
+                    inner += value
+            if not (level := inner):
+                return size
+        raise self._limit_exceeded(f"{DEPTH_LIMIT} levels of nesting")
+
+    def _require_room(self) -> None:
+        if self._size > TRACE_LIMIT:
+            raise self._limit_exceeded(f"{TRACE_LIMIT:,} characters in a trace")
 
     def reported_calls(self) -> None:
         self._reported_turns.add(self._turn)
 
     def log(self, text: str) -> None:
         with self._lock:
-            self.stderr = (self.stderr + encodable(text))[-STDERR_KEPT:]
+            self.stderr = log_tail(self.stderr + encodable(text))
 
     def say(self, text: str, parent: int | None = None) -> None:
         self._record_reply("aside", text, parent, None)
@@ -194,7 +222,7 @@ class TrialSession:
             return answer.text if answer else None
 
     def _record_reply(self, name: str, text: str, parent: int | None, details: Any) -> None:
-        kept = encodable(text[:REPLY_LIMIT])
+        kept = encodable(text if len(text) <= REPLY_LIMIT else text[: REPLY_LIMIT - 1] + "…")
         self.record("reply", name, parent=parent, output=kept, details=details)
         if len(text) > REPLY_LIMIT:
             raise self._limit_exceeded(f"{REPLY_LIMIT:,} characters in a reply")

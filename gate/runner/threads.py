@@ -11,6 +11,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _EXITED, _ABANDONED = object(), object()
+_LONGEST_WAIT = threading.TIMEOUT_MAX / 2
 
 
 class ThreadPool:
@@ -54,8 +55,9 @@ class ThreadPool:
         for _ in range(working):
             threading.Thread(target=serve, daemon=True).start()
         while working:
+            left = deadline and min(max(0, deadline - time.monotonic()), _LONGEST_WAIT)
             try:
-                event = self._done.get(timeout=deadline and max(0, deadline - time.monotonic()))
+                event = self._done.get(timeout=left)
             except queue.Empty:
                 event = _ABANDONED
             if event is _EXITED:

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from gate.process.environment import granted, reserved_secrets
@@ -12,7 +12,11 @@ from gate.records.config import Config
 R = TypeVar("R", bound=Record)
 
 _SHORTEST_SECRET = 8
-_PREFIX_LENGTH = 16
+_SHORTEST_PIECE = 16
+_SHORTEST_PIECE_AT_A_CUT = 4
+_CUT_MARKS = ("…", "...")
+# Any piece that is long enough holds one whole block, so only blocks need to be searched for.
+_BLOCK = _SHORTEST_PIECE // 2
 # Stored keys that hold the gate's own words and hashes, which a secret can match only by accident.
 _NOT_FREE_TEXT = frozenset(
     {"outcome", "role", "kind", "ending", "op", "case", "side", "id", "key", "verdict", "status"}
@@ -39,28 +43,29 @@ def rewritten(record: R, change: Callable[[str], str]) -> R:
 class Redactor:
     """Redacts the gate's own secrets, and any that are added.
 
-    A secret that was cut short is still recognised by its first characters.
+    Text may have been cut before it gets here, so pieces of a secret are redacted too: any 16
+    characters of it, and as few as 4 of its start or end where an ellipsis marks the cut.
     """
 
     def __init__(self) -> None:
         self._names: dict[str, str] = {}
-        """The variable of each value, longest value first."""
-        self._prefixes: list[str] = []
+        """The variable of each value."""
+        self._blocks: set[str] = set()
+        self._ends: set[str] = set()
         self._configs: dict[int, Config] = {}
         self.add(reserved_secrets())
 
     def add(self, variables: Mapping[str, str]) -> None:
-        """Redact these values too, and each line of one that has several."""
-        parts = self._names | {
-            part.strip(): name
+        """Redact these values too: whole, line by line, and as they are written in JSON."""
+        self._names = self._names | {
+            form: name
             for name, value in variables.items()
-            for part in (value, *value.splitlines())
-            if len(part.strip()) >= _SHORTEST_SECRET
+            for part in map(str.strip, (value, *value.splitlines()))
+            if len(part) >= _SHORTEST_SECRET
+            for form in (part, _escaped(part))
         }
-        self._names = dict(sorted(parts.items(), key=lambda item: -len(item[0])))
-        self._prefixes = [
-            json.dumps(part[:_PREFIX_LENGTH], ensure_ascii=False)[1:-1] for part in parts
-        ]
+        self._blocks = {_escaped(part) for each in self._names for _, part in _blocks_of(each)}
+        self._ends = {_escaped(part) for each in self._names for _, part in _ends_of(each)}
 
     def add_variables_of(self, config: Config) -> None:
         """Redact the value of every variable that `config` names."""
@@ -72,7 +77,9 @@ class Redactor:
 
     def finds_secret(self, json_text: str) -> bool:
         """Return whether the text may hold a secret. This is much quicker than redacting it."""
-        return any(prefix in json_text for prefix in self._prefixes)
+        return any(block in json_text for block in self._blocks) or (
+            any(end in json_text for end in self._ends) and _has_cut(json_text)
+        )
 
     def redact_record(self, record: R) -> R:
         if self._names and self.finds_secret(record.model_dump_json()):
@@ -80,14 +87,52 @@ class Redactor:
         return record
 
     def redact(self, text: str) -> str:
-        for value, name in self._names.items():
-            text = text.replace(value, f"[{name}]")
-        for value, name in self._names.items():
-            head, *tails = text.split(value[:_PREFIX_LENGTH])
-            rest = value[_PREFIX_LENGTH:]
-            cut = (tail[_common_length(tail, rest) :] for tail in tails)
-            text = f"[{name}]".join([head, *cut])
-        return text
+        found = [
+            (start, end, name)
+            for value, name in self._names.items()
+            for start, end in _pieces(value, text)
+        ]
+        parts, done = [], 0
+        for start, end, name in sorted(found, key=lambda piece: (piece[0], -piece[1])):
+            if start >= done:
+                parts += [text[done:start], f"[{name}]"]
+            done = max(done, end)
+        return "".join([*parts, text[done:]])
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+def _has_cut(text: str) -> bool:
+    return any(mark in text for mark in _CUT_MARKS)
+
+
+def _blocks_of(secret: str) -> list[tuple[int, str]]:
+    return [(at, secret[at : at + _BLOCK]) for at in range(0, len(secret) - _BLOCK + 1, _BLOCK)]
+
+
+def _ends_of(secret: str) -> list[tuple[int, str]]:
+    length = _SHORTEST_PIECE_AT_A_CUT
+    return [(0, secret[:length]), (len(secret) - length, secret[-length:])]
+
+
+def _pieces(secret: str, text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each piece of `secret` that must be redacted from `text`."""
+    for offset, part in [(0, secret), *_blocks_of(secret), *_ends_of(secret)]:
+        at = text.find(part)
+        while at >= 0:
+            before = _common_length(text[max(0, at - offset) : at][::-1], secret[:offset][::-1])
+            after = _common_length(text[at : at + len(secret) - offset], secret[offset:])
+            start, end = at - before, at + after
+            if (
+                end - start >= min(_SHORTEST_PIECE, len(secret))
+                or (before == offset and text.startswith(_CUT_MARKS, end))
+                or (offset + after == len(secret) and text.endswith(_CUT_MARKS, 0, start))
+            ):
+                yield start, end
+                at = end - 1
+            at = text.find(part, at + 1)
 
 
 def _common_length(one: str, other: str) -> int:

@@ -4,12 +4,11 @@ import json
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import islice
 from typing import Any, cast
 
 from gate.errors import Problem, closest
 from gate.records.base import Record
-from gate.records.checks import CHECKS, Check, kind_of, walk
+from gate.records.checks import CHECKS, Check, kind_of, parts
 from gate.suite.problems import Problems
 from gate.suite.shapes import build, wrong_kind
 from gate.syntax import limits
@@ -40,6 +39,7 @@ class Phrasebook:
         self._built: dict[str, Check | None] = {}
         self._by_source: dict[str, Check] = {}
         self._resolving: list[str] = []
+        self._nesting = 0
         self._unknown: dict[str, Document] = {}
         for name in phrases.data if phrases else ():
             if phrases and (first := self._names.setdefault(phrase_key(name), name)) != name:
@@ -64,8 +64,8 @@ class Phrasebook:
                 self._problems.add(owner.placed(wrong_kind(f'"{role}"', "a list", items), role))
             return []
         listed = owner.part(role)
-        parts = [listed.part(index) for index in range(len(items))]
-        return [(check, part) for part in parts if (check := self.read(part))]
+        written = [listed.part(index) for index in range(len(items))]
+        return [(check, part) for part in written if (check := self.read(part))]
 
     def read(self, written: Document) -> Check | None:
         """Return the check, or None after adding its problems."""
@@ -84,12 +84,14 @@ class Phrasebook:
             build(_AnyCheck, {"check": data}, outer, self._problems)
             return None
         if kind in _NESTING and isinstance(data[kind], _NESTING[kind]):
+            self._nesting += 1
             if kind == "not":
                 inner: Any = self.read(written.part(kind))
                 all_read = inner is not None
             else:
                 inner = [check for check, _ in self.read_all(written, kind)]
                 all_read = len(inner) == len(data[kind])
+            self._nesting -= 1
             if not all_read:
                 return None
             data = data | {kind: inner}
@@ -97,7 +99,8 @@ class Phrasebook:
 
     def _look_up(self, written: Document) -> Check | None:
         name = self._names.get(phrase_key(written.data))
-        if name is not None and (name in self._resolving or len(self._resolving) > limits.DEPTH):
+        too_long = max(len(self._resolving), self._nesting) > limits.DEPTH
+        if name is not None and (name in self._resolving or too_long):
             message = f'the phrase "{name}" is defined by itself, or by too long a chain of others'
             self._problems.add(written.placed(Problem("circular-phrase", message, "spell it out")))
         elif name is not None:
@@ -114,8 +117,8 @@ class Phrasebook:
             written = self._phrases.part(name)
             check = self.read(written)
             self._resolving.pop()
-            if check and next(islice(walk(check), limits.CHECKS_IN_A_PHRASE, None), None):
-                limit, check = f"{limits.CHECKS_IN_A_PHRASE:,} checks", None
+            if check and (limit := _limit_passed(check)):
+                check = None
                 error = limits.too_much("this phrase", limit, "simplify it", written.locate())
                 self._problems.add(*error.problems)
             if check and not (isinstance(written.data, dict) and check.says):
@@ -137,6 +140,18 @@ class Phrasebook:
             message = f'"{words}" is not one of the config\'s phrases'
             self._problems.add(written.placed(Problem("unknown-phrase", message, advice)))
         self._unknown.clear()
+
+
+def _limit_passed(check: Check) -> str | None:
+    """Return the limit that a check is past, counting the phrases that it uses, or None."""
+    level, count = [check], 0
+    for _ in range(limits.DEPTH):
+        count += len(level)
+        if count > limits.CHECKS_IN_A_PHRASE:
+            return f"{limits.CHECKS_IN_A_PHRASE:,} checks"
+        if not (level := [part for each in level for part in parts(each)]):
+            return None
+    return f"{limits.DEPTH} levels"
 
 
 def _as_key(words: str) -> str:

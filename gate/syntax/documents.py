@@ -1,7 +1,5 @@
 """YAML, JSON and JSON Lines, all read as JSON data with positions."""
 
-from contextlib import suppress
-
 from gate.errors import InputError, Location, Problem
 from gate.syntax.json_reader import read_json
 from gate.syntax.located import Document, Position
@@ -20,8 +18,11 @@ def parse_all(text: str, file: str) -> list[Document]:
         return read_json(text, file)
     if text.lstrip().startswith(("{", "[")):
         # libyaml is slower at JSON, and refuses some of it: tabs, and escaped emoji.
-        with suppress(InputError):
+        try:
             return read_json(text, file)
+        except InputError as error:
+            if error.problems[0].code == "limit":
+                raise
     from gate.syntax.yaml_reader import read_yaml
 
     return read_yaml(text, file)

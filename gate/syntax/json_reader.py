@@ -30,6 +30,9 @@ class _JsonReader:
         self._text, self._file = text, file
         self._items: dict[int, dict[Step, tuple[int, int]]] = {}
         self._repeats = False
+        self._values = 0
+        # An export of traces may be larger than a gate's own files, and hold more in proportion.
+        self._most_values = limits.VALUES * math.ceil(len(text) / limits.FILE_BYTES)
 
     def documents(self) -> Iterator[Document]:
         decoder = json.JSONDecoder(
@@ -44,10 +47,28 @@ class _JsonReader:
                 raise limits.too_deep(self._at(start)) from None
             except ValueError as error:
                 raise InputError(self._syntax_problem(error, start)) from None
-            if _too_deep(data):
-                raise limits.too_deep(self._at(start))
+            self._require_within_limits(data, start)
             self._require_whole_characters(data, start, end)
             yield self._document(data, start)
+
+    def _require_within_limits(self, data: Any, start: int) -> None:
+        level = [data] if isinstance(data, (dict, list)) else []
+        self._values += 1
+        for _ in range(limits.DEPTH):
+            if max(map(len, level), default=0) > limits.ITEMS:
+                raise limits.too_many_items(self._at(start))
+            self._values += sum(map(len, level))
+            if self._values > self._most_values:
+                raise limits.too_many_values(self._at(start))
+            level = [
+                item
+                for value in level
+                for item in (value.values() if isinstance(value, dict) else value)
+                if isinstance(item, (dict, list))
+            ]
+            if not level:
+                return
+        raise limits.too_deep(self._at(start))
 
     def _mapping(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         mapping = dict(pairs)
@@ -127,17 +148,3 @@ def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(text)
     return number
-
-
-def _too_deep(data: Any) -> bool:
-    level = [data] if isinstance(data, (dict, list)) else []
-    for _ in range(limits.DEPTH):
-        if not level:
-            break
-        level = [
-            item
-            for value in level
-            for item in (value.values() if isinstance(value, dict) else value)
-            if isinstance(item, (dict, list))
-        ]
-    return bool(level)

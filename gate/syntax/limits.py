@@ -7,7 +7,11 @@ UNPACKED_BYTES = 128 * 2**20
 CELLS = 5_000_000
 DEPTH = 64
 ALIASED_VALUES = 2_000_000
+ITEMS = 1_000_000
+VALUES = 3_000_000
 CASES = 100_000
+TRIALS = 10_000
+SIMULATED_RUNS = 1_000_000
 INPUT_CHARACTERS = 200_000_000
 CHECKS_IN_A_PHRASE = 1_000
 
@@ -20,6 +24,18 @@ def too_much(what: str, limit: str, advice: str, location: Location | None = Non
 def too_deep(location: Location) -> InputError:
     """Return the error for lists and mappings that are nested deeper than `DEPTH`."""
     return too_much("the nesting", f"{DEPTH} levels", "flatten the data", location)
+
+
+def too_many_items(location: Location) -> InputError:
+    """Return the error for a list or mapping of more than `ITEMS` items."""
+    advice = "keep only what the cases need, or have a Python world read the data"
+    return too_much("the length of a list or mapping", f"{ITEMS:,} items", advice, location)
+
+
+def too_many_values(location: Location) -> InputError:
+    """Return the error for a file that holds more than `VALUES` values."""
+    advice = "split it into several files, or have a Python world read the data"
+    return too_much("the number of values in the file", f"{VALUES:,}", advice, location)
 
 
 def require_size(size: int, file: str) -> None:

@@ -36,6 +36,7 @@ _ADVICE = {
 def read_yaml(text: str, file: str) -> list[Document]:
     """Return each document in `text` that is not empty."""
     try:
+        _require_few_values(text, file)
         return [doc for doc in _YamlReader(text, file).documents() if doc.data is not None]
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may get there first.
@@ -48,6 +49,31 @@ def read_yaml(text: str, file: str) -> list[Document]:
         raise InputError(
             Problem("syntax", "this line holds a control character", advice, where)
         ) from None
+
+
+def _require_few_values(text: str, file: str) -> None:
+    """Refuse too many values before any is built, since counting them is several times quicker."""
+    # Every value comes with one of these characters, so an ordinary file needs no count.
+    if sum(map(text.count, ",:-?[{")) < limits.ITEMS:
+        return
+    values = items = 0.0
+    weight = 0.0  # Of one event in the open list or mapping. A key and its value count as one.
+    outer: list[tuple[float, float]] = []
+    for event in iter(_Parser(text).get_event, None):
+        kind = type(event)
+        if kind is yaml.SequenceEndEvent or kind is yaml.MappingEndEvent:
+            items, weight = outer.pop()
+            continue
+        items += weight
+        values += weight or kind is yaml.DocumentStartEvent
+        if items > limits.ITEMS or values > limits.VALUES:
+            refusal = limits.too_many_items if items > limits.ITEMS else limits.too_many_values
+            raise refusal(Location(file, event.start_mark.line + 1))
+        if kind is yaml.SequenceStartEvent or kind is yaml.MappingStartEvent:
+            outer.append((items, weight))
+            items, weight = 0, 1 if kind is yaml.SequenceStartEvent else 0.5
+            if len(outer) > limits.DEPTH:
+                raise limits.too_deep(Location(file, event.start_mark.line + 1))
 
 
 def _paste_problem(text: str, file: str) -> Problem | None:

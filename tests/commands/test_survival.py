@@ -4,7 +4,6 @@ import json
 import os
 import random
 import signal
-import subprocess
 import threading
 import time
 from pathlib import Path
@@ -12,36 +11,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.engine import unavailable
-from tests.support.project import GATE
+from tests.support.processes import processes_in, start, wait_until
 from tests.support.provider import MockProvider, Say
 
 slow = pytest.mark.slow
 BASELINE = "baselines/baseline.json"
-
-
-def start(project, *args):
-    pipe = subprocess.PIPE
-    return subprocess.Popen(
-        [GATE, *args], cwd=project.root, env=project.env, stdout=pipe, stderr=pipe
-    )
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.002)
-
-
-def processes_in(folder):
-    found = []
-    for link in Path("/proc").glob("[0-9]*/cwd"):
-        try:
-            if link.readlink().is_relative_to(folder):
-                found.append(link.parent.name)
-        except OSError:
-            continue
-    return found
 
 
 def write_questions(project, mock, count):

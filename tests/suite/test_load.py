@@ -71,6 +71,9 @@ def test_phrases_work_at_any_depth_and_inside_each_other(project):
 DOUBLING = "".join(f"  p{n}: {{all_of: [p{n - 1}, p{n - 1}]}}\n" for n in range(1, 50))
 CHAIN = "".join(f"  p{n}: {{not: {{not: p{n + 1}}}}}\n" for n in range(500))
 
+BACKWARDS = "".join(f"  p{n + 1}: {{not: p{n}}}\n" for n in range(400))
+DEEP = "".join(f"  p{n}: {'{not: ' * 50}p{n + 1}{'}' * 50}\n" for n in range(21))
+
 
 @pytest.mark.parametrize(
     ("lines", "code", "words"),
@@ -90,6 +93,10 @@ CHAIN = "".join(f"  p{n}: {{not: {{not: p{n + 1}}}}}\n" for n in range(500))
         ("  loop: {not: loop}", "circular-phrase", "defined by itself"),
         (f"  p0: refund\n{DOUBLING}", "limit", "limit of 1,000 checks"),
         (f"{CHAIN}  p500: refund", "circular-phrase", "too long a chain"),
+        (f"  p0: {{call: refund}}\n{BACKWARDS}", "limit", "limit of 64 levels"),
+        (f"{DEEP}  p21: {{reply: a}}", "circular-phrase", "too long a chain"),
+        ("policy: {trials: 1000000000}", "bad-value", "less than or equal to 10000"),
+        ("baseline: {trials: 1000000000}", "bad-value", "less than or equal to 10000"),
         ("holdout: {recipients: [age1short]}", "bad-recipient", "not a public age key"),
     ],
     ids=lambda value: value[:24],
@@ -107,6 +114,7 @@ def test_a_fault_in_the_config_gives_its_cause(project, lines, code, words):
         ("must_nt: [refund]", [("unknown-key", 3)], 'did you mean "must_not"?'),
         ("expect: [refund]\n  wrld: x", [("unknown-key", 4)], 'did you mean "world"?'),
         ("vars:\n    a: 1\n    expect: [refund]", [("no-checks", 1), ("misplaced", 5)], "vars"),
+        ("expect: [refund]\n  trials: 1000000000", [("bad-value", 4)], "10000"),
         ("expect: []", [("no-checks", 1)], "has no check"),
         ("must_not: [refund]\n  must_not: [send label]", [("duplicate-key", 4)], "line 3"),
         ("expect:\n  - cal: refund", [("unknown-check", 4)], 'did you mean "call"?'),

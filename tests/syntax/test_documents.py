@@ -142,3 +142,25 @@ def test_what_is_written_is_read_back(data):
     data = {"value": data}
     for text, file in ((write_yaml(data), "f.yaml"), (json.dumps(data, indent=1), "f.json")):
         assert json.dumps(parse(text, file).data) == json.dumps(data)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("form", "file"), [("a: [{}]", "f.yaml"), ("[{}]", "f.yaml"), ("[[{}]]", "f.json")]
+)
+def test_millions_of_values_are_refused(form, file):
+    (problem,) = refused(form.format("1," * 5_000_000 + "1"), file)
+    assert "list or mapping is past the limit of 1,000,000 items" in problem.message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("file", ["f.yaml", "f.json"])
+def test_so_are_millions_in_short_lists(file):
+    text = json.dumps([[1] * 2000] * 1501)
+    (problem,) = refused(f"a: {text}" if file == "f.yaml" else text, file)
+    assert "values in the file is past the limit of 3,000,000" in problem.message
+
+
+def test_commas_in_text_are_not_values():
+    text = "," * 3_000_001
+    assert parse(f"a: [b, '{text}']", "f.yaml").data == {"a": ["b", text]}
