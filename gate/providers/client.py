@@ -81,6 +81,7 @@ class ModelClient:
     ) -> Completion:
         """Return the model's next turn. Raises `Unmeasured` if the provider fails.
 
+        Output that the server cannot parse raises `AgentFailure`, unless `retry_malformed` is set.
         The cache is used only when `salt` is given.
         """
         ours = {"model": self.model} | self.wire.request(system, items, tools, schema)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 from urllib.parse import SplitResult, urlsplit
 
-from gate.errors import AgentUnavailable, Unmeasured
+from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.process.environment import granted
 from gate.providers.faults import AttemptFailed, parse_response, wait_for_reset
 from gate.providers.http import Address, NoResponse, Response, Unreachable
@@ -23,10 +23,6 @@ _LONGEST_REQUEST = 7 * 24 * 3600
 
 class TooLong(Unmeasured):
     """The conversation does not fit the model's context window."""
-
-
-class MalformedOutput(Unmeasured):
-    """The server refused what the model wrote, such as a tool call that does not parse."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +54,8 @@ def is_azure(url: SplitResult) -> bool:
 class Endpoint:
     """A thread-safe connection to a provider. A missing key raises `AgentUnavailable`.
 
-    Malformed output is asked for again only with `retry_malformed`. For the model under test, that
-    would hide a failure.
+    Malformed output is asked for again only with `retry_malformed`. For the model under test that
+    would hide a failure, so it raises `AgentFailure`.
     """
 
     def __init__(
@@ -137,12 +133,14 @@ class Endpoint:
         except NoResponse as error:
             raise AttemptFailed(str(error)) from error
 
-    def _give_up(self, request: bytes, failure: AttemptFailed, attempts: int) -> Unmeasured:
+    def _give_up(self, request: bytes, failure: AttemptFailed, attempts: int) -> Exception:
         cause = self._describe(failure) + (f" ({attempts} attempts)" if attempts > 1 else "")
         if failure.remedy == "too-long":
             return TooLong(cause)
         if failure.remedy == "malformed":
-            return MalformedOutput(cause)
+            cause = f"the server refused the model's malformed output: {cause}"
+            retried = "malformed" in self._retried
+            return Unmeasured(cause) if retried else AgentFailure("crashed", cause)
         if failure.remedy == "stop":
             return self._throttle.stop(cause)
         if self._throttle.is_outage(request, attempts, failure.__cause__):

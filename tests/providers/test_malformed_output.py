@@ -9,9 +9,24 @@ from gate.providers.models import ModelClients
 from gate.records.config import Config
 from gate.records.model import ModelConfig
 from gate.records.trace import Message
-from tests.support.provider import Fail, MockProvider
+from tests.providers.harness import played
+from tests.support.provider import Fail, MockProvider, Raw, Say
 
 REFUSED = Fail(400, "Failed to call a function.", "tool_use_failed")
+ROUTED = {
+    "message": {},
+    "finish_reason": "error",
+    "native_finish_reason": "MALFORMED_FUNCTION_CALL",
+}
+
+
+@pytest.mark.parametrize(
+    "answer", [REFUSED, Fail(500, "error parsing tool call"), Raw({"choices": [ROUTED]})]
+)
+def test_the_agent_fails_its_trial_and_is_not_asked_again(answer):
+    trace, requests = played(answer, Say("Fine."))
+    assert (trace.ending, len(requests)) == ("crashed", 1)
+    assert "malformed output" in trace.detail
 
 
 def test_a_judge_is_asked_again_and_then_unmeasured():
