@@ -139,8 +139,9 @@ def headline(result: Result) -> str:
     aside = f", with {counted(accepted, 'finding')} accepted" if accepted else ""
     if fall := result.unproved_fall:
         rates = f"from {percent(fall.before)} to {percent(fall.after)}"
+        fell = f"the pass rate of {counted(fall.cases, 'case')} fell"
         proof = "which these trials neither prove nor rule out"
-        return f"nothing blocks{aside}, but the pass rate fell {rates}, {proof}. {tally}"
+        return f"nothing blocks{aside}, but {fell} {rates}, {proof}. {tally}"
     return f"nothing blocks{aside}. {tally}"
 
 

@@ -15,7 +15,7 @@ _CONTROLS = 3
 _TRIALS = 4  # of an earlier agent, before anything is said of it
 FAR_BELOW = 300.0  # the proof at which cases are said to be far below their baseline entries
 _MOST_VIOLATIONS = 10
-_WITH_BASE = 0.4  # of the threshold for doubt, to keep within `policy.false_red`
+_WITH_BASE = 0.6  # of the threshold for doubt, to keep within `policy.false_red`
 _FURTHER = 0.01  # the chance below which a case has fallen further than its recorded drift
 
 

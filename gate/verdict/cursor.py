@@ -71,6 +71,8 @@ class CaseProgress:
     on_violations: bool = False
     """Whether the test is for a rise in accepted violations, so other outcomes count as good."""
     blame: Literal["drift", "broken-on-base"] | None = None
+    looks_worse: bool = False
+    """Whether it is well below its entry, though a lucky entry could explain that."""
     errors_only_with_change: bool = False
     note: str = ""
     help: str = ""

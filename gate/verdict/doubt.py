@@ -21,6 +21,7 @@ SHARED_OR_DRIFT = (
 # among all cases, and its bounds. Few cases are both unreliable and lucky in the baseline, so this
 # stops far fewer harmless changes than its sum suggests.
 _SHARE, _BOUNDS = 20.0, (0.001, 0.02)
+_WORTH_SAYING = 0.05  # the chance of a fall below which it is reported, without blocking
 _TRIALS_WITH_NO_ENTRY = 6
 
 
@@ -57,6 +58,8 @@ def far_below_entries(
                 found.append(case)
             elif not at_limit and _may_reach(case.stored, now, threshold):
                 wanted.append((case, min(left, max(now[1], 10))))
+            elif chance <= _WORTH_SAYING:
+                case.looks_worse = True
         cursor.take([(case, "change", count) for case, count in wanted])
         unclear = [case for case, _ in wanted]
         if cursor.cut_short:
@@ -73,6 +76,9 @@ def _may_reach(stored: PassCount, now: PassCount, threshold: float) -> bool:
 def doubt_without_base(cursor: EvidenceCursor, cases: Sequence[CaseProgress]) -> None:
     """Leave undecided those of `cases` that are far below their entries, with no base to ask."""
     threshold = doubt_threshold(cursor)
+    if not cursor.evidence.may_share_fault:
+        # A model's base can lack no file, so its failures are proof even if it fails the controls.
+        cases = [c for c in cases if c.base.crashes or 2 * c.base.passes >= c.base.trials]
     for case in far_below_entries(cursor, cases, lambda c: c.score(c.change), threshold):
         case.state, case.help = "unsettled", RUN_THE_BASE
         case.note = "That is far lower, but the stored counts are too few to prove a regression."

@@ -13,6 +13,9 @@ RunTrials = Callable[[dict[str, int]], dict[str, list[Observation]]]
 
 _MOST_TRIALS = 40
 _LEEWAY = 0.2
+# A shorter run would, over many merges, raise entries that were merely unlucky and leave those that
+# were lucky. The suite would then always look lower than its baseline.
+_UNBROKEN = 100
 
 
 def materially_lower(old: Entry, new: Entry) -> bool:
@@ -39,7 +42,7 @@ def improved_cases(cases: list[CaseEvidence], policy: Policy, measure: RunTrials
     candidates = {case.id: score_of(case.change) for case in cases if case.id in entries}
     proved = []
     while candidates:
-        proved += [c for c, now in candidates.items() if _proof_of_rise(now, entries[c]) >= needed]
+        proved += [c for c, now in candidates.items() if _has_risen(now, entries[c], needed)]
         wanted = {
             case: min(max(2, now[1]), more)
             for case, now in candidates.items()
@@ -54,15 +57,13 @@ def improved_cases(cases: list[CaseEvidence], policy: Policy, measure: RunTrials
     return proved
 
 
-def _proof_of_rise(now: PassCount, entry: PassCount) -> float:
-    """Return the evidence that a case now passes more often than its entry says.
+def _has_risen(now: PassCount, entry: PassCount, needed: float) -> bool:
+    """Return whether a case now passes more often than its entry says.
 
-    Five stored trials are too few to prove that a 3/5 or 4/5 case has changed. So an unbroken run
-    of passes also counts, by how unlikely it would be at the entry's own rate.
+    Five stored trials are too few to prove that of a 3/5 or 4/5 case, so a long unbroken run of
+    passes counts too.
     """
-    rate = entry[0] / entry[1]
-    unbroken = rate ** -min(now[1], _MOST_TRIALS) if now[0] == now[1] and rate > 0.5 else 0
-    return max(proof_from_counts(now, entry), unbroken)
+    return now[0] == now[1] >= _UNBROKEN or proof_from_counts(now, entry) >= needed
 
 
 def _passes_to_prove(now: PassCount, entry: PassCount, needed: float) -> int:
@@ -70,9 +71,10 @@ def _passes_to_prove(now: PassCount, entry: PassCount, needed: float) -> int:
     passes, trials = now
     if not trials or passes < 0.7 * trials or entry[0] == entry[1]:
         return 0
+    most = _UNBROKEN if passes == trials else _MOST_TRIALS
     enough = (
         more
-        for more in range(_MOST_TRIALS - trials + 1)
-        if _proof_of_rise((passes + more, trials + more), entry) >= needed
+        for more in range(most - trials + 1)
+        if _has_risen((passes + more, trials + more), entry, needed)
     )
     return next(enough, 0)

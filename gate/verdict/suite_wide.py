@@ -34,7 +34,7 @@ _GIVE_UP_BELOW = 0.15  # the proof below which the paired retest is given up
 _MOST_ROUNDS = 10
 _FEWEST_PAIRS = 20  # in a round
 _TRIALS_WITHOUT_BASE = 5
-_SHARE_OF_LOSS = 0.4
+_SHARE_OF_LOSS = 1 / 3
 _MOST_PAIRS_WITH_BASE = 1500
 _LARGE_FALL = 0.15  # in the pass rate; reported even without proof
 
@@ -171,23 +171,24 @@ class _SuiteTest:
     ) -> Finding:
         """Return whose loss it is, once the change is proved worse than the baseline's commits.
 
-        It is the base's only if fresh pairs show that the change adds less than 40% of it. If
+        It is the base's only if fresh pairs show that the change adds less than a third of it. If
         the last baseline run passed the base, its losses were too small to prove, and they add up.
         """
         where = "at the baseline entries' commits"
         cases = [case for case in cases if case.base_runs]
         unmeasured = bool(cases) and not any(case.evidence.base_measured for case in cases)
-        margin, pairs = at_anchors.loss * _SHARE_OF_LOSS, PairCounts()
+        pairs, anchors_rate = PairCounts(), at_anchors.before[0] / at_anchors.total
         most = max(_MOST_PAIRS_WITH_BASE, 2 * len(cases))
         for _ in range(ceil(most / max(_FEWEST_PAIRS, len(cases))) if unmeasured else 0):
             self._run_round(dict.fromkeys(cases, "base"), pairs)
             if pairs.proof * allowance >= 1:
                 return self._regression(pairs.before, "on the base", pairs.after)
+            margin = (anchors_rate - pairs.after[0] / max(1, pairs.total)) * _SHARE_OF_LOSS
             if pairs.loss + 2 * pairs.standard_error < margin:
                 figures = f"from {_shown(at_anchors.before)} {where} to {_shown(pairs.after)}"
                 words = f"fell {figures}, but the base does no better: {_shown(pairs.before)}"
                 return self._finding("broken-on-base", words)
-            if pairs.loss - 2 * pairs.standard_error > margin:
+            if pairs.loss - 3 * pairs.standard_error > margin:
                 break
         found = self._regression(at_anchors.before, where, at_anchors.after)
         added_up = " That includes any losses that were merged since."
@@ -251,19 +252,21 @@ class _SuiteTest:
 
 
 def unproved_fall(cursor: EvidenceCursor, findings: list[Finding]) -> PassRates | None:
-    """Return the pass rates if the suite is much lower and no finding says so."""
+    """Return the pass rates of cases that look much worse, if no finding says so."""
     explained = {finding.case for finding in findings if finding.kind != "growth"}
-    rates = [
-        (case.stored[0] / case.stored[1], case.change.passes / case.change.trials)
+    cases = [
+        case
         for case in cursor.cases
         if case.stored != NOTHING and case.change.trials and case.evidence.id not in explained
     ]
-    if not rates or None in explained:
+    if None in explained:
         return None
-    before, after = map(fmean, zip(*rates, strict=True))
-    if before - after < _LARGE_FALL:
-        return None
-    return PassRates(before=round(before, 4), after=round(after, 4), cases=len(rates))
+    for some in (cases, [case for case in cases if case.looks_worse]):
+        before = fmean([case.stored[0] / case.stored[1] for case in some] or [0])
+        after = fmean([case.change.passes / case.change.trials for case in some] or [0])
+        if before - after >= _LARGE_FALL:
+            return PassRates(before=round(before, 4), after=round(after, 4), cases=len(some))
+    return None
 
 
 def _total(scores: Iterable[PassCount]) -> PassCount:

@@ -252,7 +252,7 @@ def test_a_large_unproved_fall_is_in_the_headline(project):
     quiz.answers(**dict.fromkeys("abcd", "unsure"))
     check(project, code=0)
     headline = project.read(".gate/latest/comment.md").partition("\n")[0]
-    assert "but the pass rate fell from 100% to" in headline
+    assert "but the pass rate of 4 cases fell from 100% to" in headline
 
 
 SIXTY = [f"c{number}" for number in range(60)]

@@ -146,6 +146,8 @@ def test_a_large_fall_that_is_not_proved_is_passed_on():
     assert decision.findings == []
     assert decision.unproved_fall.before - decision.unproved_fall.after >= 0.15
     assert settle(healthy(4)).decision.unproved_fall is None
+    lone = settle({"it": case("FFP"), **healthy(99, base=None)})
+    assert (lone.verdict, lone.decision.unproved_fall.cases) == ("pass", 1)
 
 
 def test_passes_by_a_new_path_earn_another_look():
