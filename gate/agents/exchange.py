@@ -7,9 +7,11 @@ from typing import Any
 from gate.agents.activity import ActivityRecorder
 from gate.agents.reports import PARTS, read_report
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
+from gate.providers.faults import reports_malformed_output
 from gate.records.config import Config
 from gate.records.protocols import Session, ToolResult
 from gate.spans.otel import OtelSpan
+from gate.syntax.wording import shortened
 
 PROTOCOL_VERSION = 1
 
@@ -104,10 +106,10 @@ class Exchange:
 
 def agent_error(body: dict[str, Any]) -> Exception:
     """Return the exception that ends the trial, given an agent's `error` message."""
-    text = str(body.get("error") or "no reason given")[:1000]
+    text = shortened(str(body.get("error") or "no reason given"), 1000)
     if body.get("cause") == "key":
         advice = "an agent gets only the variables that `env` lists in its config"
         return AgentUnavailable(f"the agent's provider needs a working key: {text} ({advice})")
-    if body.get("cause") == "provider":
+    if body.get("cause") == "provider" and not reports_malformed_output(text):
         return ProviderOutage(f"the agent's provider failed: {text}")
     return AgentFailure("crashed", text)

@@ -11,6 +11,7 @@ from gate.agents.exchange import ProviderOutage, agent_error
 from gate.errors import AgentFailure, StartFailure, Unmeasured
 from gate.process.worker import PoolClosed, Worker, WorkerDied, WorkerPool
 from gate.records.protocols import Session
+from gate.syntax.wording import shortened
 
 START_SECONDS = 120
 READY_AGAIN_SECONDS = 10
@@ -135,7 +136,7 @@ def with_cause(what: str, logged: str) -> str:
     """Return `what`, followed by the line of a log that most likely gives its cause."""
     lines = [line.strip() for line in logged.splitlines() if line.strip()]
     last = ([line for line in lines if "error" in line.lower()] or lines)[-1:]
-    return ": ".join([what, *last])[:500]
+    return shortened(": ".join([what, *last]), 500)
 
 
 def _start_timeout() -> AgentFailure:

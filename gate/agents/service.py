@@ -12,6 +12,7 @@ from gate.providers.http import Address, NoResponse, Response, TimedOut, Unreach
 from gate.proxy.server import serving
 from gate.records.config import Config
 from gate.records.protocols import Session
+from gate.syntax.wording import shortened
 
 _EXPORT_SECONDS = 8
 """OpenTelemetry's SDKs send a batch every five seconds."""
@@ -87,7 +88,7 @@ def _read_reply(response: Response) -> dict[str, Any]:
         body = text if is_text else None
     if isinstance(body, dict) and body.get("error") and body.get("cause") in ("provider", "key"):
         raise agent_error(body)
-    summary = f"the service answered {response.status}: {' '.join(text.split())[:300]}"
+    summary = f"the service answered {response.status}: {shortened(text, 300)}"
     if response.status in _MISADDRESSED:
         raise AgentUnavailable(f"{summary} (check `http` and `api_key_env` in the agent's config)")
     if response.status in _UNAVAILABLE:

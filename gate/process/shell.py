@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from gate.process.reaper import register, unregister
+from gate.process.reaper import register, tagged, unregister
 from gate.process.reaper_script import kill_group
 
 _BYTES_KEPT = 2**18
@@ -28,7 +28,7 @@ class ShellProcess:
         self._process = subprocess.Popen(
             [shutil.which("bash") or "/bin/sh", "-ec", script],
             cwd=cwd,
-            env=env,
+            env=tagged(env),
             # An open pipe, since some servers stop at the end of their input.
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -36,7 +36,7 @@ class ShellProcess:
             bufsize=0,
             start_new_session=True,
         )
-        register(self._process.pid)
+        register(self._process.pid, _GRACE_SECONDS)
         self._output, self._was_cut = b"", False
         self._closing = threading.Lock()
         self._closed = False

@@ -8,6 +8,7 @@ from github import Auth, Github, GithubException, RateLimitExceededException
 
 from gate import __version__
 from gate.errors import Unmeasured
+from gate.syntax.wording import shortened
 
 _Answer = TypeVar("_Answer")
 _ATTEMPTS = 3
@@ -87,4 +88,4 @@ def _reason(error: GithubException) -> str:
         item.get("message") if isinstance(item, dict) else item for item in data.get("errors") or []
     ]
     said = "; ".join(str(part) for part in (data.get("message"), *details) if part)
-    return " ".join(said.split())[:300]
+    return shortened(said, 300)
