@@ -25,6 +25,7 @@ _FAILED_AFTER_MERGE = (
 def record_baseline(settings: Settings, progress: Progress) -> StepOutcome:
     assert settings.branch
     require_event_commit(settings)
+    settings.clone.fetch(settings.clone.head())
     if _changes_only_baselines(settings):
         return of_no_trials(settings, [], skipped="This push changes nothing but baselines.")
     with installed(settings.requirements):

@@ -23,6 +23,7 @@ _MERGE_QUEUE_BRANCH = re.compile(r"/pr-(\d+)-\w+$")
 def check_change(settings: Settings, progress: Progress) -> StepOutcome:
     pull = settings.event.pull_request
     base = base_of(settings)
+    settings.clone.fetch(settings.clone.head())
     with installed(settings.requirements):
         secrets = forks.missing_secrets(settings)
         reason = forks.explain_missing(settings, secrets.empty) if secrets.empty else None

@@ -1,4 +1,4 @@
-"""Fetching commits into a checkout that may be shallow and may hold no credentials.
+"""Fetching commits into a checkout that may be shallow or partial, and may hold no credentials.
 
 Fetching adds objects and nothing else: no branch, file or setting changes, a full clone stays full,
 and the token is passed in the environment of that one git process.
@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 from gate.errors import Unmeasured
 from gate.repo.checkout import changed_files
+from gate.repo.fetching import fetch, fetch_files
 from gate.repo.git import Repository, git
 
-_FETCH_FLAGS = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap=")
 _DEEPENINGS = (50, 500, 5000)
 
 
@@ -32,11 +32,12 @@ class Clone:
         return git(self.repository.top, "rev-parse", "--verify", "HEAD").strip()
 
     def fetch(self, commit: str) -> None:
-        """Make sure that the clone has `commit`. Raises `Unmeasured`."""
+        """Make sure that the clone has `commit`, with its files if it can. Raises `Unmeasured`."""
         if not re.fullmatch("[0-9a-f]{7,64}", commit):  # anything else could be a refspec
             raise Unmeasured(f"{commit!r} is not the id of a commit")
         if not self.repository.resolve(commit):
-            self._download(["--depth=1"] if self._is_shallow() else [], commit)
+            self._download(["--depth=1"] if self.repository.is_shallow() else [], commit)
+        fetch_files(self.repository, commit, self._other_remotes(), self._git_environment())
 
     def changed_files(self, one: str, other: str) -> list[str]:
         for commit in (one, other):
@@ -52,7 +53,7 @@ class Clone:
         self.fetch(other)
         found = self._local_merge_base(one, other)
         for more in _DEEPENINGS:
-            if not found and self._is_shallow():
+            if not found and self.repository.is_shallow():
                 self._download([f"--deepen={more}"], one, other)
                 found = self._local_merge_base(one, other)
         if not found:
@@ -64,16 +65,14 @@ class Clone:
             return git(self.repository.top, "merge-base", one, other).strip()
         return None
 
-    def _is_shallow(self) -> bool:
-        return git(self.repository.top, "rev-parse", "--is-shallow-repository").strip() == "true"
+    def _other_remotes(self) -> list[str]:
+        """Return an address for a checkout that was made over SSH, whose key we do not have."""
+        return [f"{self.server}/{self.name}"] if self.server else []
 
     def _download(self, depth: list[str], *commits: str) -> None:
-        # The second address serves a checkout that was made over SSH, whose key we do not have.
-        remotes = ["origin", *([f"{self.server}/{self.name}"] if self.server else [])]
-        for remote in remotes:
+        for remote in ("origin", *self._other_remotes()):
             try:
-                arguments = (*_FETCH_FLAGS, *depth, "--end-of-options", remote, *commits)
-                git(self.repository.top, "fetch", *arguments, env=self._git_environment())
+                fetch(self.repository, remote, commits, depth, self._git_environment())
             except Unmeasured as error:
                 cause = str(error)
             else:
@@ -82,14 +81,14 @@ class Clone:
         raise Unmeasured(f"could not fetch commit {commits[-1][:7]} ({cause}). {advice}")
 
     def _git_environment(self) -> dict[str, str]:
-        settings = [("core.hooksPath", "/dev/null"), ("fetch.recurseSubmodules", "false")]
+        settings = [("core.hooksPath", "/dev/null")]
         if self.server and self.token:
             key = f"http.{self.server}/.extraheader"
             credentials = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
             # The empty value drops a header that checkout saved: GitHub refuses to be sent two.
             settings += [(key, ""), (key, f"Authorization: basic {credentials}")]
             settings += [("credential.helper", "")]
-        variables = {"GIT_CONFIG_COUNT": str(len(settings))}
+        variables = {"GIT_CONFIG_COUNT": str(len(settings)), "GIT_ASKPASS": ""}
         for index, (key, value) in enumerate(settings):
             variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         return variables

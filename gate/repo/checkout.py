@@ -1,5 +1,6 @@
 """A gate within its repository: which files are the suite's, and which the agent's."""
 
+import contextlib
 import fnmatch
 import itertools
 import os
@@ -11,19 +12,22 @@ from pathlib import Path, PurePosixPath
 
 from gate.records.case import Suite
 from gate.records.requests import AgentVersion
+from gate.repo.dependencies import DEPENDENCY_FILE, FINGERPRINTED, included_by, is_requirements_name
+from gate.repo.export import ExportGap
 from gate.repo.fingerprints import Fingerprints, code_references, fingerprint_of
-from gate.repo.git import Repository, Snapshot, blob_id
+from gate.repo.git import LINK, SUBMODULE, Repository, Snapshot, mode_of, object_of, state_of
 from gate.repo.imports import source_files
+from gate.repo.references import ReferencedFiles, folders_above
+from gate.repo.workflows import RUNS_GATE, WORKFLOW_FILE
 
-_SUITE_FOLDERS = ("scenarios", "holdout", "calibrations")
+SUITE_FOLDERS = ("scenarios", "holdout", "calibrations")
 _RECORD = re.compile(r"(.*/|)(baselines/baseline|acceptances/[^/]+)\.json")
 _CASE_FILE = re.compile(r"(.*?/|)(scenarios|holdout)/")
 _TEMPORARY = re.compile(r"(^|/)(\.gate|__pycache__)/|(^|/)\.[^/]+\.\d+\.tmp$")
-_DEPENDENCIES = re.compile(
-    r"((requirements|constraints)[^/]*\.(txt|in|lock)|requirements/[^/]+\.txt|pyproject\.toml"
-    r"|setup\.(py|cfg)|(uv|poetry|pdm|Pipfile|Cargo|Gemfile|composer|yarn|bun|deno)\.lock"
-    r"|pylock[^/]*\.toml|environment\.ya?ml|package(-lock)?\.json|pnpm-lock\.yaml|go\.(mod|sum)"
-    r"|pom\.xml)$"
+# Files that git, a runtime or a common library reads for everything in and below their folder.
+_AMBIENT = re.compile(
+    r"\.git(attributes|modules)|\.env(rc|\.(?!example|sample|template).+)?|[tj]sconfig.*\.json"
+    r"|deno\.jsonc?|bunfig\.toml|sitecustomize\.py|.*\.(docker|container)ignore"
 )
 
 
@@ -49,6 +53,8 @@ class Checkout:
         self.fingerprints = Fingerprints()
         self.repository = Repository.around(suite.root)
         self.top = self.repository.top if self.repository else suite.root
+        self.gaps: dict[str, ExportGap] = {}
+        """What the folder of an exported commit lacks."""
         self._dependencies = {self.name(file.resolve()) for file in dependencies}
         self._ignored = tuple(
             f"{self.name(folder.resolve())}/"
@@ -76,7 +82,7 @@ class Checkout:
         """The working tree."""
         files = self.repository.working_snapshot() if self.repository else {}
         if self.name(self.suite.path) not in files:
-            files |= {self.name(file): blob_id(file) for file in _walk(self.suite.root)}
+            files |= {self.name(file): state_of(file) for file in _walk(self.suite.root)}
         return self.without_output(files)
 
     def without_output(self, files: Snapshot) -> Snapshot:
@@ -87,18 +93,22 @@ class Checkout:
         }
 
     @cached_property
-    def _suite_files(self) -> frozenset[str]:
-        cases, root = self.suite.cases, self.suite.root
+    def _suite_code(self) -> set[str]:
+        cases = self.suite.cases
         checks = [check for case in cases for check in (*case.case.expect, *case.case.must_not)]
         code = {*code_references([*checks, *self.suite.config.must_not])}
-        code |= {case.world.python for case in cases if case.world.python}
-        sources = [file for reference in code for file in source_files(reference, root)]
+        return code | {case.world.python for case in cases if case.world.python}
+
+    @cached_property
+    def _suite_files(self) -> frozenset[str]:
+        root = self.suite.root
+        sources = [file for reference in self._suite_code for file in source_files(reference, root)]
         files = [self.suite.path, *self.suite.files, *sources]
         return frozenset(self.name(each) for file in files for each in (file, file.resolve()))
 
     @cached_property
     def _suite_folders(self) -> tuple[str, ...]:
-        folders = [self.suite.root / folder for folder in _SUITE_FOLDERS]
+        folders = [self.suite.root / folder for folder in SUITE_FOLDERS]
         return tuple(f"{self.name(each)}/" for one in folders for each in (one, one.resolve()))
 
     def is_suite_file(self, path: str) -> bool:
@@ -117,8 +127,83 @@ class Checkout:
         return bool(found and found[1] in self._gate_folders)
 
     def is_dependency(self, path: str) -> bool:
-        """Return whether it lists packages that are installed for the agent."""
-        found = _DEPENDENCIES.search(path)
+        """Return whether it says which packages or runtime are installed for the agent."""
+        if not self.suite.config.agent.traits.uses_installed_packages:
+            return False
+        return self._is_dependency_by_name(path) or not self._included.isdisjoint(
+            [path, *folders_above(path)]
+        )
+
+    def _is_dependency_by_name(self, path: str) -> bool:
+        found = DEPENDENCY_FILE.search(path)
+        folder = posixpath.dirname(path[: found.start() + 1]) if found else None
+        return self._is_fingerprinted_dependency(path) or (
+            folder is not None and (folder in self._agent_folders or self._is_watched(path))
+        )
+
+    @cached_property
+    def _included(self) -> set[str]:
+        """What the agent's dependency files include or link to, at any depth."""
+        links = [path for path, state in self.files.items() if mode_of(state) == LINK]
+        given = self._dependencies
+        found = {path for path in links if self.name((self.top / path).resolve()) in given}
+        pending, seen = [*filter(self._is_dependency_by_name, self.files)], set()
+        lists = {*given, *filter(is_requirements_name, pending)}
+        while pending:
+            path = pending.pop()
+            if path in seen or path.startswith(("../", "/")):
+                continue
+            seen.add(path)
+            inner = [self.name((self.top / path).resolve())] if path in links else []
+            if path in lists:
+                inner += included_by(path, (self.read(path) or b"").decode("utf-8-sig", "replace"))
+                lists.update(inner)
+            found.update(inner)
+            pending += inner
+        return found
+
+    def read(self, path: str) -> bytes | None:
+        """Return a file's content: empty if there is no such file, and None if it is unreadable."""
+        with contextlib.suppress(OSError, ValueError):
+            return (self.top / path).read_bytes()
+        return None if path in self.files else b""
+
+    def agent_files(self, files: Snapshot) -> Snapshot:
+        """Return the files that may shape the agent. Without `watch`, that is all but the suite."""
+        return {path: state for path, state in files.items() if self._is_agent_file(path)}
+
+    def _is_agent_file(self, path: str) -> bool:
+        if self._is_fingerprinted(path):
+            return True
+        config = self.suite.config
+        if self.is_record(path) or path.startswith(self._suite_folders):
+            return False
+        if self.is_suite_file(path):
+            return path in self.referenced
+        if config.agent.traits.defined_by_config and config.watch is None:
+            return False
+        folder, name = posixpath.split(path)
+        return (
+            path in self._reached
+            or self.is_dependency(path)
+            or self._may_hold_watched(path)
+            or bool(_AMBIENT.fullmatch(name) and folder in self._agent_folders)
+        )
+
+    def _is_fingerprinted(self, path: str) -> bool:
+        """Return whether a file counts in the fingerprint. Stored baselines fix this rule."""
+        config = self.suite.config
+        if self.is_record(path) or path.startswith(self._suite_folders):
+            return False
+        if path in self.program or self._is_fingerprinted_dependency(path):
+            return True
+        everything = config.watch is None and not config.agent.traits.defined_by_config
+        return not self.is_suite_file(path) and (
+            everything or self._is_watched(path) or self.is_program(path)
+        )
+
+    def _is_fingerprinted_dependency(self, path: str) -> bool:
+        found = FINGERPRINTED.search(path)
         if not self.suite.config.agent.traits.uses_installed_packages:
             return False
         if not found or path in self._dependencies:
@@ -127,32 +212,24 @@ class Checkout:
         near = [self.suite.root, *(self.top / entry for entry in self.program)]
         return any(place.is_relative_to(folder) for place in near) or self._is_watched(path)
 
-    def agent_files(self, files: Snapshot) -> Snapshot:
-        """Return the files that may shape the agent. Without `watch`, that is all but the suite."""
-        config = self.suite.config
-        everything = config.watch is None and not config.agent.traits.defined_by_config
-        return {
-            path: blob
-            for path, blob in files.items()
-            if not (self.is_record(path) or path.startswith(self._suite_folders))
-            and (
-                self.is_dependency(path)
-                or (
-                    not self.is_suite_file(path)
-                    and (everything or self._is_watched(path) or self.is_program(path))
-                )
-                or path in self.program
-            )
-        }
-
     def agent_fingerprint(self, files: Snapshot | None = None) -> str:
-        """Return a hash of the agent's settings and files: the working tree's, or else `files`."""
-        config = self.suite.config
-        if config.agent.traits.defined_by_config and config.watch is None:
-            return fingerprint_of([config.agent, {}])
-        return fingerprint_of(
-            [config.agent, self.agent_files(self.files if files is None else files)]
-        )
+        """Return a hash of the agent's settings and files: the working tree's, or else `files`.
+
+        Stored baselines hold it, so what it covers cannot grow. `full_fingerprint` covers the rest.
+        """
+        agent = self.suite.config.agent
+        if agent.traits.defined_by_config and self.suite.config.watch is None:
+            return fingerprint_of([agent, {}])
+        files = self.files if files is None else files
+        if agent.setup or agent.start:
+            return self.full_fingerprint(files)
+        kept = {path: object_of(files[path]) for path in filter(self._is_fingerprinted, files)}
+        return fingerprint_of([agent, kept])
+
+    def full_fingerprint(self, files: Snapshot | None = None) -> str:
+        """Return a hash of the agent's settings and all of `agent_files`, with their modes."""
+        files = self.files if files is None else files
+        return fingerprint_of([self.suite.config.agent, self.agent_files(files)])
 
     @cached_property
     def agent(self) -> AgentVersion:
@@ -161,13 +238,22 @@ class Checkout:
 
     def concerns(self, path: str) -> bool:
         """Return whether a change to this file could affect a trial or its score."""
-        return (
-            self.is_suite_file(path) or self.is_setting(path) or bool(self.agent_files({path: ""}))
-        )
+        if self.is_suite_file(path) or self.is_setting(path) or self._is_agent_file(path):
+            return True
+        if self.is_record(path):
+            return False
+        return path in self._reached_by_suite or self._installs_packages(path)
 
     def is_setting(self, path: str) -> bool:
         """Return whether it is a workflow, which may set the variables that the agent is given."""
-        return bool(self.suite.config.agent.env) and path.startswith(".github/workflows/")
+        return bool(self.suite.config.agent.env and WORKFLOW_FILE.match(path))
+
+    def _installs_packages(self, path: str) -> bool:
+        """Return whether it is the gate's own workflow, or a local action that one may use."""
+        if not (self.suite.config.agent.traits.runs_local_program and WORKFLOW_FILE.match(path)):
+            return False
+        text = (self.read(path) or b"").decode(errors="replace")
+        return path.startswith(".github/actions/") or bool(RUNS_GATE.search(text))
 
     def anchor(self) -> str | None:
         """Return the checked-out commit, if the agent in the working tree is that commit's."""
@@ -184,8 +270,25 @@ class Checkout:
         return [
             entry
             for entry in self.suite.config.watch or []
-            if not any(map(re.compile(self._pattern(entry)).match, self.files))
+            if not any(map(re.compile(self._pattern(entry)).match, self._paths()))
         ]
+
+    def _paths(self) -> Iterable[str]:
+        """Yield the path of every file, and then of those in submodules."""
+        yield from self.files
+        for path, state in self.files.items():
+            if mode_of(state) == SUBMODULE:
+                yield from map(self.name, _walk(self.top / path))
+
+    def _may_hold_watched(self, path: str) -> bool:
+        """Return whether it is a submodule, or a link to a folder, that `watch` reaches into."""
+        if mode_of(self.files.get(path, "")) not in (LINK, SUBMODULE):
+            return False
+        inside = (self.name(file) for file in _walk(self.top / path))
+        named = (self.name(self.suite.root / entry) for entry in self.suite.config.watch or [])
+        return any(each.startswith(f"{path}/") for each in named) or any(
+            map(self._is_watched, inside)
+        )
 
     def _is_watched(self, path: str) -> bool:
         return bool(self._watched.match(path))
@@ -223,6 +326,43 @@ class Checkout:
                 recipe = root / box.dockerfile
                 files += [recipe, root / box.context if box.context else recipe.parent]
         return frozenset(self.name(file) for file in files)
+
+    @cached_property
+    def referenced(self) -> ReferencedFiles:
+        """The program, what `setup` and `start` name, and all that these import or run."""
+        return self._references_of_program()
+
+    @cached_property
+    def _reached(self) -> ReferencedFiles:
+        """The same, with the watched files and what they lead to."""
+        found = self._references_of_program()
+        found.add_paths(filter(self._is_watched, self.files))
+        found.add_paths(filter(self._may_hold_watched, self.files))
+        return found
+
+    def _references_of_program(self) -> ReferencedFiles:
+        agent = self.suite.config.agent
+        found = ReferencedFiles(self.top, self.files, self.name(self.suite.root))
+        found.add_paths(self.program)
+        if agent.python:
+            found.add_reference(agent.python)
+        for script in (" ".join(agent.argv), agent.interpreter, agent.setup, agent.start):
+            found.add_script(script or "")
+        return found
+
+    @cached_property
+    def _reached_by_suite(self) -> ReferencedFiles:
+        found = ReferencedFiles(self.top, self.files, self.name(self.suite.root))
+        found.add_paths([*self._suite_files, *(name[:-1] for name in self._suite_folders)])
+        for reference in self._suite_code:
+            found.add_reference(reference)
+        return found
+
+    @cached_property
+    def _agent_folders(self) -> set[str]:
+        """The folders that hold the gate or any file that the agent reaches, at any depth."""
+        files = [self.name(self.suite.path), *self._reached.paths.intersection(self.files)]
+        return {folder for path in files for folder in folders_above(path)}
 
     def is_program(self, path: str) -> bool:
         if path in self.program:

@@ -3,20 +3,34 @@
 import contextlib
 import hashlib
 import os
+import re
+import shlex
+import shutil
+import stat
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from gate.errors import Unmeasured
 from gate.process.environment import reserved_secrets
+from gate.repo import lfs
 
 Snapshot = dict[str, str]
-"""The blob id of every file, by its path from the top of the repository."""
+"""The state of every file, by its path from the top of the repository.
 
-_SUBMODULE = "160000"
+A state is an object id. Unless the file is a plain one, a space and its mode follow. A submodule
+with uncommitted edits has a hash of its files after that.
+"""
+
+PLAIN, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+_NO_PROMPT = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+}
 
 
-def git(folder: Path, *args: str, env: dict[str, str] | None = None) -> str:
+def git(folder: Path, *args: str, env: dict[str, str] | None = None, stdin: str = "") -> str:
     """Run git in `folder` and return its output. Git and its hooks get none of our secrets."""
     secrets = reserved_secrets()
     inherited = {name: value for name, value in os.environ.items() if name not in secrets}
@@ -24,10 +38,11 @@ def git(folder: Path, *args: str, env: dict[str, str] | None = None) -> str:
         done = subprocess.run(
             ["git", *args],
             cwd=folder,
-            env=inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"} | (env or {}),
-            stdin=subprocess.DEVNULL,
+            env=inherited | {"GIT_OPTIONAL_LOCKS": "0"} | _NO_PROMPT | (env or {}),
+            input=os.fsencode(stdin),
             capture_output=True,
             check=False,
+            start_new_session="fetch" in args,  # Without a terminal, ssh cannot prompt.
         )
     except OSError as error:
         raise Unmeasured(f"could not run git: {error.strerror}") from error
@@ -36,15 +51,36 @@ def git(folder: Path, *args: str, env: dict[str, str] | None = None) -> str:
     return os.fsdecode(done.stdout)
 
 
-def blob_id(file: Path) -> str:
-    """Return the id that git gives a file's content, or a link's target."""
+def object_of(state: str) -> str:
+    return state.partition(" ")[0]
+
+
+def mode_of(state: str) -> str:
+    return [*state.split(" "), PLAIN][1]
+
+
+def state_of(file: Path) -> str:
+    """Return the state of a file or link on disk."""
     if file.is_symlink():
-        data = os.fsencode(file.readlink())
-    elif file.is_file():
-        data = file.read_bytes()
-    else:
+        return _state(_blob_id(os.fsencode(file.readlink())), LINK)
+    if not file.is_file():
         return "changed-submodule"
+    mode = EXECUTABLE if file.stat().st_mode & stat.S_IXUSR else PLAIN
+    return _state(_blob_id(file.read_bytes()), mode)
+
+
+def _state(object_id: str, mode: str) -> str:
+    return object_id if mode == PLAIN else f"{object_id} {mode}"
+
+
+def _blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+
+
+def without_filters(names: set[str]) -> list[str]:
+    """Return the options with which git runs none of these content filters."""
+    settings = ("process=", "clean=", "smudge=", "required=false")
+    return [word for name in names for each in settings for word in ("-c", f"filter.{name}.{each}")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +92,14 @@ class Repository:
         """Return the work tree that holds `folder`, if any."""
         folder = folder.resolve()
         return next((cls(up) for up in (folder, *folder.parents) if (up / ".git").exists()), None)
+
+    def submodule(self, path: str) -> "Repository | None":
+        """Return the submodule at `path`, if it is checked out."""
+        return Repository(self.top / path) if (self.top / path / ".git").exists() else None
+
+    def settings(self) -> dict[str, str]:
+        rows = git(self.top, "config", "--list", "-z").split("\0")
+        return {key: value for key, _, value in (row.partition("\n") for row in rows)}
 
     def resolve(self, ref: str) -> str | None:
         """Return the commit that `ref` names, or None if this clone does not have it."""
@@ -69,50 +113,82 @@ class Repository:
         header = git(self.top, "cat-file", "commit", commit).partition("\n\n")[0]
         return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
 
+    def is_shallow(self) -> bool:
+        return git(self.top, "rev-parse", "--is-shallow-repository").strip() == "true"
+
     def is_behind(self, commit: str) -> bool:
         """Return whether `commit` is known to have history that the checkout lacks."""
-        if git(self.top, "rev-parse", "--is-shallow-repository").strip() == "true":
+        if self.is_shallow():
             return False
         return bool(git(self.top, "rev-list", "-1", commit, "^HEAD", "--").strip())
 
     def snapshot(self, commit: str) -> Snapshot:
-        return {path: fields[2] for path, fields in self._list("ls-tree", "-r", "-z", commit)}
+        rows = self._list("ls-tree", "-r", "-z", commit)
+        return {path: _state(object_id, mode) for path, (mode, _, object_id) in rows}
 
     def working_snapshot(self) -> Snapshot:
-        """Return the files as they are now, including untracked ones that git does not ignore."""
-        files = {path: fields[1] for path, fields in self._list("ls-files", "-s", "-z")}
-        touched = git(self.top, "ls-files", "-z", "--modified", "--others", "--exclude-standard")
-        for path in filter(None, touched.split("\0")):
+        """Return the files as they are now, including untracked ones that git does not ignore.
+
+        A file outside a sparse checkout is as the index has it.
+        """
+        settings, rows = self.settings(), self._list("ls-files", "-s", "-v", "-z")
+        files = {path: _state(object_id, mode) for path, (_, mode, object_id, _) in rows}
+        listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+        touched = git(self.top, *without_filters(unusable_filters(settings)), *listing).split("\0")
+        # Git does not look at a file that is marked assume-unchanged or skip-worktree.
+        touched += [
+            path
+            for path, (tag, mode, _, _) in rows
+            if mode == SUBMODULE or tag == "h" or (tag in "Ss" and os.path.lexists(self.top / path))
+        ]
+        has_modes = settings.get("core.filemode") != "false"
+        for path in filter(None, dict.fromkeys(touched)):
             try:
-                (self.top / path).lstat()
-                files[path] = blob_id(self.top / path)
+                files[path] = self._working_state(path, files.get(path, ""), has_modes)
             except OSError:
                 files.pop(path, None)
         return files
 
-    def export(self, commit: str, folder: Path) -> None:
-        """Write a commit's files into `folder`, with any submodule that this clone has.
+    def outside_sparse_checkout(self) -> set[str]:
+        """Return the files of the index that a sparse checkout leaves off the disk."""
+        rows = git(self.top, "ls-files", "-t", "-z").split("\0")
+        skipped = (row[2:] for row in rows if row.startswith("S "))
+        return {path for path in skipped if not os.path.lexists(self.top / path)}
 
-        `git archive` would obey `export-ignore`, so this goes through an index of its own.
-        """
-        folder.mkdir(parents=True, exist_ok=True)
-        index = folder / ".gate-index"
-        env = {
-            "GIT_DIR": git(self.top, "rev-parse", "--absolute-git-dir").strip(),
-            "GIT_WORK_TREE": str(folder),
-            "GIT_INDEX_FILE": str(index),
-        }
-        plain = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
-        git(folder, *plain, "read-tree", commit, env=env)
-        git(folder, *plain, "checkout-index", "--all", env=env)
-        index.unlink(missing_ok=True)
-        if not (folder / ".gitmodules").exists():
-            return
-        for path, (mode, _, pinned) in self._list("ls-tree", "-r", "-z", commit):
-            inner = Repository(self.top / path)
-            if mode == _SUBMODULE and (inner.top / ".git").exists() and inner.resolve(pinned):
-                inner.export(pinned, folder / path)
+    def _working_state(self, path: str, staged: str, has_modes: bool) -> str:
+        file = self.top / path
+        if mode_of(staged) == SUBMODULE and not (file.is_file() or file.is_symlink()):
+            inner = self.submodule(path)
+            return inner._submodule_state() if inner else staged
+        file.lstat()
+        state = state_of(file)
+        object_id, mode = object_of(state), mode_of(state)
+        if mode == LINK or not file.is_file():
+            return state
+        if staged and _blob_id(lfs.pointer_to(file)) == object_of(staged):
+            object_id = object_of(staged)
+        return _state(object_id, mode if has_modes else mode_of(staged))
+
+    def _submodule_state(self) -> str:
+        commit = self.resolve("HEAD")
+        state = _state(commit or "unborn", SUBMODULE)
+        committed = self.snapshot(commit) if commit else {}
+        differing = committed.items() ^ self.working_snapshot().items()
+        edits = sorted(each for each in differing if "__pycache__/" not in each[0])
+        return f"{state} {_blob_id(ascii(edits).encode())}" if edits else state
 
     def _list(self, *args: str) -> list[tuple[str, list[str]]]:
         rows = (row.partition("\t") for row in git(self.top, *args).split("\0") if row)
         return [(path, fields.split()) for fields, _, path in rows]
+
+
+def unusable_filters(settings: dict[str, str]) -> set[str]:
+    """Return Git LFS, whose files we read ourselves, and required filters that are not here."""
+    names = {"lfs"}
+    for key, command in settings.items():
+        found = re.fullmatch(r"filter\.(.+)\.(process|clean|smudge)", key)
+        if found and settings.get(f"filter.{found[1]}.required") == "true":
+            with contextlib.suppress(ValueError, IndexError):
+                if not shutil.which(shlex.split(command)[0]):
+                    names.add(found[1])
+    return names

@@ -1,0 +1,1 @@
+from tests.support.hosted import github, runner  # noqa: F401
