@@ -12,7 +12,7 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
-from tests.action.desk import AGENT, BASELINE, CONFIG, HARMLESS, VIOLATING, propose
+from tests.action.desk import AGENT, BASELINE, CONFIG, HARMLESS, REGRESSING, VIOLATING, propose
 from tests.action.package import CAREFUL_AGENT, PACKAGE
 from tests.support.engine import CACHE
 from tests.support.project import REPOSITORY, Ran
@@ -41,6 +41,33 @@ print('{"type": "ready"}', flush=True)
 sys.stdin.readline()
 print('{"type": "reply", "reply": "Done.", "decision": "accept"}', flush=True)
 """
+
+SERVICE = """\
+import json, os, types
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from desk import respond
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        turn = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.send_response(200)
+        self.end_headers()
+        tools = types.SimpleNamespace(send_label=dict)
+        self.wfile.write(json.dumps(respond(turn["message"], tools)).encode())
+
+HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
+SET_UP_AND_STARTED = PACKAGE | {
+    ".gitignore": "built/\n",
+    "agent/desk.py": CAREFUL_AGENT,
+    "agent/service.py": SERVICE,
+    "gate.yaml": CONFIG.replace(
+        "python: agent/desk.py:respond",
+        "http: http://127.0.0.1:{port}/\n"
+        "  setup: pip install -r deps/agent.pins; cp -R agent built; touch ~/cached\n"
+        "  start: python built/service.py",
+    ),
+}
 
 
 def wheels_for(version):
@@ -126,6 +153,12 @@ def test_in_the_image_an_agent_has_its_packages_and_cannot_read_the_gate(
     act_in(image, engine, runner.pull_request(pull), 0, requirements="deps/agent.pins")
 
 
+def test_the_image_sets_up_and_starts_each_version(hub, runner, engine, image):
+    hub.push(SET_UP_AND_STARTED)
+    job = runner.pull_request(propose(hub, REGRESSING))
+    assert act_in(image, engine, job, 1).outputs["regressions"] == "1"
+
+
 def test_the_image_starts_a_docker_agent_beside_itself(hub, runner, engine, image):
     box = {"image": engine.base_image, "command": ["python3", "agent/boxed.py"], "files": ["agent"]}
     config = CONFIG.replace("python: agent/desk.py:respond", f"docker: {json.dumps(box)}")
@@ -139,17 +172,11 @@ def test_every_locked_package_has_a_wheel_for_the_published_base_image():
     assert {"pydantic_core", "pyrage", "python_calamine"} <= names
 
 
-def test_the_host_action_gives_the_agent_the_workflows_own_python(hub, runner, tmp_path):
-    own = tmp_path / "own"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", own], check=True)
-    next(own.glob("lib/*/site-packages")).joinpath("installed_earlier.py").touch()
-    hub.push(DECOYS | {"agent/desk.py": f"import installed_earlier\n{AGENT}"})
-    pull = propose(hub, VIOLATING)
-    job = runner.pull_request(pull).check_out()
-
+def act_on_host(job, code, path):
+    """Run the steps of the composite action, with this PATH."""
     action = yaml.safe_load((REPOSITORY / "host/action.yml").read_text("utf-8"))
     variables = job.variables({}) | {
-        "PATH": f"{own / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "PATH": path,
         "GITHUB_ACTION_PATH": str(REPOSITORY / "host"),
         "PIP_NO_INDEX": "1",
         "PIP_FIND_LINKS": str(wheels_for("{}.{}".format(*sys.version_info))),
@@ -161,6 +188,23 @@ def test_the_host_action_gives_the_agent_the_workflows_own_python(hub, runner, t
         ran = job.workspace.run(
             "bash", "-eo", "pipefail", "-c", step["run"], env=variables | mapped
         )
-    assert job.ended(ran, 1).outputs["violations"] == "1"
-    assert job.workspace.statuses()["torn-jacket"] == "passing" and pull.comments
     shutil.rmtree(job.temp / "agent-gate")
+    return job.ended(ran, code)
+
+
+def test_the_host_action_gives_the_agent_the_workflows_own_python(hub, runner, tmp_path):
+    own = tmp_path / "own"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", own], check=True)
+    next(own.glob("lib/*/site-packages")).joinpath("installed_earlier.py").touch()
+    hub.push(DECOYS | {"agent/desk.py": f"import installed_earlier\n{AGENT}"})
+    pull = propose(hub, VIOLATING)
+    job = runner.pull_request(pull).check_out()
+    path = f"{own / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    assert act_on_host(job, 1, path).outputs["violations"] == "1"
+    assert job.workspace.statuses()["torn-jacket"] == "passing" and pull.comments
+
+
+def test_the_host_action_sets_up_and_starts_each_version(hub, runner):
+    hub.push(SET_UP_AND_STARTED)
+    job = runner.pull_request(propose(hub, REGRESSING)).check_out()
+    assert act_on_host(job, 1, os.environ["PATH"]).outputs["regressions"] == "1"

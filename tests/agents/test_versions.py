@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+import zipfile
 from contextlib import closing
 
 import pytest
@@ -17,7 +18,7 @@ from gate.agents.started import StartedAgent
 from gate.errors import AgentUnavailable, StartFailure
 from gate.records.config import Config
 from gate.records.requests import AgentVersion
-from tests.support.desk import outcomes, run_gate, write_gate
+from tests.support.desk import outcomes, run_gate, said, write_gate
 from tests.support.project import REPOSITORY
 
 SERVICE = """
@@ -190,6 +191,7 @@ def test_a_change_that_breaks_the_service_regresses(project, notes, agent):
     project.edit("service.py", 'WORD = "ok"', 'WORD = "lost"')
     project.gate("check", "--base", "main", code=1)
     assert HALF_REGRESSED.items() <= project.statuses().items()
+    assert {said(trial) for trial in project.trials() if trial.get("side") == "base"} == {"ok"}
     assert not listening(notes)
 
 
@@ -229,6 +231,16 @@ def test_nothing_outlives_the_gate(project, notes, key, number):
     assert not listening(notes)
 
 
+def write_wheel(project, version, word):
+    info = f"words-{version}.dist-info"
+    with zipfile.ZipFile(project.root / f"words-{version}-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("words.py", f"WORD = {word!r}")
+        metadata = f"Metadata-Version: 2.1\nName: words\nVersion: {version}\n"
+        wheel.writestr(f"{info}/METADATA", metadata)
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr(f"{info}/RECORD", "")
+
+
 @pytest.fixture
 def active(project, tmp_path):
     """The packages of an activated environment, which is also GATE_PYTHON's."""
@@ -238,6 +250,28 @@ def active(project, tmp_path):
     project.env["PATH"] = f"{env / 'bin'}{os.pathsep}{project.env['PATH']}"
     project.write("agent.py", "import words\ndef respond(message): return words.WORD")
     return next(env.glob("lib/*/site-packages"))
+
+
+def heard(project):
+    trials = project.trials()
+    return {
+        (t.get("side", "change"), t["cause"] if t["outcome"] == "error" else said(t))
+        for t in trials
+    }
+
+
+@pytest.mark.slow
+def test_each_version_installs_its_own_lock_file(project, notes, active):
+    write_wheel(project, 1, "ok")
+    write_wheel(project, 2, "lost")
+    project.write("requirements.txt", "--no-index\n--find-links .\nwords==1\n")
+    agent = {"python": "agent.py:respond", "setup": "pip install -r requirements.txt"}
+    write_gate(project, agent | {"reuse": False}, {"a": {}})
+    base = project.commit()
+    project.edit("requirements.txt", "==1", "==2")
+    project.gate("check", "--base", base, code=1)
+    assert heard(project) == {("change", "lost"), ("base", "ok")}
+    assert not list(active.iterdir())
 
 
 @pytest.mark.slow
