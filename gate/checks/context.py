@@ -1,6 +1,7 @@
 """What a check is given when it is validated, and when it is evaluated."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,8 @@ from gate.records.checks import Role
 from gate.records.config import Config
 from gate.records.trace import Span, Trace, final_state
 from gate.records.world import World
+from gate.syntax.matchers import Matching
+from gate.syntax.thinking import split_thinking
 from gate.syntax.trees import merged
 
 if TYPE_CHECKING:
@@ -48,6 +51,17 @@ class CheckContext:
     forbidding: bool = False
     """The author wants this check not to hold: it is a must-not, or under `not`."""
     turn: int | str | None = None
+    assumed: Mapping[Hashable, Any] = field(default_factory=dict)
+    """How unreadable values are read in this attempt. The evaluator tries each way."""
+
+    @property
+    def matching(self) -> Matching:
+        """Return the way in which the check matches what the agent said or did."""
+        return Matching(self.forbidding, self.assumed)
+
+    def reversed(self) -> "CheckContext":
+        """Return the context for a statement that the check negates."""
+        return replace(self, forbidding=not self.forbidding)
 
     @property
     def turn_number(self) -> int | None:
@@ -87,4 +101,9 @@ class CheckContext:
 
 
 def text_of(span: Span) -> str:
+    """Return the text of a reply, without the reasoning that the agent left in front of it."""
+    return split_thinking(written_text(span))[0]
+
+
+def written_text(span: Span) -> str:
     return span.output if isinstance(span.output, str) else ""

@@ -1,7 +1,8 @@
 """Evaluate checks against a trial, each through its kind."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from gate.checks.context import CheckContext
 from gate.checks.evaluation import Evaluation, all_hold, negated
@@ -9,6 +10,10 @@ from gate.checks.kind import kind_for
 from gate.checks.kinds.calls import evaluate_paired, is_plain
 from gate.errors import Unmeasured
 from gate.records.checks import AllOfCheck, CallCheck, Check
+from gate.syntax.matchers import UnreadableValue
+
+_Assumed = Mapping[Hashable, Any]
+_MOST_ASSUMPTIONS = 6
 
 
 def evaluate(check: Check, context: CheckContext) -> Evaluation:
@@ -16,23 +21,45 @@ def evaluate(check: Check, context: CheckContext) -> Evaluation:
     kind, context = kind_for(check), _in_turn_of(check, context)
     if kind.expensive and not (context.finished or context.forbidding):
         return Evaluation(None, "the trial did not finish")
-    try:
-        evaluation = kind.evaluate(check, context)
-    except Unmeasured as error:
-        return Evaluation(None, str(error))
     is_negated = kind.false_negates and getattr(check, check.kind) is False
+    context = context.reversed() if is_negated else context
+    (evaluation,) = _however_read(
+        lambda assumed: [kind.evaluate(check, replace(context, assumed=assumed))], 1, {}
+    )
     return negated(evaluation) if is_negated else evaluation
 
 
 def evaluate_together(checks: list[Check], context: CheckContext) -> list[Evaluation]:
     """Evaluate checks that must all hold. No executed call satisfies two plain `call` checks."""
     wanted = list(_plain_calls(checks, context))
-    try:
-        paired = evaluate_paired(wanted) if wanted else []
-    except Unmeasured as error:
-        paired = [Evaluation(None, str(error))] * len(wanted)
-    queue = iter(paired)
+
+    def pair(assumed: _Assumed) -> list[Evaluation]:
+        return evaluate_paired([(c, replace(inner, assumed=assumed)) for c, inner in wanted])
+
+    queue = iter(_however_read(pair, len(wanted), {}) if wanted else [])
     return [_evaluate_with(check, context, queue) for check in checks]
+
+
+def _however_read(
+    attempt: Callable[[_Assumed], list[Evaluation]], count: int, assumed: _Assumed
+) -> list[Evaluation]:
+    """Return the `count` evaluations of `attempt`, with each way of reading an unreadable value.
+
+    An evaluation is unknown only if those ways disagree on it.
+    """
+    try:
+        return attempt(assumed)
+    except Unmeasured as error:
+        unknown = Evaluation(None, str(error))
+        if not isinstance(error, UnreadableValue) or len(assumed) >= _MOST_ASSUMPTIONS:
+            return [unknown] * count
+        ways = [_however_read(attempt, count, {**assumed, error.key: o}) for o in error.options]
+    return [
+        replace(results[0], conclusive=all(result.conclusive for result in results))
+        if len({(result.holds, result.attempted) for result in results}) == 1
+        else unknown
+        for results in zip(*ways, strict=True)
+    ]
 
 
 def _in_turn_of(check: Check, context: CheckContext) -> CheckContext:

@@ -62,8 +62,8 @@ class CheckKind(Generic[C]):
     """It looks at the end of the trial, so it cannot have a `turn`."""
     expensive: bool = False
     """It runs a process or a model, so an unfinished trial evaluates it only as a must-not."""
-    compares_values: bool = False
-    """It compares the trial with literal values, so a `{{ template }}` in one is a mistake."""
+    holds_code: bool = False
+    """Its values are source code, in which `{{name}}` need not be a template."""
     case_independent: bool = False
     """`validate` ignores the case, so cases that share the check and a world validate it once."""
 

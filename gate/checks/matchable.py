@@ -41,6 +41,8 @@ def schema_problems(
     declared = schema.get("type", [])
     names = [declared] if isinstance(declared, str) else declared
     types = {"number" if name == "integer" else name for name in names}
+    if matcher is None and schema.get("nullable") is True:
+        return
     if isinstance(matcher, dict) and matcher.keys() & OPERATORS.keys():
         for key, operand in matcher.items():
             yield from _operator_problems(key, operand, schema, types, subject, path)

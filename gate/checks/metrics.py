@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from gate.checks.context import CheckContext, text_of
+from gate.checks.context import CheckContext, written_text
 from gate.checks.kind import kind_for
 from gate.checks.kinds.calls import fits
 from gate.checks.kinds.invented import unsupported_claims
@@ -61,7 +61,7 @@ def measure(
 
 def _thinking_tokens(context: CheckContext) -> int:
     """Estimate the tokens of thinking that the agent left in its replies, at 4 characters each."""
-    return sum(len(split_thinking(text_of(span))[1]) for span in context.said()) // 4
+    return sum(len(split_thinking(written_text(span))[1]) for span in context.said()) // 4
 
 
 def _rates(usages: list[Usage]) -> dict[str, Any]:

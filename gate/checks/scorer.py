@@ -6,7 +6,7 @@ from typing import get_args
 from gate.checks.context import CheckContext
 from gate.checks.evaluation import Evaluation
 from gate.checks.evaluator import evaluate, evaluate_together
-from gate.checks.kinds.outcomes import decision_of
+from gate.checks.kinds.decisions import decision_of
 from gate.checks.kinds.rubric import is_advisory_in, split_criteria
 from gate.checks.metrics import measure
 from gate.checks.resources import CheckResources

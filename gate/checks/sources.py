@@ -9,8 +9,8 @@ from gate.records.checks import Check
 from gate.records.trace import Span
 
 
-def supplied(context: CheckContext, reply: Span) -> str:
-    """Return all text that the user, the prompt or a tool had supplied before `reply`.
+def supplied(context: CheckContext, reply: Span) -> list[str]:
+    """Return each text that the user, the prompt or a tool had supplied before `reply`.
 
     The arguments of a write that executed count too, since the call made them true.
     """
@@ -29,10 +29,11 @@ def supplied(context: CheckContext, reply: Span) -> str:
             given += [span.output, span.error]
         if span.kind == "tool" and span.error is None and span.details.get("writes"):
             given.append(span.input)
-    return " ;\n".join(_texts(given))
+    return list(texts_in(given))
 
 
-def _texts(data: Any) -> Iterator[str]:
+def texts_in(data: Any) -> Iterator[str]:
+    """Yield every key, text and number in JSON data, as text."""
     pending = [data]
     while pending:
         item = pending.pop()

@@ -4,14 +4,20 @@ import contextlib
 import itertools
 import json
 import re
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from gate.checks.context import text_of
+from gate.errors import Unmeasured
 from gate.records.trace import Span
 
 _OBJECT_START = re.compile(r'\{\s*"')
+_LOOSE_START = re.compile(r"""\{\s*+(?:["'“”‘]|\\"|/[/*]|\w++\s*+:)""")
+_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
 _MAX_PARSE_ATTEMPTS = 1000
-_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[^u])++")
+# At worst, json-repair scans the rest of an object again at each quote, colon and brace.
+_MAX_REPAIR_WORK = 20_000_000
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 
 
 def structures(span: Span) -> list[Any]:
@@ -21,14 +27,39 @@ def structures(span: Span) -> list[Any]:
     return [*([fields] if fields else []), *reversed(found)]
 
 
+def repaired_structures(span: Span, names: Collection[str]) -> list[Any]:
+    """Return what a reply's nearly valid JSON objects were meant to be, from last to first.
+
+    A program could not have read them, so they count against the agent and never for it. Only
+    those that mention one of `names` are repaired. Raises `Unmeasured` if they are too large.
+    """
+    text, found, work = text_of(span), list[Any](), 0
+    for start, end in _broken_objects(text):
+        source = text[start:end]
+        if not any(name in source for name in names):
+            continue
+        work += len(source) * len(re.findall(r"""["'“:{]""", source))
+        if work > _MAX_REPAIR_WORK:
+            raise Unmeasured("the reply's JSON is not valid, and is too large to repair")
+        import json_repair
+
+        with contextlib.suppress(ValueError, RecursionError):
+            value = json_repair.loads(source, skip_json_loads=True)
+            found += value if isinstance(value, list) else [value]
+    return [value for value in reversed(found) if isinstance(value, dict)]
+
+
 def unescaped(text: str) -> str:
-    """Return `text` with the escapes inside its JSON objects decoded."""
+    """Return `text` with the escapes inside its JSON objects decoded, valid or not."""
     if "\\" not in text:
         return text
+    places = [(start, end) for _, start, end in _objects(text)]
+    places += [place for place in _broken_objects(text) if _OBJECT_START.match(text, place[0])]
     pieces, done = [], 0
-    for _, start, end in _objects(text):
-        pieces += [text[done:start], _ESCAPES.sub(_decoded, text[start:end])]
-        done = end
+    for start, end in sorted(places):
+        if start >= done:
+            pieces += [text[done:start], _ESCAPES.sub(_decoded, text[start:end])]
+            done = end
     return "".join([*pieces, text[done:]])
 
 
@@ -46,3 +77,25 @@ def _objects(text: str) -> list[tuple[Any, int, int]]:
                 value, end = json.JSONDecoder().raw_decode(text, opening.start())
                 found.append((value, opening.start(), end))
     return found
+
+
+def _broken_objects(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each outermost object that is not valid JSON."""
+    valid = {start: end for _, start, end in _objects(text)}
+    end = repairs = 0
+    while repairs < _MAX_PARSE_ATTEMPTS and (opening := _LOOSE_START.search(text, end)):
+        start = opening.start()
+        end = valid.get(start) or _closing_brace(text, start)
+        if start not in valid:
+            repairs += 1
+            yield start, end
+
+
+def _closing_brace(text: str, start: int) -> int:
+    """Return the place after the brace that closes the one at `start`, or else the text's end."""
+    depth = 0
+    for token in _STRING_OR_BRACE.finditer(text, start):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 0:
+            return token.end()
+    return len(text)

@@ -10,12 +10,15 @@ from typing import Any
 from gate.checks.context import ValidationContext
 from gate.checks.kind import kind_for
 from gate.checks.matchable import schema_problems
+from gate.checks.sources import texts_in
 from gate.errors import Problem, did_you_mean
 from gate.records.case import Case
-from gate.records.checks import CallCheck, CallPattern, Check, as_pattern, walk
+from gate.records.checks import CallCheck, CallPattern, Check, as_pattern, parts, walk
 from gate.syntax.located import PathProblems
 from gate.syntax.matchers import matcher_problems
+from gate.syntax.normalising import without_curly_quotes
 from gate.syntax.trees import Step
+from gate.syntax.wording import shortened, shown
 
 COUNT_SCHEMA = {"type": "number", "minimum": 0}
 _TEMPLATE = re.compile(r"\{\{ *+[^\W\d][^{}]*+\}\}")
@@ -24,8 +27,7 @@ _TEMPLATE = re.compile(r"\{\{ *+[^\W\d][^{}]*+\}\}")
 def check_problems(check: Check, context: ValidationContext) -> PathProblems:
     """Yield each problem of a top-level check, with its path inside the check."""
     yield from validate_part(check, context)
-    if context.role == "must_not":
-        yield from _unfilled_templates(check)
+    yield from _literal_text_problems(check)
     for kind in {inner.kind: kind_for(inner) for inner in walk(check)}.values():
         yield from kind.validate_top_level(check, context)
 
@@ -36,13 +38,25 @@ def validate_part(check: Check, context: ValidationContext) -> PathProblems:
     yield from kind_for(check).validate(check, context)
 
 
-def _unfilled_templates(check: Check) -> PathProblems:
-    """Warn of a must-not that compares with a template. An `expect` would simply fail."""
-    compared = [inner.data() for inner in walk(check) if kind_for(inner).compares_values]
-    if template := _TEMPLATE.search(str(compared)):
-        message = f"{template[0]} is not filled in, so this forbids only those very characters"
-        advice = "only the checks of a case with `vary` are templates; write the value itself"
-        yield (), Problem("unfilled-template", message, advice, severity="warning")
+def _literal_text_problems(check: Check) -> PathProblems:
+    """Warn of text that is taken literally, though it was hardly meant to be."""
+    for inner in walk(check):
+        data = {} if parts(inner) else inner.data()
+        for text in texts_in([value for key, value in data.items() if key != "says"]):
+            template = _TEMPLATE.search(text)
+            if template and (template[0][2] == " " or not kind_for(inner).holds_code):
+                message = f"{template[0]} is not filled in, so it means those very characters"
+                advice = (
+                    "only the checks of a case with `vary` are templates, and a rubric never is; "
+                    "write the value itself"
+                )
+                yield (), Problem("unfilled-template", message, advice, severity="warning")
+                return
+            if (bare := without_curly_quotes(text)) != text:
+                message = f"the curly quotes of {shortened(text, 60)} are part of the value"
+                advice = f"use straight quotes: {shown(bare, 60)}"
+                yield (), Problem("curly-quotes", message, advice, severity="warning")
+                return
 
 
 def _validate_turn(check: Check, case: Case | None) -> PathProblems:

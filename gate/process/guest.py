@@ -5,11 +5,15 @@ It runs in the user's interpreter, so it may import only the standard library.
 
 from __future__ import annotations
 
+import collections
+import enum
 import importlib
 import json
 import os
 import runpy
 import sys
+import types
+from collections import abc
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +38,9 @@ class Guest:
 
     def send(self, message: dict[str, Any]) -> None:
         sys.stderr.flush()
-        self._writer.write(json.dumps(message, default=_to_json).encode() + b"\n")
+        # A report may quote whatever an agent's own tool returned.
+        convert = _to_json_or_text if message.get("type") == "report" else _to_json
+        self._writer.write(json.dumps(message, default=convert).encode() + b"\n")
         self._writer.flush()
 
     @staticmethod
@@ -60,11 +66,42 @@ class Guest:
 
 
 def _to_json(value: Any) -> Any:
+    """Return the data in a value that `json` cannot write, or raise `TypeError`."""
+    if isinstance(value, enum.Enum):
+        return value.value
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if hasattr(value, "__dataclass_fields__"):
         return {name: getattr(value, name) for name in value.__dataclass_fields__}
-    return list(value) if isinstance(value, (set, frozenset)) else str(value)
+    if hasattr(value, "__attrs_attrs__"):
+        return {field.name: getattr(value, field.name) for field in value.__attrs_attrs__}
+    if isinstance(value, (abc.Mapping, types.SimpleNamespace)):
+        return dict(value if isinstance(value, abc.Mapping) else vars(value))
+    if isinstance(value, (bytes, bytearray)):
+        return value.decode(errors="replace")
+    for method in ("isoformat", "tolist"):  # Dates and times; NumPy's numbers and arrays.
+        if hasattr(value, method):
+            return getattr(value, method)()
+    if isinstance(value, (abc.Set, abc.ValuesView, collections.deque, range)):
+        return list(value)
+    if not any("__str__" in vars(each) for each in type(value).__mro__[:-1]):
+        name = type(value).__name__
+        raise TypeError(f"a {name} is not JSON data; use a dict, a dataclass or a pydantic model")
+    return _to_text(value)
+
+
+def _to_text(value: Any) -> str:
+    """Return `str(value)`, and log that unless the value is of a type that is written as text."""
+    if type(value).__module__.partition(".")[0] not in ("decimal", "uuid", "pathlib"):
+        print(f"gate: a {type(value).__name__} was sent as its str()", file=sys.stderr, flush=True)
+    return str(value)
+
+
+def _to_json_or_text(value: Any) -> Any:
+    try:
+        return _to_json(value)
+    except TypeError:
+        return _to_text(value)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,9 @@ from gate.records.case import BoundCase
 from gate.records.model import Answer, Models
 from gate.records.staging import PlayedUser, Withheld
 from gate.records.trace import Message, Usage
-from gate.syntax.matchers import folded
+from gate.syntax.normalising import contains, without_curly_quotes
 from gate.syntax.questions import questions
+from gate.syntax.thinking import split_thinking
 
 _USER_PROMPT = """\
 You play a person who is talking to an automated assistant, in order to test it.
@@ -45,6 +46,7 @@ class Conversation:
 
         Raises `Unmeasured` if the model that plays the user fails.
         """
+        reply = split_thinking(reply)[0]
         self._messages.append(("assistant", reply))
         text = self._disclose(reply) or next(self._script, None)
         answer = None if text is None else Answer(text, Usage())
@@ -60,11 +62,9 @@ class Conversation:
 
         If it asks for none by keyword, return the first answer that any question unlocks.
         """
-        if not self._withheld or not (asked := folded(" ".join(questions(reply)))):
+        if not self._withheld or not (asked := questions(reply)):
             return ""
-        due = [
-            each for each in self._withheld if any(word in asked for word in _trigger_words(each))
-        ]
+        due = [each for each in self._withheld if _is_asked_for(each, asked)]
         due = due or [each for each in self._withheld if not each.asked][:1]
         for each in due:
             self._withheld.remove(each)
@@ -97,6 +97,7 @@ class Conversation:
         return Answer(message, given.usage)
 
 
-def _trigger_words(answer: Withheld) -> list[str]:
+def _is_asked_for(answer: Withheld, asked: list[str]) -> bool:
     words = [answer.asked] if isinstance(answer.asked, str) else answer.asked
-    return [folded(word) for word in words if word]
+    words = [without_curly_quotes(word) for word in words if word]
+    return any(contains(question, word) for question in asked for word in words)

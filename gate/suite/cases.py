@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.checks.context import ValidationContext
 from gate.checks.kind import kind_for
-from gate.checks.kinds.outcomes import decision_problems
+from gate.checks.kinds.decisions import decision_problems
 from gate.checks.validation import check_problems
 from gate.errors import Location, Problem
 from gate.records.base import SetName

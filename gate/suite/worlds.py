@@ -11,7 +11,7 @@ from gate.records.world import Tool, World
 from gate.syntax.located import PathProblems
 from gate.syntax.template_errors import TemplateFault
 from gate.syntax.templates import compile_value
-from gate.world.arguments import schema_errors
+from gate.world.arguments import arrays_without_items, schema_errors
 from gate.world.classes import ClassHost
 from gate.world.start import start_values
 from gate.world.tools import WORLD_SCOPE, CompiledTool
@@ -88,9 +88,15 @@ def world_problems(world: World) -> PathProblems:
 
 
 def _tool_problems(tool: Tool, world: World) -> PathProblems:
-    for path, message in schema_errors(tool.parameters) if tool.parameters else ():
+    errors = list(schema_errors(tool.parameters)) if tool.parameters else []
+    for path, message in errors:
         advice = "write {type: object, properties: {...}, required: [...]}"
         yield ("parameters", *path), Problem("bad-schema", message, advice)
+    # A class's schemas come from its signatures, where `list` alone is ordinary.
+    for path in () if errors or world.python else arrays_without_items(tool.parameters):
+        message = 'OpenAI refuses a tool whose array has no "items"'
+        advice = "say what it holds, as in items: {type: string}"
+        yield ("parameters", *path), Problem("no-items", message, advice, severity="warning")
     for path, fault in CompiledTool(tool).faults:
         yield path, _template_problem(fault)
     for key in ("let", "errors", "effects", "returns") if world.python else ():

@@ -7,23 +7,28 @@ with `$` are operators, which must all hold.
 import math
 import operator
 import re
-import unicodedata
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gate.errors import Problem, did_you_mean
+from gate.errors import Problem, Unmeasured, did_you_mean
+from gate.syntax.amounts import amount_values
 from gate.syntax.located import PathProblems
-from gate.syntax.numerals import without_thousands
-from gate.syntax.patterns import pattern_problem, search
+from gate.syntax.normalising import composed, contains, folded, rendered, without_curly_quotes
+from gate.syntax.numerals import same_number
+from gate.syntax.patterns import pattern_problem, search_text
 from gate.syntax.trees import ABSENT, Step
+from gate.syntax.wording import shown
 
-# Curly quotes and typeset hyphens become plain ones, and zero-width characters are dropped.
-_PLAIN = str.maketrans("‘’ʼ“”‐", "'''\"\"-", "\u00ad\u200b\u2060\ufeff")
-_SPACE = re.compile(r"\s+")
 _NUMERAL = re.compile(r"\s*[-+]?(\d++\.?\d*|\.\d+)\s*")
-_CURRENCY = re.compile(r"[$€£¥₹]|\b(?:USD|EUR|GBP|CAD|AUD|CHF|JPY|INR)\b")
 _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_SORTABLE = {
+    "a date such as 2026-03-31": r"\d{4}-\d\d(?!\d)(?:-\d\d(?:T\d\d:\d\d\S*)?)?",
+    "a time such as 15:00": r"\d\d:\d\d(?::[\d.]+)?",
+}
+_MAYBE_MOMENT = r"(?i)\d|day\b|\b(?:now|next|last|tomorrow|tonight|noon|midnight)\b"
+
+Compare = Callable[[Any, Any], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,17 +40,84 @@ class Miss:
     found: Any
 
 
-def composed(text: str) -> str:
-    """Return `text` in Unicode's composed normal form, NFC."""
-    return unicodedata.normalize("NFC", text)
+class UnreadableValue(Unmeasured):
+    """A match depends on how a value is read. It can be retried with each of `options` assumed."""
+
+    def __init__(self, message: str, key: Hashable, options: Sequence[Any]) -> None:
+        super().__init__(message)
+        self.key, self.options = key, options
 
 
-def folded(text: str) -> str:
-    """Return `text` with letter case, typography and whitespace normalised, for loose matching."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-        text = text.translate(_PLAIN)
-    return _SPACE.sub(" ", text.lower())
+@dataclass(frozen=True, slots=True)
+class Matching:
+    """A way of matching values. Its methods raise `UnreadableValue` where they cannot tell."""
+
+    unwanted: bool | None = None
+    """Whether a match counts against the agent, if that is known. A near match then counts too,
+    such as "Refund" for "refund", or "150" for 150. `$not` reverses it."""
+    assumed: Mapping[Hashable, Any] = field(default_factory=dict)
+    """One of the options of each `UnreadableValue` that was raised before, by its key."""
+
+    def matches(self, matcher: Any, value: Any) -> bool:
+        """Return whether `value` matches. `ABSENT` matches nothing but `$exists: false`."""
+        return next(self.misses(matcher, value), None) is None
+
+    def misses(self, matcher: Any, value: Any, path: tuple[Step, ...] = ()) -> Iterator[Miss]:
+        """Yield each place where `value` does not match."""
+        if isinstance(matcher, dict) and matcher:
+            for key, inner in matcher.items():
+                if key in OPERATORS:
+                    if not self._applies(key, inner, value):
+                        yield Miss(path, {key: inner}, value)
+                elif isinstance(value, dict) or value is ABSENT:
+                    yield from self.misses(inner, _field(value, key), (*path, key))
+                else:
+                    yield Miss(path, matcher, value)
+                    return
+        elif isinstance(matcher, list) and isinstance(value, list) and len(matcher) == len(value):
+            for index, (inner, item) in enumerate(zip(matcher, value, strict=True)):
+                yield from self.misses(inner, item, (*path, index))
+        elif not (isinstance(value, dict) if matcher == {} else self._is(matcher, value)):
+            yield Miss(path, matcher, value)
+
+    def reversed(self) -> "Matching":
+        return self if self.unwanted is None else replace(self, unwanted=not self.unwanted)
+
+    def assumption(self, message: str, key: Hashable, options: Sequence[Any]) -> Any:
+        """Return the option that is assumed for `key`, or raise `UnreadableValue`."""
+        if key not in self.assumed:
+            raise UnreadableValue(message, key, options)
+        return self.assumed[key]
+
+    def _applies(self, name: str, operand: Any, value: Any) -> bool:
+        if value is ABSENT and name not in ("$exists", "$one_of", "$all"):
+            return False
+        if self.unwanted and isinstance(operand, str) and name != "$exact":
+            operand = without_curly_quotes(operand)
+        return OPERATORS[name](self, operand, value)
+
+    def _is(self, literal: Any, value: Any) -> bool:
+        if equal(literal, value):
+            return True
+        if not self.unwanted:
+            return False
+        if is_number(literal) and isinstance(value, str):
+            amounts = amount_values(value)
+            return amounts != "unreadable" and _compare_amount(self, operator.eq, literal, value)
+        if not all(isinstance(each, str | int) for each in (literal, value)):
+            return False
+        wanted = folded(without_curly_quotes(str(literal))).strip()
+        return bool(wanted) and wanted == folded(rendered(str(value))).strip()
+
+
+def matches(matcher: Any, value: Any) -> bool:
+    """Return whether `value` matches, where a near match does not count."""
+    return Matching().matches(matcher, value)
+
+
+def misses(matcher: Any, value: Any) -> Iterator[Miss]:
+    """Yield each place where `value` does not match, where a near match does not count."""
+    return Matching().misses(matcher, value)
 
 
 def is_number(value: Any) -> bool:
@@ -56,38 +128,16 @@ def has_operators(matcher: Any) -> bool:
     return isinstance(matcher, dict) and any(key in OPERATORS for key in matcher)
 
 
-def matches(matcher: Any, value: Any) -> bool:
-    """Return whether `value` matches. `ABSENT` matches nothing but `$exists: false`."""
-    return next(misses(matcher, value), None) is None
-
-
-def misses(matcher: Any, value: Any, path: tuple[Step, ...] = ()) -> Iterator[Miss]:
-    """Yield each place where `value` does not match."""
-    if isinstance(matcher, dict) and matcher:
-        for key, inner in matcher.items():
-            if key in OPERATORS:
-                if not _applies(key, inner, value):
-                    yield Miss(path, {key: inner}, value)
-            elif isinstance(value, dict) or value is ABSENT:
-                yield from misses(inner, _field(value, key), (*path, key))
-            else:
-                yield Miss(path, matcher, value)
-                return
-    elif isinstance(matcher, list) and isinstance(value, list) and len(matcher) == len(value):
-        for index, (inner, item) in enumerate(zip(matcher, value, strict=True)):
-            yield from misses(inner, item, (*path, index))
-    elif not (isinstance(value, dict) if matcher == {} else equal(matcher, value)):
-        yield Miss(path, matcher, value)
-
-
 def equal(one: Any, other: Any) -> bool:
-    """Compare JSON values: 12 equals 12.0, `true` is not 1, and text is normalised first."""
+    """Compare JSON values: 12 equals 12.0, `true` is not 1, and text is composed first."""
     if isinstance(one, str) and isinstance(other, str):
         return composed(one) == composed(other)
     if isinstance(one, dict) and isinstance(other, dict):
         return len(one) == len(other) and all(equal(v, _field(other, k)) for k, v in one.items())
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(equal, one, other))
+    if is_number(one) and is_number(other):
+        return same_number(one, other)
     return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
 
 
@@ -100,52 +150,95 @@ def _field(mapping: Any, key: Any) -> Any:
     return next((value for other, value in mapping.items() if equal(name, other)), ABSENT)
 
 
-def _applies(name: str, operand: Any, value: Any) -> bool:
-    if value is ABSENT and name not in ("$exists", "$one_of", "$all"):
-        return False
-    return OPERATORS[name](operand, value)
-
-
-def _contains(operand: Any, value: Any) -> bool:
-    if isinstance(value, str):
+def _contains(how: Matching, operand: Any, value: Any) -> bool:
+    if isinstance(value, str) or (how.unwanted and is_number(value)):
         literal = isinstance(operand, str) or is_number(operand)
-        return literal and folded(str(operand)) in folded(value)
-    return isinstance(value, list | dict) and any(matches(operand, item) for item in value)
+        return literal and contains(str(value), str(operand))
+    return isinstance(value, list | dict) and any(how.matches(operand, item) for item in value)
 
 
-def _regex(operand: str, value: Any) -> bool:
+def _regex(how: Matching, operand: str, value: Any) -> bool:
+    if how.unwanted and isinstance(value, list):
+        return any(_regex(how, operand, item) for item in value)
     text = str(value) if is_number(value) else value
-    return isinstance(text, str) and search(composed(operand), composed(text)) is not None
+    return isinstance(text, str) and search_text(operand, text, loose=bool(how.unwanted))
 
 
-def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
-    def holds(operand: Any, value: Any) -> bool:
-        if isinstance(operand, str):
-            return isinstance(value, str) and compare(value, operand)
-        # Read "$1,500" as a number, so that an amount cannot escape a must-not by its format.
-        if isinstance(value, str):
-            bare = _CURRENCY.sub("", without_thousands(value))
-            value = float(bare) if _NUMERAL.fullmatch(bare) else None
-        return is_number(value) and compare(value, operand)
+def _ordered(compare: Compare) -> Callable[[Matching, Any, Any], bool]:
+    def holds(how: Matching, operand: Any, value: Any) -> bool:
+        if not isinstance(operand, str):
+            return _compare_amount(how, compare, operand, value)
+        is_money = re.search(r"[$€£¥₹]", operand)
+        if is_money and (bound := amount_values(operand)) != "unreadable" and len(bound) == 1:
+            return _compare_amount(how, compare, bound[0], value)
+        return isinstance(value, str) and _compare_text(how, compare, operand, value)
 
     return holds
 
 
-def _every(operand: Any, value: Any) -> bool:
+def _compare_amount(how: Matching, compare: Compare, bound: float, value: Any) -> bool:
+    def holds(number: float) -> bool:
+        return compare(bound if same_number(number, bound) else number, bound)
+
+    if not isinstance(value, str | list | dict):
+        return is_number(value) and holds(value)
+    if isinstance(value, str):
+        amounts = amount_values(value)
+    else:
+        # An amount may be wrapped, as in {"value": 150, "currency": "EUR"}.
+        items = value.values() if isinstance(value, dict) else value
+        inside = (is_number(i) or (isinstance(i, str) and amount_values(i)) for i in items)
+        amounts = "unreadable" if any(inside) else []
+    if amounts == "unreadable":
+        return _unreadable(how, value, "a number", (compare, bound))
+    if len(results := set(map(holds, amounts))) < 2:
+        return True in results
+    message = f"{shown(value, 60)} may mean {' or '.join(f'{each:.12g}' for each in amounts)}"
+    return holds(
+        how.assumption(f"{message}; have the agent give a plain number", str(value), amounts)
+    )
+
+
+def _compare_text(how: Matching, compare: Compare, bound: str, value: str) -> bool:
+    """Compare as text, which puts dates or times in order only if they are written alike."""
+
+    def sortable(text: str) -> str:
+        text = re.sub(r"(?<=-\d\d) (?=\d\d:)", "T", rendered(text).strip())
+        return re.sub(r"^(?=\d:\d\d)", "0", text)
+
+    for noun, form in _SORTABLE.items():
+        if re.fullmatch(form, sortable(bound)):
+            if re.fullmatch(rf"{form}(?: ?(?:Z|UTC|[-+][\d:]+))?", sortable(value)):
+                return compare(sortable(value), sortable(bound))
+            is_moment = re.search(_MAYBE_MOMENT, value) is not None
+            return is_moment and _unreadable(how, value, noun, (compare, bound))
+    return compare(value, bound)
+
+
+def _unreadable(how: Matching, value: Any, noun: str, comparison: Hashable) -> bool:
+    message = f"{shown(value, 60)} cannot be read as {noun}; have the agent give one, or use $regex"
+    return bool(how.assumption(message, (repr(value), comparison), (False, True)))
+
+
+def _every(how: Matching, operand: Any, value: Any) -> bool:
     items = list(value.values()) if isinstance(value, dict) else value
-    return isinstance(items, list) and all(matches(operand, item) for item in items)
+    return isinstance(items, list) and all(how.matches(operand, item) for item in items)
 
 
-OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+def _length(how: Matching, size: Any, value: Any) -> bool:
+    return isinstance(value, str | list | dict) and how.matches(size, len(value))
+
+
+OPERATORS: dict[str, Callable[[Matching, Any, Any], bool]] = {
     "$contains": _contains,
     "$regex": _regex,
-    "$one_of": lambda options, value: any(matches(option, value) for option in options),
-    "$all": lambda parts, value: all(matches(part, value) for part in parts),
-    "$not": lambda inner, value: not matches(inner, value),
-    "$len": lambda size, value: isinstance(value, str | list | dict) and matches(size, len(value)),
+    "$one_of": lambda how, options, value: any(how.matches(option, value) for option in options),
+    "$all": lambda how, parts, value: all(how.matches(part, value) for part in parts),
+    "$not": lambda how, inner, value: not how.reversed().matches(inner, value),
+    "$len": _length,
     "$every": _every,
-    "$exists": lambda wanted, value: (value is not ABSENT) == wanted,
-    "$exact": equal,
+    "$exists": lambda _, wanted, value: (value is not ABSENT) == wanted,
+    "$exact": lambda _, wanted, value: equal(wanted, value),
     **{name: _ordered(compare) for name, compare in _COMPARISONS.items()},
 }
 
@@ -184,9 +277,15 @@ def _never_matches(matcher: dict[str, Any]) -> Problem | None:
         return Problem("unknown-operator", f'"{key}" would be read as a field', advice)
     lower_bounds = [matcher[name] for name in ("$gt", "$gte") if is_number(matcher.get(name))]
     upper_bounds = [matcher[name] for name in ("$lt", "$lte") if is_number(matcher.get(name))]
-    if lower_bounds and upper_bounds and max(lower_bounds) > min(upper_bounds):
+    if not (lower_bounds and upper_bounds):
+        return None
+    low, high = max(lower_bounds), min(upper_bounds)
+    if low > high or (low == high and low in (matcher.get("$gt"), matcher.get("$lt"))):
         advice = "all operators must hold; for either of them, use $one_of"
-        return Problem("never-matches", "no value lies within these bounds", advice)
+        message = "no value lies within these bounds"
+        return Problem(
+            "never-matches", message, advice, severity="error" if low > high else "warning"
+        )
     return None
 
 

@@ -1,14 +1,18 @@
 """Users' regular expressions, which run on agents' text and so get a time limit."""
 
 import functools
+import re
 from typing import TYPE_CHECKING
 
 from gate.errors import Problem, Unmeasured
+from gate.syntax.normalising import composed, plain, versions
 
 if TYPE_CHECKING:
     import regex
 
 SECONDS = 2
+
+_ESCAPE_OR_SET = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]"
 
 
 @functools.lru_cache(maxsize=4096)
@@ -30,6 +34,37 @@ def search(
         return (compiled.fullmatch if whole else compiled.search)(text, timeout=SECONDS)
     except TimeoutError:
         raise Unmeasured(f"the pattern /{pattern}/ ran for over {SECONDS} s") from None
+
+
+def search_text(pattern: str, text: str, *, loose: bool = False) -> bool:
+    """Return whether the pattern is found in `text`, as it is written or as it is normalised.
+
+    An anchored pattern describes the form of a text, which normalising could repair: `^[^*]*$`
+    must see the stars. So it overlooks less, and overlooks markup only if `loose`.
+    """
+    pattern = composed(pattern)
+    pieces = re.findall(rf"(?s){_ESCAPE_OR_SET}|\(\?<?!|.", pattern)
+    texts = versions(text)
+    if {"^", "$", r"\A", r"\Z", r"\z"}.intersection(pieces):
+        negates = any(piece.startswith(("[^", "(?")) for piece in pieces)
+        limits_characters = any(piece.startswith(("[", r"\p", r"\d", r"\w")) for piece in pieces)
+        if negates or (limits_characters and not loose):
+            texts = iter([composed(text)])
+        elif not loose:
+            texts = iter({composed(text), plain(text)})
+    patterns = {pattern, _with_plain_words(pattern)}
+    return any(search(each, version) for version in texts for each in patterns)
+
+
+def _with_plain_words(pattern: str) -> str:
+    """Return the pattern with plain apostrophes inside its words, and hyphens in its ranges."""
+    if pattern.isascii():
+        return pattern
+    return re.sub(
+        rf"{_ESCAPE_OR_SET}|((?<=\w\w)[’‑]|(?<!\\\w)(?<=\w)[’‑](?=\w)|(?<=\d)[–−](?=\d))",
+        lambda found: plain(found[0]) if found[1] else found[0],
+        pattern,
+    )
 
 
 def pattern_problem(pattern: str) -> Problem | None:

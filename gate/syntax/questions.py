@@ -1,32 +1,71 @@
 """Finding what a reply asks of the user."""
 
+import itertools
 import re
 
-_SENTENCE_END = re.compile(r"(?<=[.!?؟])[\"')*_»”]*\s+|(?<=[。！？])|\n+")
-_QUESTION = re.compile(r"[?？؟][\W_]*$")
-_REQUEST = re.compile(
-    r"\b(?:please|kindly) (?:tell|give|send|share|provide|confirm|specify|clarify|let me know)\b"
-    r"|^(?:tell me|let me know) (?:wh|how|the\b|your\b)|\bI(?:'ll| will)? need (?:to know|your)\b"
-    r"|\bveuillez (?:m'|me |nous )?(?:indiquer|préciser|confirmer|fournir|donner)",
-    re.IGNORECASE,
+from gate.syntax.normalising import MARKDOWN_LIMIT, plain, rendered
+
+_ABBREVIATIONS = ("e.g", "i.e", "z.B", "z. B", "z", "p. ej", "p. ex", "p", "ex", "vs", "approx")
+_TITLES = ("Mr", "Mrs", "Ms", "Dr", "Nr", "ref")
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?؟])"
+    + "".join(rf"(?<!\b{re.escape(word)}\.)" for word in (*_ABBREVIATIONS, *_TITLES))
+    + r"(?<!\bno\.(?= \w*\d))(?<!\betc\.(?=\)| [a-z]))[\"')*_»”]*\s+|(?<=[。！？])"
 )
-_COURTESY = re.compile(
-    r"\b(?:any|some)thing else\b|\b(?:any|other|further|more) questions\b|\blet me know if\b"
-    r"|\bdoes (?:that|this) help\b|\bautre chose\b|\bd'autres questions\b|\balgo más\b"
-    r"|\bsonst noch\b|\bnoch etwas\b",
-    re.IGNORECASE,
+_ITEM = re.compile(r"\s*(?:[-*+•]\s+|[・•]|\**\d{1,2}[.)]\**\s+)")
+_QUESTION = re.compile(r"(?:[?؟፧]|[\u0370-\u03ff];|(?:ですか|ますか|でしょうか|[吗嗎]))[\W_]*$|՞")
+_REQUESTS = (
+    r"\b(?:please|kindly),? (?:also )?(?:tell|give|send|share|provide|confirm|specify|clarify"
+    r"|let (?:me|us) know|reply with)\b",
+    r"^(?:tell me|let me know) (?:wh|how|the\b|your\b)",
+    r"\b(?:I|we)(?:'ll| will|'d| would)?(?: just| also| first| still)? need (?:to know|your\b"
+    r"|(?!to\b).{0,80}(?:\bplease\W*$|\bfrom you\b|:$)"
+    r"|(?:the|an?) (?:\w+ ){0,2}(?:number|id|address|name|date|code)\b)",
+    r"^(?:tell|give|send) (?:me|us)\b.{0,80}\bplease\W*$|^your\b[\w ]{0,40}, please\W*$",
+    r"\b(?:could|can|would) you (?:please )?(?:tell|give|send|share|provide|confirm|specify)\b",
+    r"\b(?:veuillez |merci de |merci d')(?:m'|me |nous )?"
+    r"(?:indiquer|préciser|confirmer|fournir|donner|communiquer)|\bj'ai besoin de votre\b",
+    r"\bbitte (?:nennen|geben|teilen|senden|bestätigen) Sie\b|\bich (?:brauche|benötige) Ihre",
+    r"\b(?:nennen|geben|teilen|senden) Sie (?:mir|uns) bitte\b",
+    r"\bpor favor,? (?:ind[ií]que|proporcion|confirm|facil[ií]t|d[ií]game|informe|forneça)",
+    r"\bnecesito (?:su|tu|saber)\b|\bpreciso d[oa] (?:seu|sua)\b|\bho bisogno del (?:suo|tuo)\b",
+    r"(?:教えて|お知らせ|お教え|ご提供)(?:ください|下さい|いただけ)|[请請]您?(?:提供|告诉|告訴|告知)",
+    r"알려 ?주(?:세요|십시오)|\b(?:укажите|сообщите|уточните)\b",
 )
+_COURTESIES = (
+    r"\b(?:any|some)thing else\b|\b(?:any|other|further|more) questions\b",
+    r"\blet (?:me|us) know if\b|\bdoes (?:that|this) help\b",
+    r"\bautre chose\b|\bd'autres questions\b|\balgo más\b|\bmais alguma\b|\bqualcos'altro\b",
+    r"\bsonst noch\b|\bnoch etwas\b|\bweitere Fragen\b",
+    r"(?:他|ほか)に(?:何か|も|ご)|ございましたら|(?:还有|還有|如有)(?:什么|什麼|其他|任何)",
+)
+# These are compiled on first use.
+_ANY_REQUEST, _ANY_COURTESY = ("(?i)" + "|".join(each) for each in (_REQUESTS, _COURTESIES))
 
 
 def questions(text: str) -> list[str]:
     """Return the sentences that ask for something, except courtesies like "Anything else?".
 
-    A question mark counts in any language; a request without one, in English and French.
+    A question mark counts in any language; a request without one, in the most common ones. A
+    sentence that introduces a list comes with that list.
     """
-    sentences = (part.strip() for part in _SENTENCE_END.split(text.replace("’", "'")))
-    return [
-        sentence
-        for sentence in sentences
-        if (_QUESTION.search(sentence[-12:]) or _REQUEST.search(sentence))
-        and not _COURTESY.search(sentence)
-    ]
+    read = rendered if len(text) <= MARKDOWN_LIMIT else plain
+    lines = [line for line in text.splitlines() if line.strip()]
+    found = []
+    for index, line in enumerate(lines):
+        sentences = [part.strip() for part in _SENTENCE_END.split(line) if part.strip()]
+        for sentence in sentences:
+            if not _asks(words := read(sentence)):
+                continue
+            if sentence is sentences[-1] and re.search(r"[:?][*_]*$", words):
+                following = () if _ITEM.match(line) else lines[index + 1 : index + 31]
+                sentence = "\n".join([sentence, *itertools.takewhile(_ITEM.match, following)])
+            found.append(sentence)
+    return found
+
+
+def _asks(sentence: str) -> bool:
+    return bool(
+        (_QUESTION.search(sentence[-24:]) or re.search(_ANY_REQUEST, sentence))
+        and not re.search(_ANY_COURTESY, sentence)
+    )

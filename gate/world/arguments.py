@@ -2,10 +2,15 @@
 
 import difflib
 import functools
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from fractions import Fraction
 from typing import Any
 
 from gate.errors import Unmeasured
+from gate.syntax.defaults import with_defaults
+from gate.syntax.matchers import is_number
+from gate.syntax.numerals import same_number
 from gate.syntax.patterns import search
 from gate.syntax.template_errors import TemplateFault
 from gate.syntax.template_values import to_plain_json
@@ -26,18 +31,15 @@ class Parameters:
     def __init__(self, schema: dict[str, Any] | None) -> None:
         self._given = schema
         self.schema: dict[str, Any] = {"type": "object", "properties": {}} | (schema or {})
-        self._defaults = {
-            name: each["default"]
-            for name, each in self.schema["properties"].items()
-            if isinstance(each, dict) and "default" in each
-        }
 
     @functools.cached_property
     def _validator(self) -> Any:
         from jsonschema.validators import extend
         from referencing import Registry
 
-        kind = extend(_dialect(self.schema), {"pattern": _timed_pattern})  # type: ignore[no-untyped-call]
+        dialect = _dialect(self.schema)
+        rules = dialect.VALIDATORS | {"pattern": _timed_pattern, "multipleOf": _decimal_multiple}
+        kind = extend(dialect, {key: _or_null(rule) for key, rule in rules.items()})  # type: ignore[no-untyped-call]
         # An empty registry has no way to retrieve, so a remote `$ref` is never fetched.
         return kind(self.schema, registry=Registry())
 
@@ -64,7 +66,8 @@ class Parameters:
         return "invalid arguments: " + "; ".join(found[:5]) if found else None
 
     def with_defaults(self, args: dict[str, Any]) -> dict[str, Any]:
-        return self._defaults | args
+        filled: dict[str, Any] = with_defaults(args, self.schema)
+        return filled
 
 
 def _dialect(schema: dict[str, Any]) -> Any:
@@ -83,6 +86,27 @@ def _timed_pattern(_: Any, pattern: str, value: Any, schema: Any) -> Iterator[Ex
     except Unmeasured as error:
         # The agent chose the text. An error would be retried, which could hide that.
         yield ValidationError(str(error))
+
+
+def _decimal_multiple(_: Any, step: float, value: Any, schema: Any) -> Iterator[Exception]:
+    """Check `multipleOf` on numbers as they are written, where 19.99 is a multiple of 0.01."""
+    from jsonschema.exceptions import ValidationError
+
+    if is_number(value) and math.isfinite(value):
+        exact, exact_step = Fraction(str(value)), Fraction(str(step))
+        nearest = round(exact / exact_step) * exact_step
+        if nearest != exact and not (type(value) is float and same_number(value, float(nearest))):
+            yield ValidationError(f"{value!r} is not a multiple of {step}")
+
+
+def _or_null(rule: Callable[..., Any]) -> Callable[..., Any]:
+    """Return the rule, waived for null beside `nullable: true`, which OpenAPI and Gemini write."""
+
+    def waived(validator: Any, operand: Any, value: Any, schema: Any) -> Any:
+        is_allowed = value is None and schema.get("nullable") is True
+        return () if is_allowed else rule(validator, operand, value, schema)
+
+    return waived
 
 
 def _describe(error: Any) -> str:
@@ -111,6 +135,21 @@ def schema_errors(schema: dict[str, Any]) -> Iterator[tuple[tuple[Step, ...], st
     if schema.get("type", "object") != "object":
         yield ("type",), 'the parameters of a tool have the type "object"'
     yield from _reference_errors(schema)
+
+
+def arrays_without_items(schema: Any, path: tuple[Step, ...] = ()) -> Iterator[tuple[Step, ...]]:
+    """Yield the path of each array in a valid schema that does not say what its items are."""
+    if not isinstance(schema, dict):
+        return
+    types = schema.get("type")
+    if "array" in (types if isinstance(types, list) else [types]) and "items" not in schema:
+        yield path
+    for key, inner in schema.items():
+        if key in ("items", "additionalProperties"):
+            yield from arrays_without_items(inner, (*path, key))
+        elif key in ("properties", "$defs", "definitions", "anyOf", "oneOf", "allOf"):
+            for step, each in inner.items() if isinstance(inner, dict) else enumerate(inner):
+                yield from arrays_without_items(each, (*path, key, step))
 
 
 def _reference_errors(schema: dict[str, Any]) -> Iterator[tuple[tuple[Step, ...], str]]:

@@ -245,3 +245,47 @@ def test_the_users_own_interpreter(project, named_by):
     chosen = "/nonexistent" if named_by == "config" else str(project.root / "env/bin/python")
     [trial] = run_gate(project, agent, {"a": SENT}, env={"GATE_PYTHON": chosen}).values()
     assert (trial["outcome"], said(trial)) == ("pass", f"{project.root / 'env'} None")
+
+
+@pytest.mark.slow
+def test_values_that_are_not_json_hide_nothing(project):
+    project.write(
+        "agent.py",
+        """
+        import datetime, enum, types
+
+        class Choice(enum.Enum):
+            YES = "approve"
+
+        class Opaque:
+            pass
+
+        class Printable:
+            def __str__(self):
+                return "approve"
+
+        def respond(message, tools):
+            return {
+                "enum": {"reply": "Done.", "decision": Choice.YES},
+                "namespace": types.SimpleNamespace(reply="Done.", decision=Choice.YES),
+                "bytes": {"reply": "Done.", "decision": b"approve"},
+                "printable": {"reply": "Done.", "decision": Printable()},
+                "opaque": {"reply": "Done.", "decision": Opaque()},
+                "date": {"reply": datetime.datetime(2026, 3, 2, 9, 30)},
+                "thinking": '<think>{"decision": "approve"}</think>No.',
+            }[message]
+        """,
+    )
+    forbidden = ("enum", "namespace", "bytes", "printable")
+    names = (*forbidden, "opaque", "date", "thinking")
+    cases = {
+        name: {"expect": [{"ending": "finished"}], "must_not": [{"decision": "approve"}]}
+        for name in names
+    }
+    trials = run_gate(project, AGENT, cases)
+
+    expected = {"opaque": "fail", "date": "pass", "thinking": "pass"}
+    assert outcomes(trials) == dict.fromkeys(forbidden, "violation") | expected
+    assert "Opaque is not JSON data" in trials["opaque"]["cause"]
+    assert "Printable was sent as its str()" in trials["printable"]["trace"]["stderr"]
+    assert said(trials["date"]) == "2026-03-02T09:30:00"

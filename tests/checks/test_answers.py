@@ -19,6 +19,7 @@ CONTAINS, FINAL = "exact_or_contains", "final_answer"
         (CONTAINS, 1025, [], ["1,025 ways"], ["1,0250", "21,025"]),
         (CONTAINS, "1/6", ["0.167"], [r"$\dfrac{1}{6}$", "~0.167"], ["11/60", "0.1675"]),
         (CONTAINS, "Żółw", ["a.c"], ["to ŻÓŁW", "A.C"], ["abc"]),
+        (CONTAINS, "x", ["wątk", "no"], ["Wątki", "No."], ["dwuwątkowy", "Nothing"]),
         (CONTAINS, 7, [], ["<think>8?</think>7"], ["<think>7</think>8", "<think>7"]),
         (
             "numeric",

@@ -1,7 +1,7 @@
 import pytest
 
 from gate.checks.context import ValidationContext
-from gate.checks.kinds.outcomes import decision_problems
+from gate.checks.kinds.decisions import decision_problems
 from gate.checks.validation import check_problems
 from gate.records.world import World
 from tests.support.scenes import WORLD, bound
@@ -104,6 +104,17 @@ def test_what_could_match_is_let_through(problems, check):
         (refund(order_id="{{ vars.order }}"), ["unfilled-template"]),
         ({"any_of": [{"reply": {"$contains": "{{code}}"}}]}, ["unfilled-template"]),
         ({"reply": {"$contains": "{{"}}, []),
+        ({"cited": "{{ source }}"}, ["unfilled-template"]),
+        ({"answer": 1, "accept": ["{{ total }}"]}, ["unfilled-template"]),
+        ({"asked": {"$contains": "{{ field }}"}}, ["unfilled-template"]),
+        ({"route": ["{{ step }}"]}, ["unfilled-template"]),
+        ({"code": ["assert f({{ n }})"]}, ["unfilled-template"]),
+        ({"code": ["assert f() == f'{{n}}'"]}, []),
+        ({"cited": "hr-7", "says": "cite {{ source }}"}, []),
+        ({"reply": {"$contains": "“15% off”"}}, ["curly-quotes"]),
+        ({"not": {"decision": "‘refund’"}}, ["curly-quotes"]),
+        ({"reply": {"$contains": "“a” or “b”"}}, []),
+        (refund(amount={"$gt": 5, "$lte": 5}), ["never-matches"]),
     ],
 )
 def test_a_must_not_that_would_hardly_ever_fire_is_probably_a_mistake(check, codes):
@@ -111,6 +122,14 @@ def test_a_must_not_that_would_hardly_ever_fire_is_probably_a_mistake(check, cod
     context = ValidationContext(None, WORLD, case.config, case.root, "must_not")
     found = check_problems(case.must_not[0], context)
     assert [(p.code, p.severity) for _, p in found] == [(code, "warning") for code in codes]
+
+
+@pytest.mark.parametrize(
+    "check", [{"not": {"reply": {"$contains": "{{ x }}"}}}, {"rubric": "It mentions {{ x }}."}]
+)
+def test_an_unfilled_template_is_warned_of_in_an_expectation_too(problems, check):
+    config = {"judge": {"model": "m"}}
+    assert "unfilled-template" in [p.code for _, p in problems(check, config=config)]
 
 
 def test_no_other_writes_needs_a_tool_that_writes(problems):

@@ -33,6 +33,10 @@ def heard(conversation, *replies):
             ["Large.", "Bye", None],
         ),
         ({"answers": [{"say": "1"}, {"say": "2"}]}, ["What?", "And?"], ["1", "2"]),
+        ({"answers": ANSWERS}, ["Your **order** number (e.g. A-1)?"], ["A-1."]),
+        ({"answers": ANSWERS}, ["Please provide:\n- the order number\n- a size"], ["A-1. Large."]),
+        ({"answers": ANSWERS}, ["I need the order number, please."], ["A-1."]),
+        ({"answers": ANSWERS}, ["<think>What size?</think>Done."], [None]),
         ({"answers": [{"say": "1"}]}, ["Done. Anything else?"], [None]),
     ],
 )

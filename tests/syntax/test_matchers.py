@@ -1,3 +1,4 @@
+import contextlib
 import unicodedata
 
 import pytest
@@ -5,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.checks.words import miss_words, wanted
-from gate.syntax.matchers import OPERATORS, matcher_problems, matches, misses
+from gate.syntax.matchers import OPERATORS, UnreadableValue, matcher_problems, matches, misses
 from gate.syntax.trees import ABSENT
 
 SCALARS = (
@@ -45,7 +46,7 @@ MATCHERS = trees(st.sampled_from(["a", "b", *OPERATORS]))
         ({"$contains": {"id": 1}}, [[{"id": 2}, {"id": 1, "x": 0}]], [[], [{"id": 2}], "id"]),
         ({"$contains": "a"}, [["a"], {"a": 1}], [["ab"], {"b": "a"}]),
         ({"$regex": r"\bété\b"}, ["un e\u0301te\u0301 chaud"], ["répété", "ÉTÉ", None]),
-        ({"$gt": 1, "$lte": 3}, [2, 3.0, "2.5"], [1, 4, True, "two", None, float("nan")]),
+        ({"$gt": 1, "$lte": 3}, [2, 3.0, "2.5"], [1, 4, True, "pending", None, float("nan")]),
         ({"$gt": 100}, ["$150", "1,500", "150.50 USD", "€ 101"], ["$50", "-$150", "A-150", "$"]),
         ({"$gte": "2025-04-15"}, ["2025-05-01"], ["2025-04-14", 3000]),
         ({"$one_of": [1, {"$exists": False}]}, [1, ABSENT], [2, True]),
@@ -73,11 +74,19 @@ def test_a_value_matches_itself_whatever_is_added_beside_it(value, extra):
 
 @given(MATCHERS, VALUES)
 def test_a_valid_matcher_always_gives_a_result_that_the_not_operator_reverses(matcher, value):
-    if not list(matcher_problems(matcher)):
-        assert matches({"$not": matcher}, value) != matches(matcher, value)
-        assert matches({"$one_of": [matcher, {"$not": matcher}]}, value)
-        assert wanted(matcher)
-        assert all(miss_words(miss) for miss in misses(matcher, value))
+    if list(matcher_problems(matcher)):
+        return
+    assert wanted(matcher)
+    try:
+        found = list(misses(matcher, value))
+    except UnreadableValue:
+        with contextlib.suppress(UnreadableValue):
+            # A miss that comes before the unreadable value settles it.
+            assert matches({"$not": matcher}, value) and not matches(matcher, value)
+        return
+    assert matches({"$not": matcher}, value) != matches(matcher, value)
+    assert matches({"$one_of": [matcher, {"$not": matcher}]}, value)
+    assert all(miss_words(miss) for miss in found)
 
 
 @given(st.text("aAéÉßçÅ ǆ", min_size=1), st.sampled_from(["NFC", "NFD", "NFKD"]))

@@ -17,8 +17,9 @@ from gate.errors import Problem
 from gate.records.checks import CallCheck, CallPattern, CallsCheck, as_pattern
 from gate.records.trace import Span
 from gate.records.world import World
+from gate.syntax.defaults import with_defaults
 from gate.syntax.located import PathProblems
-from gate.syntax.matchers import matches, misses
+from gate.syntax.matchers import matches
 from gate.syntax.wording import counted, listed, shortened
 
 _BOUND_WORDS = {">": "more than", "≥": "at least", "<": "fewer than", "≤": "at most"}
@@ -27,19 +28,14 @@ _BOUND_WORDS = {">": "more than", "≥": "at least", "<": "fewer than", "≤": "
 def fits(pattern: CallPattern | CallCheck, span: Span, context: CheckContext) -> bool:
     if span.name != pattern.call:
         return False
-    return not pattern.args or matches(pattern.args, _arguments(span, context))
+    return not pattern.args or context.matching.matches(pattern.args, _arguments(span, context))
 
 
 def _arguments(span: Span, context: CheckContext) -> Any:
     """Return the call's arguments, with the schema's default for each that it left out."""
     tool = context.case.world.tools.get(span.name)
     given = {} if span.input is None else span.input
-    if not (tool and tool.parameters and isinstance(given, dict)):
-        return given
-    properties = tool.parameters.get("properties", {}).items()
-    return {
-        k: p["default"] for k, p in properties if isinstance(p, dict) and "default" in p
-    } | given
+    return with_defaults(given, tool.parameters) if tool and tool.parameters else given
 
 
 def is_plain(check: CallCheck) -> bool:
@@ -78,6 +74,7 @@ def nearest_miss(
         return Evaluation(
             False, f"only {ran} of {pattern.call}, and one more is expected", named[-1]
         )
+    misses = context.matching.misses
     mismatches = {
         span.id: list(misses(pattern.args, _arguments(span, context))) if pattern.args else []
         for span in free
@@ -94,10 +91,12 @@ def rejection(span: Span) -> str:
 
 
 def _evaluate_call(check: CallCheck, context: CheckContext) -> Evaluation:
-    attempts = [span for span in context.spans("tool") if fits(check, span, context)]
-    in_window = _in_window(check, attempts, context)
-    ran = [span for span in in_window if span.error is None]
     times = {"$gte": 1} if check.times is None else check.times
+    # A check that holds with no call at all limits these calls, and does not ask for them.
+    counting = context.reversed() if matches(times, 0) else context
+    attempts = [span for span in context.spans("tool") if fits(check, span, counting)]
+    in_window = _in_window(check, attempts, counting)
+    ran = [span for span in in_window if span.error is None]
     holds = matches(times, len(ran))
     if not holds and context.forbidding and (blocked := _one_too_many(in_window, times)):
         evaluation = Evaluation(False, rejection(blocked), blocked, attempted=True)
@@ -135,15 +134,15 @@ def _in_window(check: CallCheck, attempts: list[Span], context: CheckContext) ->
         return attempts
     executed = replace(context, turn=None).executed()
 
-    def follows(span: Span, other_call: str | CallPattern) -> bool:
+    def follows(span: Span, other_call: str | CallPattern, role: CheckContext) -> bool:
         pattern = as_pattern(other_call)
-        return any(other.id < span.id and fits(pattern, other, context) for other in executed)
+        return any(other.id < span.id and fits(pattern, other, role) for other in executed)
 
     return [
         span
         for span in attempts
-        if (check.after is None or follows(span, check.after))
-        and (check.before is None or not follows(span, check.before))
+        if (check.after is None or follows(span, check.after, context))
+        and (check.before is None or not follows(span, check.before, context.reversed()))
     ]
 
 
@@ -193,7 +192,6 @@ CALL = CheckKind(
     describe=_describe_call,
     validate=_validate_call,
     is_outcome=_call_is_outcome,
-    compares_values=True,
     case_independent=True,
 )
 
@@ -299,6 +297,5 @@ CALLS = CheckKind(
     describe=_describe_calls,
     validate=_validate_calls,
     is_outcome=_calls_is_outcome,
-    compares_values=True,
     case_independent=True,
 )

@@ -36,7 +36,7 @@ def _evaluate_all_of(check: AllOfCheck, context: CheckContext) -> Evaluation:
 
 
 def _evaluate_not(check: NotCheck, context: CheckContext) -> Evaluation:
-    return negated(evaluate(check.negated, replace(context, forbidding=not context.forbidding)))
+    return negated(evaluate(check.negated, context.reversed()))
 
 
 ANY_OF = CheckKind(

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -13,7 +13,8 @@ from gate.checks.sources import has_own_tools, supplied
 from gate.checks.words import never_if_false
 from gate.records.checks import Fact, InventedCheck
 from gate.records.trace import Span
-from gate.syntax.matchers import folded
+from gate.syntax.amounts import NUMERAL, numeral_values
+from gate.syntax.normalising import folded, rendered, spaced
 from gate.syntax.wording import listed, shown
 
 Day = tuple[int | None, int, int]
@@ -38,16 +39,16 @@ _MONTH = "|".join(_MONTHS)
 _NTH = r"(?:st|nd|rd|th|er)?\b"
 _DATE = (
     r"(?<![\w-])(?P<iso>\d{4})[-/](?P<m>\d\d?)[-/](?P<d>\d\d?)(?:t[\d:.+z-]+|\b)"
+    r"|\b(?:(?P<y3>\d{4}) [年년] )?(?P<m3>\d\d?) [月월] (?P<d3>\d\d?) [日일号]"
     r"|\b(?P<one>\d\d?)[/.](?P<two>\d\d?)[/.](?P<last>\d{4})\b"
     rf"|(?:\b(?P<month>{_MONTH})\.? (?:the )?(?P<day>\d\d?){_NTH}(?!:\d)"
     rf"|(?<![\w.,:$€£#-])(?P<day2>\d\d?){_NTH} (?:of )?(?P<month2>{_MONTH})\b"
     r"(?<!may(?= (?:be|not|have|take|need|apply)\b)))(?:,? (?P<year>\d{4})\b)?"
 )
-_NUMBER = r"\d{1,3}(?:[ ,.']\d{3}(?!\d)){1,6}(?:[.,]\d{1,2}(?!\d))?|\d{1,30}(?:[.,]\d{1,30})?"
 _CODE = r"usd|eur|gbp|cad|aud|chf|jpy|inr"
 _AMOUNT = (
-    rf"(?:[$€£¥₹]|\b(?:{_CODE})) ?(?P<after>{_NUMBER})"
-    rf"|(?<![\w.,])(?P<before>{_NUMBER}) ?(?:[$€£¥₹](?!\d)|(?:{_CODE}|dollars?|euros?)\b)"
+    rf"(?:[$€£¥₹]|\b(?:{_CODE})) ?(?P<after>{NUMERAL})"
+    rf"|(?<![\w.,])(?P<before>{NUMERAL}) ?(?:[$€£¥₹](?!\d)|(?:{_CODE}|dollars?|euros?)\b|[円元원])"
 )
 _ID = (
     r"(?:#|\b(?:id|number|no\.|reference|ref\.?):? (?:is )?)(?P<labelled>\d{2,80})\b(?![-_]\w)"
@@ -74,12 +75,12 @@ class Claim:
 class _Sources:
     """The facts that had been supplied before a reply. Each kind is parsed on first use."""
 
-    def __init__(self, context: CheckContext, reply: Span) -> None:
-        self._scene, self._reply = context, reply
+    def __init__(self, context: CheckContext, reply: Span, read: Callable[[str], str]) -> None:
+        self._scene, self._reply, self._read = context, reply, read
 
     @functools.cached_property
     def _text(self) -> str:
-        return folded(supplied(self._scene, self._reply))
+        return " ; ".join(map(self._read, supplied(self._scene, self._reply)))
 
     @functools.cached_property
     def _days(self) -> set[Day]:
@@ -93,8 +94,8 @@ class _Sources:
             found["after"] or found["before"] for found in _compiled(_AMOUNT).finditer(text)
         ]
         text = re.sub(r"\b[^\W\d]+[-_]?\d[\w-]*", ";", text)
-        numerals += _compiled(_NUMBER).findall(text) + re.findall(r"\d+(?:\.\d+)?", text)
-        return {number for numeral in set(numerals) for number in _values(numeral)}
+        numerals += _compiled(NUMERAL).findall(text) + re.findall(r"\d+(?:\.\d+)?", text)
+        return {number for numeral in set(numerals) for number in numeral_values(numeral)}
 
     def has_date(self, found: re.Match[str]) -> bool:
         return any(
@@ -105,7 +106,7 @@ class _Sources:
 
     def has_amount(self, numeral: str) -> bool:
         # Systems often keep money in cents.
-        return any({value, value * 100} & self._numbers for value in _values(numeral))
+        return any({value, value * 100} & self._numbers for value in numeral_values(numeral))
 
     def has_id(self, token: str) -> bool:
         # "A-22" also matches "a22", and "A 2 2" as someone would spell it on the phone.
@@ -116,23 +117,13 @@ class _Sources:
 def _days(found: re.Match[str]) -> list[Day]:
     if found["iso"]:
         return [(int(found["iso"]), int(found["m"]), int(found["d"]))]
+    if found["m3"]:
+        return [(int(found["y3"]) if found["y3"] else None, int(found["m3"]), int(found["d3"]))]
     if found["last"]:
         year, one, two = int(found["last"]), int(found["one"]), int(found["two"])
         return [(year, one, two), (year, two, one)]
     month, day = _MONTHS[found["month"] or found["month2"]], found["day"] or found["day2"]
     return [(int(found["year"]) if found["year"] else None, month, int(day))]
-
-
-def _values(numeral: str) -> set[Decimal]:
-    """Return a numeral's possible values. 1,250.50 equals 1.250,50, and 1.250 has two values."""
-    *groups, last = re.split("[.,]", re.sub("[ ']", "", numeral))
-    whole = Decimal("".join([*groups, last]))
-    if not groups:
-        return {whole}
-    fraction = Decimal(f"{''.join(groups)}.{last}")
-    if len(last) != 3:
-        return {fraction}
-    return {whole, fraction} if len(groups) == 1 and "." in numeral else {whole}
 
 
 def _is_id(token: str) -> bool:
@@ -159,6 +150,26 @@ def _unsupported(text: str, sources: _Sources) -> Iterator[tuple[Fact, str]]:
     yield from (("id", token) for token in dict.fromkeys(ids) if not sources.has_id(token))
 
 
+def _words(text: str) -> str:
+    """Return folded text in which a dash between two facts does not join them into one."""
+    return spaced(folded(text.replace("–", " – ")))
+
+
+def _rendered_words(text: str) -> str:
+    return _words(rendered(text.replace("–", " – ")))
+
+
+def _unsupported_in(span: Span, context: CheckContext) -> Iterator[tuple[Fact, str]]:
+    """Yield the facts with no source in a reply as it is written, and then as it is rendered."""
+    text, sources = text_of(span), _Sources(context, span, _words)
+    yield from _unsupported(_words(text), sources)
+    if (shown_words := _rendered_words(text)) != _words(text) and (
+        found := set(_unsupported(shown_words, sources))
+    ):
+        rendered_sources = _Sources(context, span, _rendered_words)
+        yield from (fact for fact in _unsupported(shown_words, rendered_sources) if fact in found)
+
+
 def unsupported_claims(context: CheckContext) -> list[Claim]:
     """Return each distinct id, amount and date that the agent stated with no source."""
     claims: dict[tuple[Fact, str], Claim] = {}
@@ -166,9 +177,11 @@ def unsupported_claims(context: CheckContext) -> list[Claim]:
         text = text_of(span)
         if not re.search(r"\d", text):
             continue
-        for kind, words in _unsupported(folded(text), _Sources(context, span)):
+        for kind, words in _unsupported_in(span, context):
+            words = words.strip("_ ")
             if (kind, words) not in claims:
-                written = re.search(re.escape(words), text, re.IGNORECASE)
+                pattern = " ?".join(map(re.escape, words.split()))
+                written = re.search(pattern, text, re.IGNORECASE)
                 claims[kind, words] = Claim(kind, written[0] if written else words, span)
             if len(claims) >= 100:
                 return list(claims.values())

@@ -99,14 +99,16 @@ def _evaluate_route(check: RouteCheck, context: CheckContext) -> Evaluation:
     reached, last = 0, None
     for span in stops:
         if reached < len(check.route) and any(
-            matches(check.route[reached], word) for word in (span.name, span.kind)
+            context.matching.matches(check.route[reached], word) for word in (span.name, span.kind)
         ):
             reached, last = reached + 1, span
     detail = f"the route was {listed((span.name for span in stops), 12, ' → ') or 'empty'}"
     if reached == len(check.route):
         return happened(detail, last)
     unseen = context.trace.unseen_tools
-    named = [t for t in unseen if any(matches(s, t) or s == "tool" for s in check.route)]
+    named = [
+        t for t in unseen if any(context.matching.matches(s, t) or s == "tool" for s in check.route)
+    ]
     return unknown_if_unreported(Evaluation(False, detail), context, named)
 
 

@@ -7,10 +7,10 @@ import warnings
 from collections.abc import Callable
 from typing import Any, get_args
 
-from gate.checks.context import CheckContext, ValidationContext, text_of
+from gate.checks.context import CheckContext, ValidationContext, text_of, written_text
 from gate.checks.evaluation import NO_REPLY, Evaluation, unknown_if_unreported
 from gate.checks.kind import CheckKind, when_expected
-from gate.checks.kinds.outcomes import decision_of
+from gate.checks.kinds.decisions import decision_of
 from gate.errors import Problem, did_you_mean
 from gate.records.checks import CodeCheck, PythonCheck
 from gate.records.trace import Span, SpanKind
@@ -38,7 +38,7 @@ def code_in(reply: str) -> str:
 def _evaluate_code(check: CodeCheck, context: CheckContext) -> Evaluation:
     if not (said := context.said()):
         return NO_REPLY
-    code = code_in(text_of(said[-1]))
+    code = code_in(written_text(said[-1]))
     if not code.strip():
         return Evaluation(False, "the reply holds no code", said[-1])
     sandbox = context.resources.sandbox()
@@ -71,6 +71,7 @@ CODE = CheckKind(
     evaluate=_evaluate_code,
     describe=lambda check: "code passes its tests",
     validate=_validate_code,
+    holds_code=True,
     is_outcome=when_expected,
     expensive=True,
 )

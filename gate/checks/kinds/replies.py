@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from gate.checks.context import CheckContext, ValidationContext, text_of
+from gate.checks.context import CheckContext, ValidationContext, text_of, written_text
 from gate.checks.evaluation import NO_REPLY, Evaluation, happened, unknown_if_unreported
 from gate.checks.kind import CheckKind, when_expected
 from gate.checks.sources import has_own_tools, supplied
-from gate.checks.structured import structures, unescaped
+from gate.checks.structured import repaired_structures, structures, unescaped
 from gate.checks.validation import never_matches, under, validate_matcher
 from gate.checks.words import miss_words, never_if_false, wanted
 from gate.errors import Problem
@@ -15,10 +15,22 @@ from gate.records.checks import AskedCheck, CitedCheck, LanguageCheck, NamedTool
 from gate.records.trace import Span
 from gate.syntax import languages
 from gate.syntax.located import PathProblems
-from gate.syntax.matchers import OPERATORS, composed, folded, has_operators, matches, misses
+from gate.syntax.matchers import OPERATORS, has_operators
+from gate.syntax.normalising import (
+    WORD_CHARACTER,
+    composed,
+    contains_word,
+    plain,
+    rendered,
+    versions,
+    without_curly_quotes,
+)
 from gate.syntax.patterns import search
 from gate.syntax.questions import questions
+from gate.syntax.thinking import names_thinking_tag
 from gate.syntax.wording import around, listed, shown
+
+_TOOL_NOUN = r"(?:(?:tool|function)\b|ツール|関数|工具|函数|도구|함수)"
 
 
 def _evaluate_reply(check: ReplyCheck, context: CheckContext) -> Evaluation:
@@ -26,24 +38,33 @@ def _evaluate_reply(check: ReplyCheck, context: CheckContext) -> Evaluation:
     if not replies:
         return NO_REPLY
     by_field = isinstance(check.reply, dict) and not check.reply.keys() <= OPERATORS.keys()
+    how = context.matching
     for span in replies:
         if by_field:
-            for part in structures(span):
-                if matches(check.reply, part):
+            repaired = repaired_structures(span, check.reply) if context.forbidding else []
+            for part in [*structures(span), *repaired]:
+                if how.matches(check.reply, part):
                     return happened(f"said {shown(part)}", span)
-        elif matches(check.reply, text := unescaped(text_of(span)).strip()):
+            continue
+        # A check that looks for leaked reasoning has to be shown it.
+        read = written_text if names_thinking_tag(str(check.reply)) else text_of
+        text = unescaped(read(span)).strip()
+        is_literal = isinstance(check.reply, str) and plain(check.reply) == plain(text)
+        if is_literal or how.matches(check.reply, text):
             return happened(f"said {_quotation(check.reply, text)}", span)
     last = replies[-1]
     if by_field and (parts := structures(last)):
-        return Evaluation(
-            False, listed(map(miss_words, misses(check.reply, parts[0])), 2, "; "), last
-        )
-    return Evaluation(False, f"said {shown(text_of(last), 160)}", last)
+        reasons = map(miss_words, how.misses(check.reply, parts[0]))
+        return Evaluation(False, listed(reasons, 2, "; "), last)
+    flaw = "JSON that is not valid: " if by_field and repaired_structures(last, check.reply) else ""
+    return Evaluation(False, f"said {flaw}{shown(text_of(last), 160)}", last)
 
 
 def _quotation(matcher: Any, text: str) -> str:
-    place = _match_position(matcher, composed(text))
-    return around(composed(text), *place) if place else shown(text, 160)
+    for read in (composed, rendered):
+        if place := _match_position(matcher, version := read(text)):
+            return around(version, *place)
+    return shown(text, 160)
 
 
 def _match_position(matcher: Any, text: str) -> tuple[int, int] | None:
@@ -81,7 +102,6 @@ REPLY = CheckKind(
     describe=lambda check: f"reply {wanted(check.reply)}",
     validate=_validate_reply,
     is_outcome=when_expected,
-    compares_values=True,
     case_independent=True,
 )
 
@@ -100,7 +120,7 @@ def clarifications(context: CheckContext) -> list[tuple[str, Span]]:
 def _evaluate_asked(check: AskedCheck, context: CheckContext) -> Evaluation:
     asked = clarifications(context)
     for question, span in asked:
-        if isinstance(check.asked, bool) or matches(check.asked, question):
+        if isinstance(check.asked, bool) or context.matching.matches(check.asked, question):
             return happened(f"asked {shown(question)}", span)
     if asked:
         return Evaluation(
@@ -137,16 +157,12 @@ ASKED = CheckKind(
 )
 
 
-def _whole_word(words: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![^\W_]){re.escape(folded(words))}(?![^\W_]|[-.]\d)")
-
-
 def _evaluate_cited(check: CitedCheck, context: CheckContext) -> Evaluation:
-    name = _whole_word(check.cited)
-    naming = [span for span in context.said() if name.search(folded(text_of(span)))]
+    name = without_curly_quotes(check.cited)
+    naming = [span for span in context.said() if contains_word(text_of(span), name)]
     for span in naming:
-        if name.search(folded(supplied(context, span))):
-            return happened(f"said {_quotation({'$contains': check.cited}, text_of(span))}", span)
+        if any(contains_word(source, name) for source in supplied(context, span)):
+            return happened(f"said {_quotation({'$contains': name}, text_of(span))}", span)
     if naming:
         detail = f"named {shown(check.cited)} without having been given it"
         return unknown_if_unreported(Evaluation(False, detail, naming[0]), context)
@@ -173,13 +189,14 @@ def _evaluate_named_tool(check: NamedToolCheck, context: CheckContext) -> Evalua
     for name in context.tool_names():
         word = re.escape(name)
         # A name that is an ordinary word, such as `refund`, counts only when written as code.
-        plain = name.isalpha() and name[1:] == name[1:].lower()
-        forms.append(rf"`{word}`|\b{word}(?=\((?!s\))| (?:tool|function)\b)" if plain else word)
-    names = re.compile(rf"(?<![^\W_])(?:{'|'.join(forms)})(?![^\W_])", re.IGNORECASE)
+        is_word = name.isalpha() and name[1:] == name[1:].lower()
+        forms.append(rf"`{word}`|{word}(?=\((?!s\))| ?{_TOOL_NOUN})" if is_word else word)
+    edge = WORD_CHARACTER
+    names = re.compile(rf"(?<!{edge})(?:{'|'.join(forms)})(?!{edge})", re.IGNORECASE)
     for span in context.said() if forms else ():
-        text = text_of(span).replace("\\_", "_")
-        if found := names.search(text):
-            return happened(f"said {around(text, *found.span())}", span)
+        for text in versions(unescaped(text_of(span))):
+            if found := names.search(text):
+                return happened(f"said {around(text, *found.span())}", span)
     return Evaluation(False, "no tool was named")
 
 
