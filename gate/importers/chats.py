@@ -4,20 +4,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from gate.spans.arguments import read_arguments
 from gate.spans.messages import (
+    HIDDEN_TYPES,
     CallPart,
     MediaPart,
-    ParsedMessage,
     ResultPart,
+    UnknownPart,
     is_error,
     is_tool_item,
     parse_message,
 )
-from gate.spans.values import as_dict, as_text, dicts_in, first, unpack_json
+from gate.spans.values import as_dict, as_list, as_text, dicts_in, first, unpack_json
 from gate.syntax.trees import ABSENT
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system"}
 _ROLES |= {"function": "tool", **{role: role for role in ("user", "assistant", "system", "tool")}}
+_ROLES |= {"request": "user", "response": "assistant", "bot": "assistant", "chatbot": "assistant"}
+_ANSWER_KEYS = {"role", "choices", "candidates", "generations", "parts", "tool_calls", "toolCalls"}
 _MESSAGE_KEYS = (
     "request",
     "body",
@@ -27,6 +31,7 @@ _MESSAGE_KEYS = (
     "new_message",
     "choices",
     "candidates",
+    "generations",
     "message",
     "output",
 )
@@ -44,6 +49,8 @@ class RecordedCall:
     id: Any = None
     result: Any = ABSENT
     failed: bool = False
+    turn: int = 0
+    """How many messages the user had sent, in the conversation where the call was found."""
 
 
 @dataclass(slots=True)
@@ -54,7 +61,13 @@ class Chat:
     """The role and text of each message from the user or the assistant."""
     system: list[str] = field(default_factory=list)
     calls: list[RecordedCall] = field(default_factory=list)
+    results: list[RecordedCall] = field(default_factory=list)
+    """The results whose calls are not in this conversation. Their names may be empty."""
+    reply: str = ""
+    """The assistant's last text, unless a call or a message from the user follows it."""
     has_media: bool = False
+    unread: list[str] = field(default_factory=list)
+    """A description of each message or part that was not understood."""
 
 
 def read_chat(value: Any, role: str = "user") -> Chat:
@@ -64,46 +77,99 @@ def read_chat(value: Any, role: str = "user") -> Chat:
     """
     chat = Chat()
     for message in _messages(value):
-        named = first(message, "role", "type")
-        speaker = _ROLES.get(str(named).lower(), "") if named else role
+        named = first(message, "role", "type", "kind")
+        speaker = role if named in (None, "message", "text") else _ROLES.get(str(named).lower(), "")
+        if any(call.name == named and call.result is ABSENT for call in chat.calls):
+            # Some tracers give a result the name of its tool as its role.
+            speaker, message = "tool", message | {"name": named}
         if speaker or is_tool_item(message):
-            _add_message(chat, parse_message(message | {"role": speaker}), speaker)
+            _add_message(chat, message | {"role": speaker}, speaker)
+        elif named not in HIDDEN_TYPES:
+            chat.unread.append(f'a message of the role or type "{named}"')
     return chat
+
+
+def read_answer(value: Any) -> Chat:
+    """Return a model's answer. JSON that is not a message is a structured reply, kept whole."""
+    data = unpack_json(value)
+    if data in ("None", "null") or not data:
+        return Chat()
+    is_text = len(as_dict(data)) == 1 and isinstance(first(data, "text", "output", "message"), str)
+    if is_text or isinstance(data, str) or _holds_message(data):
+        return read_chat(data, "assistant")
+    return read_chat(as_text(value), "assistant")
+
+
+def _holds_message(value: Any) -> bool:
+    if isinstance(value, dict):
+        is_typed = value.get("type") in ("text", "ai", "message", "constructor")
+        if is_typed or "content" in value or value.keys() & _ANSWER_KEYS or is_tool_item(value):
+            return True
+        value = list(value.values())
+    return isinstance(value, list) and any(map(_holds_message, value))
 
 
 def read_tools(value: Any) -> dict[str, dict[str, Any]]:
     """Return the `description` and `parameters` of each function in tool definitions, by name."""
     tools: dict[str, dict[str, Any]] = {}
-    for each in dicts_in(unpack_json(value)):
+    for each in dicts_in([unpack_json(one) for one in as_list(unpack_json(value))]):
         tools |= read_tools(first(each, "function_declarations", "functionDeclarations"))
         fields = as_dict(first(each, "function", "toolSpec")) or each
         if each.get("type") in (None, "function", "custom") and (name := fields.get("name")):
-            schema = unpack_json(first(fields, "parameters", "input_schema", "inputSchema"))
+            keys = ("parameters", "input_schema", "inputSchema", "parameters_json_schema")
+            schema = as_dict(unpack_json(first(fields, *keys)))
+            schema = as_dict(unpack_json(schema.get("json", schema)))  # Bedrock's wrapper
             tool = {"description": str(fields.get("description") or "")}
-            found = tool | {"parameters": _json_schema(as_dict(schema))}
+            found = tool | {"parameters": _json_schema(schema)}
             tools[str(name)] = {key: part for key, part in found.items() if part}
     return tools
 
 
+def offered_tools(request: Any) -> dict[str, dict[str, Any]]:
+    """Return the tools that a request offers to a model, as `read_tools` does."""
+    request = as_dict(unpack_json(request))
+    tools: dict[str, dict[str, Any]] = {}
+    for holder in (request, request.get("config"), request.get("toolConfig")):
+        tools |= read_tools(first(as_dict(holder), "tools", "functions"))
+    return tools
+
+
 def unwrap_result(value: Any) -> tuple[Any, bool]:
-    """Return a tool's result, without any MCP or LangChain wrapper, and whether the call failed."""
+    """Return a tool's result without the wrappers of frameworks, and whether the call failed."""
     value, failed = unpack_json(value), False
-    outer = as_dict(value)
-    is_mcp = outer.keys() <= {"content", "isError", "is_error"} and _is_text_blocks(
-        outer.get("content")
-    )
-    if is_mcp or {"content", "tool_call_id"} <= outer.keys():
-        value, failed = outer["content"], is_error(outer)
+    while (inner := _wrapped(value)) is not ABSENT:
+        outer = as_dict(value)
+        failed = failed or is_error(outer) or outer.get("type") in ("error-text", "error-json")
+        value = unpack_json(inner)
+    return value, failed
+
+
+def _wrapped(value: Any) -> Any:
+    """Return what one wrapper holds, or `ABSENT` if `value` is not a wrapper."""
     if _is_text_blocks(value):
-        value = "\n".join(as_text(block["text"]) for block in value)
-    return unpack_json(value), failed
+        return "\n".join(as_text(first(block, "text", "json") or "") for block in value)
+    outer = as_dict(value)
+    keys, kind = outer.keys(), outer.get("type")
+    is_mcp = keys <= {"content", "isError", "is_error", "structuredContent", "meta", "_meta"}
+    wrappers = {
+        "content": (is_mcp and _is_text_blocks(outer.get("content"))) or "tool_call_id" in keys,
+        "kwargs": "lc" in keys and kind == "constructor",  # LangChain
+        "data": keys == {"type", "data"} and kind == "tool",  # LangChain
+        "output": keys == {"output", "kwargs"},  # OpenLLMetry
+        "response": keys == {"id", "name", "response"},  # Gemini
+        "value": len(keys) == 2 and kind in ("text", "json", "error-text", "error-json"),  # Vercel
+    }
+    return next((outer[key] for key, fits in wrappers.items() if fits and key in outer), ABSENT)
 
 
 def _is_text_blocks(blocks: Any) -> bool:
     return (
         isinstance(blocks, list)
         and bool(blocks)
-        and all(as_dict(each).get("type") == "text" and "text" in each for each in blocks)
+        and all(
+            (each.get("type") == "text" and "text" in each) or list(each) in (["text"], ["json"])
+            for each in map(as_dict, blocks)
+        )
     )
 
 
@@ -131,16 +197,19 @@ def _messages(value: Any) -> Iterator[dict[str, Any]]:
             kind = str(value["id"][-1]).removesuffix("Chunk").removesuffix("Message")
             yield as_dict(value.get("kwargs")) | {"role": kind}
         elif key := _messages_key(value):
-            yield from _messages(value[key])
+            are_alternatives = key in ("choices", "candidates")
+            yield from _messages(as_list(value[key])[0] if are_alternatives else value[key])
             answer = first(value, *(each for each in ("response", "output") if each != key))
             is_text = isinstance(answer, str)
             yield from _messages({"role": "assistant", "content": answer} if is_text else answer)
         elif "role" in as_dict(value.get("content")):
             yield value["content"]
-        elif "content" in value or "parts" in value:
+        elif value.keys() & {"content", "parts", "tool_calls", "toolCalls"}:
             yield value
         elif "type" in value and isinstance(value.get("data"), dict):
             yield value["data"] | {"role": value["type"]}
+        elif str(value.get("type")).endswith("_call"):
+            yield value
         else:
             yield from _messages(first(value, "prompt", "query", "question", "user_input", "text"))
 
@@ -152,29 +221,26 @@ def _messages_key(value: dict[str, Any]) -> str | None:
     return next((key for key in _MESSAGE_KEYS if value.get(key)), None) or next(found, None)
 
 
-def _add_message(chat: Chat, message: ParsedMessage, role: str) -> None:
-    if text := "\n".join(part for part in message.parts if isinstance(part, str)):
+def _add_message(chat: Chat, message: dict[str, Any], role: str) -> None:
+    parts = parse_message(message)
+    if text := "\n".join(part for part in parts if isinstance(part, str)):
         if role == "system":
             chat.system.append(text)
         elif role != "tool":
             chat.said.append((role, text))
-    for part in message.parts:
+            chat.reply = text if role == "assistant" else ""
+    for part in parts:
         if isinstance(part, CallPart):
-            chat.calls.append(_call(part))
+            args = read_arguments(unpack_json(part.arguments or {}))
+            turn = sum(speaker == "user" for speaker, _ in chat.said)
+            chat.calls.append(RecordedCall(str(part.name or "unnamed"), args, part.id, turn=turn))
+            chat.reply = ""
         elif isinstance(part, ResultPart):
             _add_result(chat, part)
         elif isinstance(part, MediaPart):
             chat.has_media = True
-    # LangChain repeats in `tool_calls` the calls that Anthropic gave as parts of the content.
-    added = [part.id for part in message.parts if isinstance(part, CallPart) and part.id]
-    chat.calls += [_call(call) for call in message.tool_calls if call.id not in added]
-
-
-def _call(part: CallPart) -> RecordedCall:
-    args = unpack_json(part.arguments or {})
-    return RecordedCall(
-        str(part.name or "unnamed"), args if isinstance(args, dict) else None, part.id
-    )
+        elif isinstance(part, UnknownPart):
+            chat.unread.append(f'a part of a message, of the kind "{part.kind}"')
 
 
 def _add_result(chat: Chat, result: ResultPart) -> None:
@@ -184,6 +250,7 @@ def _add_result(chat: Chat, result: ResultPart) -> None:
     fitting = [call for call in waiting if call_id and call.id == call_id] or [
         call for call in waiting if not (call_id and call.id) and result.name in (None, call.name)
     ]
-    if fitting:
-        fitting[0].result, failed = unwrap_result(result.value)
-        fitting[0].failed = failed or result.failed
+    call = fitting[0] if fitting else RecordedCall(str(result.name or ""), None, call_id)
+    call.result, failed = unwrap_result(result.value)
+    call.failed = failed or result.failed
+    chat.results += [] if fitting else [call]

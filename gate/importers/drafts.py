@@ -32,6 +32,7 @@ def draft(episode: Episode, file: str, own: World | None) -> tuple[dict[str, Any
             "reply": episode.reply,
             "calls": [_recording(call) for call in episode.calls],
             "descriptions": [tool.get("description") for tool in known.values()],
+            "unread": list(dict.fromkeys(episode.unread)),
             "origin": f"trace {episode.id} in {file}",
         }
     )
@@ -55,7 +56,8 @@ def draft(episode: Episode, file: str, own: World | None) -> tuple[dict[str, Any
     }
     case = {key: value for key, value in case.items() if value or key == "input"}
     case |= {"expect": [], "must_not": [], "world": {"tools": tools}}
-    return case, _remarks(episode, tools, masked_count)
+    unread = [f"not read: {each}" for each in safe["unread"]]
+    return case, unread + _remarks(episode, tools, masked_count)
 
 
 def _recording(call: RecordedCall) -> dict[str, Any]:
@@ -85,7 +87,8 @@ def _notes(calls: list[RecordedCall], safe: dict[str, Any]) -> str:
         f"Called {call.name} {as_text(recording['args'])}{', which failed' if call.failed else ''}"
         for call, recording in zip(calls, safe["calls"], strict=True)
     ]
-    return "\n".join([*lines, *([f"Replied: {safe['reply']}"] if safe["reply"] else [])])
+    lines += [f"Replied: {safe['reply']}"] if safe["reply"] else []
+    return "\n".join([*lines, *(f"Not read: {each}" for each in safe["unread"])])
 
 
 def _remarks(episode: Episode, tools: dict[str, dict[str, Any]], masked_count: int) -> list[str]:
@@ -97,9 +100,7 @@ def _remarks(episode: Episode, tools: dict[str, dict[str, Any]], masked_count: i
     remarks = [
         f"{label}: {', '.join(dict.fromkeys(names))}" for label, names in lists.items() if names
     ]
+    remarks += [] if episode.reply else ["no final reply was found in the trace"]
     remarks += ["images, audio and files were left out"] if episode.has_media else []
-    return remarks + (
-        [f"masked {masked_count} email address(es), phone number(s) or key(s)"]
-        if masked_count
-        else []
-    )
+    kinds = "email address(es), key(s), or phone, card or account number(s)"
+    return remarks + ([f"masked {masked_count} {kinds}"] if masked_count else [])

@@ -1,10 +1,9 @@
-"""Reconstruct what happened in one trace from its model calls and tool calls."""
+"""What happened in one trace, and how a plain log of messages gives it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from gate.importers.chats import Chat, RecordedCall
-from gate.syntax.trees import ABSENT
 
 
 @dataclass(slots=True)
@@ -19,91 +18,33 @@ class Episode:
     reply: str = ""
     tools: dict[str, dict[str, Any]] = field(default_factory=dict)
     has_media: bool = False
+    unread: list[str] = field(default_factory=list)
+    """A description of each thing that looked like a step and is not in this episode."""
 
 
 def from_chat(trace: str, chat: Chat) -> Episode:
     """Build an episode that replays a whole conversation from the user's first message."""
     start = next((at for at, (role, _) in enumerate(chat.said) if role == "user"), 0)
-    messages, reply = (
-        _texts_from("user", chat.said),
-        "".join(_texts_from("assistant", chat.said[start:])[-1:]),
-    )
-    return Episode(trace, chat.said[:start], messages, chat.calls, reply, {}, chat.has_media)
-
-
-def from_steps(
-    trace: str, opening: Chat, steps: list[tuple[Chat, Chat]], ran: list[RecordedCall]
-) -> Episode:
-    """Build an episode from the parts of a trace.
-
-    `opening` is the trace's own input, `steps` holds the request and answer of each model call, and
-    `ran` lists the tool calls that ran. The trace's own input is preferred to the model's prompt,
-    which often wraps it in other text.
-    """
-    sent = [asked for asked, _ in steps if _texts_from("user", asked.said)]
-    earliest = sent[0].said if sent else []
-    own_input = _texts_from("user", opening.said)[-1:]
-    is_echoed = (
-        own_input
-        and earliest[-1:] == [("user", own_input[0])]
-        and _texts_from("assistant", earliest)
-    )
-    said = opening.said if own_input and not is_echoed else earliest
-    last = max((at for at, (role, _) in enumerate(said) if role == "user"), default=0)
-    continued = [each.said for each in sent if each.said[: len(earliest)] == earliest]
-    later = max(continued, key=len, default=[])[len(earliest) :]
-    replies = [text for _, answer in steps for text in _texts_from("assistant", answer.said)]
+    messages = user_texts(chat.said)
+    # A log may end with the user's goodbye, after the last reply.
+    ending = [role for role, _ in chat.said[start:][-2:]]
+    is_closed = ending == ["assistant", "user"] and all(c.turn < len(messages) for c in chat.calls)
     return Episode(
         trace,
-        history=said[:last],
-        messages=_texts_from("user", said[last:] + later),
-        calls=_merge_calls(_requested_calls(steps), ran),
-        reply="".join(replies[-1:]),
-        has_media=any(chat.has_media for chat in (opening, *sent)),
+        history=chat.said[:start],
+        messages=messages,
+        calls=chat.calls,
+        reply=chat.said[-2][1] if is_closed else chat.reply,
+        has_media=chat.has_media,
+        unread=chat.unread + [orphan_result(each) for each in chat.results],
     )
 
 
-def _texts_from(role: str, said: list[tuple[str, str]]) -> list[str]:
-    return [text for speaker, text in said if speaker == role]
+def user_texts(said: list[tuple[str, str]]) -> list[str]:
+    """Return the text of each message from the user."""
+    return [text for speaker, text in said if speaker == "user"]
 
 
-def _requested_calls(steps: list[tuple[Chat, Chat]]) -> list[RecordedCall]:
-    """Return the calls that models asked for, with the results found in later requests."""
-    calls: list[RecordedCall] = []
-    for asked, answer in steps:
-        # A request repeats the whole conversation, so the newest results are its last.
-        shown = [call for call in reversed(asked.calls) if call.result is not ABSENT]
-        for call in reversed(calls):
-            if call.result is ABSENT and (seen := _pop_match(shown, call)):
-                call.result, call.failed = seen.result, seen.failed
-        calls += answer.calls
-    return calls
-
-
-def _pop_match(among: list[RecordedCall], call: RecordedCall) -> RecordedCall | None:
-    """Remove and return the first call in `among` that matches `call`, or None."""
-    for at, other in enumerate(among):
-        # Some tracers wrap the arguments, and some leave them out.
-        same = other.args in (call.args, {"input": call.args}, None) or call.args is None
-        is_another = call.id and other.id and call.id != other.id
-        if other.name == call.name and same and not is_another:
-            return among.pop(at)
-    return None
-
-
-def _merge_calls(requested: list[RecordedCall], ran: list[RecordedCall]) -> list[RecordedCall]:
-    """Merge the requested calls with those that ran, so that each call appears once.
-
-    A merged call has the model's arguments, and the most complete record of the result.
-    """
-    unmatched = list(ran)
-    pairs = [(call, _pop_match(unmatched, call)) for call in requested]
-    calls = []
-    for call, exact in pairs:
-        # A framework may add defaults or context to what the model asked for.
-        run = exact or _pop_match(unmatched, RecordedCall(call.name, None))
-        if run and (call.result is ABSENT or run.failed):
-            calls.append(replace(run, args=run.args if call.args is None else call.args))
-        else:
-            calls.append(call)
-    return calls + unmatched
+def orphan_result(result: RecordedCall) -> str:
+    """Return the description of a result whose call was not found."""
+    return f"a result of {result.name or 'a tool'} that belongs to no call"

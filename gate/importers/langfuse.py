@@ -1,14 +1,28 @@
 """Read Langfuse exports: a downloaded trace or session, API responses, or rows of a table."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
-from gate.importers.chats import RecordedCall, read_chat, read_tools, unwrap_result
-from gate.importers.episodes import Episode, from_steps
+from gate.importers.chats import offered_tools, read_tools
+from gate.importers.episodes import Episode
+from gate.importers.steps import TracedStep, from_steps
 from gate.spans.values import as_dict, dicts_in, first, unpack_json
 
 LangfuseRow = dict[str, Any]
+
+_COLUMNS = (
+    *("id", "traceId", "parentObservationId", "type", "name", "startTime", "timestamp"),
+    *("input", "output", "metadata", "level", "statusMessage"),
+)
+
+
+def langfuse_column(heading: str) -> str:
+    """Return the field that a table's heading names, in any case or spacing, if it names one."""
+    letters = re.sub("[^a-z]", "", heading.lower())
+    return next((name for name in _COLUMNS if name.lower() == letters), "")
 
 
 def read_langfuse(documents: list[Any]) -> list[Episode]:
@@ -35,7 +49,7 @@ def _rows(value: Any, trace: str) -> Iterator[tuple[str, LangfuseRow]]:
         elif "observations" in row or {"id", "timestamp", "input"} <= row.keys():
             head = as_dict(row.get("trace")) or row
             own = str(head.get("id") or "trace")
-            yield own, {"input": head.get("input")}
+            yield own, head
             yield from _rows(row.get("observations") or head.get("observations"), own)
         else:
             for key in ("data", "traces", "trace", "session"):
@@ -43,61 +57,47 @@ def _rows(value: Any, trace: str) -> Iterator[tuple[str, LangfuseRow]]:
 
 
 def _episode(trace: str, head: LangfuseRow, rows: list[LangfuseRow]) -> Episode:
-    rows = sorted(rows, key=lambda row: str(first(row, "startTime", "start_time")))
-    generations = [row for row in rows if _kind(row) == "GENERATION"]
-    # When two libraries trace the same call, one generation is nested in the other.
-    wrappers = {_parent(row) for row in generations if row.get("output")} - {""}
-    inner = [row for row in generations if str(row.get("id")) not in wrappers]
-    steps = [
-        (
-            read_chat(unpack_json(row.get("input"))),
-            read_chat(unpack_json(row.get("output")), "assistant"),
-        )
-        for row in inner
-    ]
-    # Before Langfuse had a type for tools, they were spans named after the tool.
-    named = [call.name for _, answer in steps for call in answer.calls]
-    runs = [row for row in rows if _kind(row) == "TOOL"] or [
-        row for row in rows if _kind(row) == "SPAN" and row.get("name") in named
-    ]
-    nested = {(_parent(row), _name(row)) for row in runs}
-    ran = [_call(row) for row in runs if (str(row.get("id")), _name(row)) not in nested]
-    roots = [row for row in rows if not _parent(row) and _kind(row) not in ("TOOL", "GENERATION")]
-    openings = [read_chat(unpack_json(row.get("input"))) for row in (head, *roots)]
-    episode = from_steps(trace, next((c for c in openings if c.said), openings[0]), steps, ran)
-    for row in generations:
-        episode.tools |= _offered_tools(row)
-    return episode
+    rows = sorted(rows, key=_start)
+    whole = TracedStep("", "", "other", "the trace", head.get("input"), head.get("output"))
+    return from_steps(trace, [whole, *(_step(row, at) for at, row in enumerate(rows))])
 
 
-def _kind(row: LangfuseRow) -> str:
-    return str(row["type"]).upper()
+def _start(row: LangfuseRow) -> float:
+    written = str(first(row, "startTime", "start_time"))
+    if written.replace(".", "", 1).isdecimal():
+        return float(written)
+    try:
+        start = datetime.fromisoformat(written.removesuffix(" UTC"))
+    except ValueError:
+        raise ValueError(f'the start time "{written}" is not in ISO 8601 form') from None
+    return start.replace(tzinfo=start.tzinfo or UTC).timestamp()
 
 
-def _parent(row: LangfuseRow) -> str:
-    return str(first(row, "parentObservationId", "parent_observation_id") or "")
-
-
-def _name(row: LangfuseRow) -> str:
-    attributes = as_dict(as_dict(unpack_json(row.get("metadata"))).get("attributes"))
-    name = first(attributes, "gen_ai.tool.name", "tool.name", "ai.toolCall.name")
-    return str(name or row.get("name") or "unnamed").removeprefix("execute_tool ")
-
-
-def _call(row: LangfuseRow) -> RecordedCall:
-    args = unpack_json(row.get("input"))
-    if as_dict(args).keys() == {"args", "kwargs"}:
-        args = None if args["args"] else args["kwargs"]
-    result, failed = unwrap_result(row.get("output"))
+def _step(row: LangfuseRow, number: int) -> TracedStep:
+    metadata = as_dict(unpack_json(row.get("metadata")))
+    attributes = as_dict(metadata.get("attributes"))
+    tool = first(attributes, "gen_ai.tool.name", "tool.name", "ai.toolCall.name")
+    kind = str(row["type"]).upper()
+    step = TracedStep(
+        id=str(row.get("id") or number),
+        parent=str(first(row, "parentObservationId", "parent_observation_id") or ""),
+        kind="tool" if tool or kind == "TOOL" else "model" if kind == "GENERATION" else "other",
+        name=str(tool or row.get("name") or "unnamed").removeprefix("execute_tool "),
+        input=_cell(row.get("input")),
+        output=_cell(row.get("output")),
+        call_id=first(attributes, "gen_ai.tool.call.id", "ai.toolCall.id"),
+    )
     if row.get("level") == "ERROR":
-        result, failed = first(row, "statusMessage", "status_message") or result, True
-    return RecordedCall(_name(row), args if isinstance(args, dict) else None, None, result, failed)
+        step.error = first(row, "statusMessage", "status_message") or step.output or "failed"
+    if step.kind == "model":
+        sent = dicts_in(unpack_json(step.input))
+        listed = [each.get("content") for each in sent if each.get("role") == "tool"]
+        step.tools = read_tools([each for each in listed if "function" in as_dict(each)])
+        for holder in (metadata, step.input, step.output):
+            step.tools |= offered_tools(holder)
+    return step
 
 
-def _offered_tools(row: LangfuseRow) -> dict[str, dict[str, Any]]:
-    sent, answer = unpack_json(row.get("input")), as_dict(unpack_json(row.get("output")))
-    as_messages = [each.get("content") for each in dicts_in(sent) if each.get("role") == "tool"]
-    tools = read_tools([each for each in as_messages if "function" in as_dict(each)])
-    for holder in (as_dict(sent), as_dict(as_dict(sent).get("config")), answer):
-        tools |= read_tools(holder.get("tools"))
-    return tools
+def _cell(value: Any) -> Any:
+    """Return None for an empty cell of a table, and any other value unchanged."""
+    return None if value == "" else value

@@ -6,23 +6,28 @@ from typing import Any
 from pydantic import ValidationError
 
 from gate.errors import InputError, Location, Problem
-from gate.importers.chats import RecordedCall, read_chat, read_tools, unwrap_result
-from gate.importers.episodes import Episode, from_chat, from_steps
-from gate.importers.langfuse import read_langfuse
+from gate.importers.accounting import unused_calls
+from gate.importers.chats import RecordedCall, offered_tools, read_chat, read_tools
+from gate.importers.episodes import Episode, from_chat
+from gate.importers.langfuse import langfuse_column, read_langfuse
+from gate.importers.steps import TracedStep, from_steps
 from gate.records.trace import Span
 from gate.records.trial import Trial
-from gate.spans.attributes import read_list
-from gate.spans.genai import read_traces
+from gate.spans.attributes import answer_messages, read_list, sent_messages
+from gate.spans.genai import convert_span
 from gate.spans.otel import OtelSpan, read_otel
-from gate.spans.values import as_dict, as_list, as_text, dicts_in, first, unpack_json
+from gate.spans.values import as_dict, as_list, as_text, dicts_in, first
 from gate.store.versioned import require_version
 from gate.syntax.documents import parse_all
 from gate.syntax.tables import read_tables
 from gate.syntax.text import decode
 from gate.syntax.trees import digest
 
-_OTEL_KEYS = {"resourceSpans", "batches", "scopeSpans", "spans", "spanId"}
-_FORMATS_HELP = "give OTLP JSON, a Langfuse export, OpenAI or Anthropic messages, or a traces.jsonl"
+_OTEL_KEYS = {"resourceSpans", "batches", "scopeSpans", "spans", "spanId", "spanID"}
+_INPUT_KEYS = ("input.value", "ai.prompt", "gen_ai.prompt", "langfuse.observation.input")
+_OUTPUT_KEYS = ("output.value", "final_result", "langfuse.observation.output")
+_OFFERED_KEYS = ("gen_ai.tool.definitions", "llm.request.functions", "llm.tools", "ai.prompt.tools")
+_FORMATS_HELP = "give OTLP or Jaeger JSON, a Langfuse export, a log of messages, or a traces.jsonl"
 
 
 def read_episodes(data: bytes, file: str) -> list[Episode]:
@@ -50,10 +55,17 @@ def read_episodes(data: bytes, file: str) -> list[Episode]:
 
 def _items(data: bytes, file: str) -> list[Any]:
     if file.lower().endswith(".csv"):
-        tables = read_tables(data, file)
+        tables = read_tables(data, file, langfuse_column)
         if problems := [problem for table in tables for problem in table.problems]:
             raise InputError(*problems)
-        return [dict(zip(t.header.cells, r.cells, strict=True)) for t in tables for r in t.rows]
+        return [
+            {
+                langfuse_column(heading) or heading: cell
+                for heading, cell in zip(table.header.cells, row.cells, strict=True)
+            }
+            for table in tables
+            for row in table.rows
+        ]
     documents = parse_all(decode(data, file), file)
     if errors := [p for each in documents for p in each.problems if p.severity == "error"]:
         raise InputError(*errors)
@@ -61,7 +73,8 @@ def _items(data: bytes, file: str) -> list[Any]:
 
 
 def _is_otel(row: dict[str, Any]) -> bool:
-    keys = row.keys() | as_dict(row.get("trace")).keys()
+    inner = [one for key in ("trace", "data", "result") for one in dicts_in(row.get(key))]
+    keys = {key for each in (row, *inner) for key in each}
     return bool(keys & _OTEL_KEYS) or "span_id" in as_dict(row.get("context"))
 
 
@@ -72,14 +85,17 @@ def _from_logs(items: list[Any]) -> list[Episode]:
     )
     is_one_chat = is_one_chat or all(as_dict(each).get("type") for each in items)
     episodes = []
-    for log in [dicts_in(items)] if is_one_chat else items:
+    for number, log in enumerate([dicts_in(items)] if is_one_chat else items, 1):
         chat = read_chat(log if isinstance(log, dict | list) else None)
         if chat.said or chat.calls:
             episode = from_chat(digest(log), chat)
-            request = as_dict(first(as_dict(log), "request", "body") or log)
-            episode.tools = read_tools(first(request, "tools", "functions"))
+            episode.tools = offered_tools(first(as_dict(log), "request", "body") or log)
+            episode.unread += unused_calls([log], episode.calls)
             episodes.append(episode)
-    return list({episode.id: episode for episode in episodes}.values())
+        else:
+            episodes.append(Episode(f"item {number}"))
+    is_log = any(episode.messages or episode.calls or episode.reply for episode in episodes)
+    return list({episode.id: episode for episode in episodes}.values()) if is_log else []
 
 
 def _from_trials(rows: list[dict[str, Any]], file: str) -> list[Episode]:
@@ -96,50 +112,38 @@ def _from_trials(rows: list[dict[str, Any]], file: str) -> list[Episode]:
         # A held-out case must never be written to scenarios/, even if the run revealed it.
         spans = [] if case.startswith("held-") else trial.trace.spans
         messages = [as_text(span.output) for span in spans if span.kind == "user"]
-        replies = [as_text(span.output) for span in spans if span.kind == "reply"]
-        calls = [_call(span, span.output) for span in spans if span.kind == "tool"]
+        replies = [as_text(s.output) for s in spans if s.kind == "reply" and s.name != "aside"]
+        calls = [_call(span) for span in spans if span.kind == "tool"]
         episodes.append(Episode(case, [], messages, calls, "".join(replies[-1:])))
     return episodes
 
 
-def _call(span: Span, result: Any, failed: bool = False) -> RecordedCall:
+def _call(span: Span) -> RecordedCall:
     args = span.input if isinstance(span.input, dict) else None
-    return RecordedCall(
-        span.name, args, None, span.error or result, failed or span.error is not None
-    )
+    return RecordedCall(span.name, args, None, span.error or span.output, span.error is not None)
 
 
 def _from_otel(rows: list[dict[str, Any]]) -> list[Episode]:
-    raws: defaultdict[str, list[OtelSpan]] = defaultdict(list)
+    traces: defaultdict[str, dict[str, TracedStep]] = defaultdict(dict)
     for raw in sorted(read_otel(rows), key=lambda each: each.start):
-        raws[raw.trace].append(raw)
-    return [_from_spans(trace, spans, raws[trace]) for trace, spans in read_traces(rows).items()]
+        traces[raw.trace][raw.id] = _step(raw)
+    return [from_steps(trace, list(steps.values())) for trace, steps in traces.items()]
 
 
-def _from_spans(trace: str, spans: list[Span], raws: list[OtelSpan]) -> Episode:
-    steps = [
-        (read_chat(span.input), read_chat(span.output, "assistant"))
-        for span in spans
-        if span.kind == "model"
-    ]
-    runs = [span for span in spans if span.kind == "tool"]
-    if runs:
-        # Stored messages have no call ids, so the tool spans are the more reliable record.
-        for asked, _ in steps:
-            asked.calls.clear()
-    opening = read_chat(None)
-    if not any(asked.said for asked, _ in steps):
-        keys = ("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "input.value")
-        chats = (read_chat(unpack_json(first(raw.attributes, *keys))) for raw in raws)
-        opening = next((chat for chat in chats if chat.said), opening)
-    episode = from_steps(trace, opening, steps, [_call(s, *unwrap_result(s.output)) for s in runs])
-    for span in runs:
+def _step(raw: OtelSpan) -> TracedStep:
+    attributes, span = raw.attributes, convert_span(raw)
+    step = TracedStep(raw.id, raw.parent, "other", raw.name, error=raw.error)
+    if span and span.kind == "tool":
+        step.kind, step.name, step.input, step.output = "tool", span.name, span.input, span.output
+        step.call_id = first(attributes, "gen_ai.tool.call.id", "ai.toolCall.id")
         if description := span.details.get("description"):
-            episode.tools[span.name] = {"description": str(description)}
-    for raw in raws:
-        keys = ("gen_ai.tool.definitions", "llm.request.functions", "llm.tools")
-        offered = read_list(raw.attributes, *keys)
-        episode.tools |= read_tools(
-            [unpack_json(one.get("tool.json_schema", one)) for one in offered]
-        )
-    return episode
+            step.tools[span.name] = {"description": str(description)}
+        return step
+    step.kind = "model" if span and span.kind == "model" else "other"
+    step.input = sent_messages(attributes) or first(attributes, *_INPUT_KEYS)
+    step.output = answer_messages(attributes) or first(attributes, *_OUTPUT_KEYS)
+    step.attributes = attributes
+    offered = read_list(attributes, *_OFFERED_KEYS)
+    step.tools = read_tools([one.get("tool.json_schema", one) for one in offered])
+    step.tools |= offered_tools(attributes.get("gcp.vertex.agent.llm_request"))
+    return step

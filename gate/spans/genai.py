@@ -1,19 +1,27 @@
 """Recognise the spans of model calls, tool calls, retrievals and agents, and convert them.
 
 Besides OpenTelemetry's GenAI conventions, this reads the attributes of OpenInference, OpenLLMetry,
-Google's ADK, Pydantic AI and Vercel's AI SDK. A tool span whose arguments were not captured has the
-input `None`.
+Google's ADK, Pydantic AI, Strands and Vercel's AI SDK. A tool span whose arguments were not
+captured has the input `None`.
 """
 
-import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from gate.records.trace import Span, SpanKind, Usage
-from gate.spans.attributes import OtelAttributes, model_input, model_output, read_list
-from gate.spans.otel import OtelSpan, read_otel
+from gate.spans.arguments import read_arguments, records
+from gate.spans.attributes import (
+    OtelAttributes,
+    answer_messages,
+    model_input,
+    model_output,
+    read_list,
+    sent_messages,
+)
+from gate.spans.messages import CallPart, ResultPart, parse_message
+from gate.spans.otel import OtelSpan
 from gate.spans.values import decode_json, first
 
 _KIND_KEYS = ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind")
@@ -28,11 +36,14 @@ _TOOL_KEYS = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.en
 _ARGS_KEYS = (
     *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "tool_arguments", "ai.toolCall.args"),
     *("gcp.vertex.agent.tool_call_args", "traceloop.entity.input", "input.value"),
+    "ai.toolCall.input",
 )
 _RESULT_KEYS = (
     *("gen_ai.tool.call.result", "gen_ai.output", "tool_response", "ai.toolCall.result"),
     *("gcp.vertex.agent.tool_response", "traceloop.entity.output", "output.value"),
+    "ai.toolCall.output",
 )
+_ADK_KEYS = ("gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response")
 _TOKEN_KEYS = {
     "input_tokens": ("input_tokens", "prompt_tokens", "prompt"),
     "output_tokens": ("output_tokens", "completion_tokens", "completion"),
@@ -65,9 +76,9 @@ class SpanConverter:
         fresh = {each.id: each for each in spans if each.id not in self._seen}
         self._seen.update(fresh)
         ordered = sorted(fresh.values(), key=lambda each: -_depth(each, fresh))
-        pairs = [(raw, _convert(raw)) for raw in ordered]
+        pairs = [(raw, convert_span(raw)) for raw in ordered]
         for _, span in pairs:
-            if span and span.kind == "model" and isinstance(span.output, dict):
+            if span and _requests_calls(span):
                 self._requested_calls += span.output["tool_calls"]
         taken = [
             self._deduplicate(raw, span and self._with_arguments(raw, span)) for raw, span in pairs
@@ -80,20 +91,19 @@ class SpanConverter:
         return rest
 
     def _with_arguments(self, raw: OtelSpan, span: Span) -> Span:
-        """Fill in a tool span's missing arguments from the model's request for that call.
-
-        OpenInference records a single argument without its name.
-        """
-        if span.kind != "tool" or span.input is not None:
+        """Give a tool span the model's arguments, if its own are a poorer record of them."""
+        if span.kind != "tool":
             return span
-        written = first(raw.attributes, *_ARGS_KEYS)
-        for call in self._requested_calls:
-            args = call["arguments"]
-            if call["name"] == span.name and isinstance(args, dict) and len(args) == 1:
-                [value] = args.values()
-                if value == decode_json(written) or written in (str(value), json.dumps(value)):
-                    return span.model_copy(update={"input": args})
-        return span
+        asked = [each["arguments"] for each in self._requested_calls if each["name"] == span.name]
+        if span.input is not None and span.input in asked:
+            return span
+        written = span.input or _written_arguments(raw.attributes)
+        fitting = [args for args in asked if isinstance(args, dict) and records(written, args)]
+        if not fitting:
+            return span
+        # An empty record fits every request, so it stays unknown if they differ.
+        is_certain = all(args == fitting[0] for args in fitting)
+        return span.model_copy(update={"input": fitting[0] if is_certain else None})
 
     def _deduplicate(self, raw: OtelSpan, span: Span | None) -> Span | None:
         """Return `span`, or None if it repeats a span nested inside it or is held back."""
@@ -102,7 +112,10 @@ class SpanConverter:
             self._descendants[raw.parent] += descendants
             return None
         duplicates = [each for each in descendants if _same_call(each, span)]
-        if any(each.input is not None or each.kind != "tool" for each in duplicates):
+        if duplicates and _requests_calls(span) and not any(map(_requests_calls, duplicates)):
+            # Only this span shows the calls. The inner one has the tokens.
+            span = span.model_copy(update={"usage": None}) if duplicates[0].usage else span
+        elif any(each.input is not None or each.kind != "tool" for each in duplicates):
             self._descendants[raw.parent] += duplicates
             return None
         self._without_args = [each for each in self._without_args if each not in duplicates]
@@ -111,22 +124,6 @@ class SpanConverter:
             self._without_args.append(span)
             return None
         return span
-
-
-def read_traces(document: Any) -> dict[str, list[Span]]:
-    """Return each trace's spans in order of start, by trace id. Bad data raises `ValueError`."""
-    by_trace: defaultdict[str, list[OtelSpan]] = defaultdict(list)
-    for raw in read_otel(document):
-        by_trace[raw.trace].append(raw)
-    traces = {}
-    for trace, raws in by_trace.items():
-        reader = SpanConverter()
-        spans = sorted(reader.add(raws) + reader.rest(), key=lambda each: each.start)
-        traces[trace] = [
-            span.model_copy(update={"id": number, "start": span.start - spans[0].start})
-            for number, span in enumerate(spans)
-        ]
-    return {trace: spans for trace, spans in traces.items() if spans}
 
 
 def traces_tools(raw: OtelSpan) -> bool:
@@ -148,6 +145,10 @@ def _depth(span: OtelSpan, by_id: dict[str, OtelSpan]) -> int:
     return len(ancestors)
 
 
+def _requests_calls(span: Span) -> bool:
+    return span.kind == "model" and isinstance(span.output, dict)
+
+
 def _same_call(inner: Span, outer: Span) -> bool:
     if inner.kind != outer.kind or outer.kind == "step":
         return False
@@ -159,15 +160,43 @@ def _same_call(inner: Span, outer: Span) -> bool:
 
 
 def _kind(attributes: OtelAttributes) -> SpanKind | None:
-    if marks := [str(attributes[key]).lower() for key in _KIND_KEYS if key in attributes]:
-        return next((_KINDS[mark] for mark in marks if mark in _KINDS), None)
-    if first(attributes, "gen_ai.tool.name", "ai.toolCall.name"):
+    marks = [str(attributes[key]).lower() for key in _KIND_KEYS if key in attributes]
+    tool = first(attributes, "gen_ai.tool.name", "ai.toolCall.name")
+    if tool == "(merged tools)":  # ADK's summary of parallel calls, which have their own spans.
+        return None
+    if kind := next((_KINDS[mark] for mark in marks if mark in _KINDS), None):
+        return kind
+    if tool:
         return "tool"
-    is_embedding = attributes.get("llm.request.type") == "embedding"
-    return "model" if first(attributes, *_MODEL_KEYS) and not is_embedding else None
+    is_other = marks or attributes.get("llm.request.type") == "embedding"
+    return "model" if first(attributes, *_MODEL_KEYS) and not is_other else None
 
 
-def _convert(raw: OtelSpan) -> Span | None:
+def _written_arguments(attributes: OtelAttributes) -> Any:
+    """Return a tool span's arguments as they were written, or None."""
+    # When ADK is told not to capture content, it writes an empty object for both.
+    if all(attributes.get(key) == "{}" for key in _ADK_KEYS):
+        return None
+    if (written := first(attributes, *_ARGS_KEYS)) is not None:
+        return written
+    for message in sent_messages(attributes):
+        calls = [part for part in parse_message(message) if isinstance(part, CallPart)]
+        return calls[0].arguments if calls else message["content"]
+    return None
+
+
+def _written_result(attributes: OtelAttributes) -> Any:
+    """Return a tool span's result as it was written, or None."""
+    if (written := first(attributes, *_RESULT_KEYS)) is not None:
+        return written
+    for message in answer_messages(attributes):
+        results = [part for part in parse_message(message) if isinstance(part, ResultPart)]
+        return results[0].value if results else message["content"]
+    return None
+
+
+def convert_span(raw: OtelSpan) -> Span | None:
+    """Return one span as the gate's, without an id, or None if it is no step of an agent."""
     attributes = raw.attributes
     kind = _kind(attributes)
     fields: dict[str, Any]
@@ -175,14 +204,11 @@ def _convert(raw: OtelSpan) -> Span | None:
         fields = {"input": model_input(attributes), "output": model_output(attributes)}
         fields |= {"name": first(attributes, *_MODEL_KEYS), "usage": _usage(attributes)}
     elif kind == "tool":
-        args = decode_json(first(attributes, *_ARGS_KEYS))
-        if isinstance(args, dict) and args.keys() == {"args", "kwargs"}:
-            args = None if args["args"] else args["kwargs"]
         fields = {
             "name": first(attributes, *_TOOL_KEYS),
-            "output": decode_json(first(attributes, *_RESULT_KEYS)),
+            "input": read_arguments(_written_arguments(attributes)),
+            "output": decode_json(_written_result(attributes)),
         }
-        fields["input"] = args if isinstance(args, dict) else None
         if description := first(attributes, "gen_ai.tool.description", "tool.description"):
             fields["details"] = {"description": description}
     elif kind == "retrieval":

@@ -1,4 +1,4 @@
-"""Read OpenTelemetry spans from OTLP, Tempo's export and the SDK's dumps."""
+"""Read OpenTelemetry spans from OTLP, Tempo's and Jaeger's exports, and the SDK's dumps."""
 
 import base64
 import contextlib
@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from gate.spans.events import event_attributes
+
 _CONTAINERS = ("resourceSpans", "batches", "scopeSpans", "instrumentationLibrarySpans", "spans")
 _FAILED = ("2", "error", "status_code_error")
 
@@ -16,7 +18,8 @@ _FAILED = ("2", "error", "status_code_error")
 class OtelSpan:
     """A span as OpenTelemetry recorded it.
 
-    Ids are lower-case hex, and a root's `parent` is empty. Times are Unix seconds.
+    Ids are lower-case hex, and a root's `parent` is empty. Times are Unix seconds. `attributes`
+    include the messages of the span's events.
     """
 
     trace: str
@@ -57,10 +60,36 @@ def _raw_spans(node: Any) -> Iterator[dict[str, Any]]:
             yield from _raw_spans(each)
     elif "spanId" in node or "context" in node:
         yield node
-    elif key := next((key for key in (*_CONTAINERS, "trace") if key in node), None):
+    elif "spanID" in node:
+        yield _from_jaeger(node)
+    elif key := next(
+        (key for key in (*_CONTAINERS, "trace", "data", "result") if key in node), None
+    ):
         yield from _raw_spans(node[key])
     elif node.keys() - {"resource", "scope", "instrumentationLibrary", "schemaUrl"}:
         raise ValueError("there are no OpenTelemetry spans here")
+
+
+def _from_jaeger(raw: dict[str, Any]) -> dict[str, Any]:
+    """Return a span of Jaeger's JSON with OTLP's keys. Jaeger counts time in microseconds."""
+    tags = {each["key"]: each.get("value") for each in raw.get("tags") or []}
+    logs = [
+        {one["key"]: one.get("value") for one in log["fields"]} for log in raw.get("logs") or []
+    ]
+    parents = [each["spanID"] for each in raw.get("references") or []]
+    start = int(raw.get("startTime", 0))
+    code = "error" if tags.get("error") in (True, "true") else tags.get("otel.status_code")
+    return {
+        "traceId": raw["traceID"],
+        "spanId": raw["spanID"],
+        "parentSpanId": parents[0] if parents else raw.get("parentSpanID"),
+        "name": raw.get("operationName", ""),
+        "startTimeUnixNano": start * 1000,
+        "endTimeUnixNano": (start + int(raw.get("duration", 0))) * 1000,
+        "attributes": tags,
+        "events": [{"name": each.get("event"), "attributes": each} for each in logs],
+        "status": {"code": code, "message": tags.get("otel.status_description")},
+    }
 
 
 def _span(raw: dict[str, Any]) -> OtelSpan:
@@ -69,6 +98,9 @@ def _span(raw: dict[str, Any]) -> OtelSpan:
     status = raw.get("status") or {}
     failed = str(status.get("code", status.get("status_code"))).lower() in _FAILED
     attributes = _attributes(raw.get("attributes"))
+    events = [
+        (str(e.get("name")), _attributes(e.get("attributes"))) for e in raw.get("events") or []
+    ]
     start = _time(raw.get("startTimeUnixNano") or raw.get("start_time") or 0)
     reason = status.get("message") or status.get("description") or attributes.get("error.type")
     return OtelSpan(
@@ -78,7 +110,7 @@ def _span(raw: dict[str, Any]) -> OtelSpan:
         name=str(raw.get("name", "")),
         start=start,
         end=max(start, _time(raw.get("endTimeUnixNano") or raw.get("end_time") or 0)),
-        attributes=attributes,
+        attributes=event_attributes(events, attributes) | attributes,
         error=str(reason or "failed") if failed else None,
     )
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.spans.genai import SpanConverter, read_traces
+from gate.spans.genai import SpanConverter
 from gate.spans.otel import read_otel
 
 TRACE = "ab" * 16
@@ -31,8 +31,13 @@ def otlp(*spans):
     return {"resourceSpans": [{"resource": {}, "scopeSpans": [{"spans": made}]}]}
 
 
+def converted(document):
+    reader = SpanConverter()
+    return sorted(reader.add(read_otel(document)) + reader.rest(), key=lambda span: span.start)
+
+
 def read(*spans):
-    return read_traces(otlp(*spans))[TRACE]
+    return converted(otlp(*spans))
 
 
 @pytest.mark.parametrize(
@@ -119,9 +124,9 @@ _JSON = st.recursive(
 @given(_JSON)
 def test_any_document_is_read_or_refused(value):
     carried = {"gen_ai.input.messages": value, "gen_ai.output.messages": value} | MODEL
-    assert read_traces({"spanId": "1", "traceId": "1", "attributes": carried})
+    assert converted({"spanId": "1", "traceId": "1", "attributes": carried})
     with contextlib.suppress(ValueError):
-        read_traces(value)
+        converted(value)
 
 
 @pytest.mark.parametrize(
@@ -145,9 +150,72 @@ def test_any_document_is_read_or_refused(value):
     ],
 )
 def test_real_exports(outside, file, calls, tokens):
-    [spans] = read_traces(json.loads((outside / f"otel/{file}.json").read_bytes())).values()
+    spans = converted(json.loads((outside / f"otel/{file}.json").read_bytes()))
     models = [span for span in spans if span.kind == "model"]
     assert [(span.name, span.input) for span in spans if span.kind == "tool"] == calls
     assert [span.usage.input_tokens for span in models] == tokens
     assert [message["role"] for message in models[0].input] == ["system", "user"]
     assert models[0].output["tool_calls"] == [{"name": calls[0][0], "arguments": calls[0][1]}]
+
+
+ARGS = {"amount": 5}
+ASKED = {"name": "wire", "arguments": json.dumps(ARGS)}
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "{'amount': 5}",
+        json.dumps({"input_str": "5", "tags": [], "inputs": ARGS, "kwargs": {"name": None}}),
+        json.dumps({"input_str": "{'amount': 5}", "inputs": None, "kwargs": {}}),
+        json.dumps({"type": "tool_call", "id": "c", "name": "wire", "args": ARGS}),
+    ],
+)
+def test_a_tracers_wrapper_is_not_taken_for_the_arguments(written):
+    [span] = read((1, 0, BARE | {"traceloop.entity.input": written}))
+    assert span.input == ARGS
+
+
+@pytest.mark.parametrize(
+    ("written", "amounts", "args"),
+    [("{}", [5], ARGS), ('{"input": {"amount": 5}}', [6, 5], ARGS), ("{}", [6, 5], None)],
+)
+def test_empty_or_wrapped_arguments_are_the_models_or_unknown(written, amounts, args):
+    calls = [{"toolName": "wire", "input": {"amount": each}} for each in amounts]
+    model = MODEL | {"ai.response.toolCalls": json.dumps(calls)}
+    assert read((1, 0, model), (2, 0, BARE | {"input.value": written}))[1].input == args
+
+
+def test_adk_without_content_has_unknown_arguments():
+    empty = {f"gcp.vertex.agent.tool_{key}": "{}" for key in ("call_args", "response")}
+    [span] = read((1, 0, BARE | empty), (2, 0, {"gen_ai.tool.name": "(merged tools)"}))
+    assert span.input is None
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {
+            "llm.output_messages.0.message.content": "",
+            "llm.output_messages.1.message.function_call_name": "wire",
+            "llm.output_messages.1.message.function_call_arguments_json": ASKED["arguments"],
+        },
+        {f"gen_ai.completion.0.function_call.{key}": value for key, value in ASKED.items()},
+        {"gen_ai.completion.0.content": json.dumps([{"function": ASKED}])},
+        {"gen_ai.output.messages": json.dumps([{"parts": [{"functionCall": ASKED}]}])},
+        {
+            "gcp.vertex.agent.llm_response": json.dumps(
+                {"content": {"parts": [{"function_call": ASKED}]}}
+            )
+        },
+        {
+            "events": json.dumps(
+                [{"event.name": "gen_ai.choice", "message": {"tool_calls": [ASKED]}}]
+            )
+        },
+    ],
+)
+def test_a_models_request_for_a_call_is_never_lost(answer):
+    for spans in ([(1, 0, MODEL | answer)], [(1, 0, MODEL | answer), (2, 1, MODEL)]):
+        outputs = [span.output for span in read(*spans) if span.output]
+        assert outputs == [{"content": "", "tool_calls": [{"name": "wire", "arguments": ARGS}]}]
