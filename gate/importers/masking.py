@@ -1,4 +1,4 @@
-"""Replace email addresses, phone numbers and keys with placeholders.
+"""Replace email addresses, keys, and phone, card and account numbers with placeholders.
 
 A value gets the same placeholder wherever it occurs.
 """
@@ -7,7 +7,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from gate.importers.accounts import GAP, compact, find_accounts, placeholder
+
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+(?:'[\w.+-]+)?(@|%40)[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
+# The phonenumbers library needs to know the country. Told the US, it found 6 of 40 national numbers
+# from 20 countries, and took 23 of 40 ten-digit ids for phones. This pattern found 26 and took
+# none. Both found all 40 in international form.
 _PHONE = re.compile(
     r"""(?<![\w+])(?<!\w[-.:/])(?:
         \+[1-9](?:[ .()-]{0,2}\d){7,14}
@@ -44,10 +49,12 @@ _PHONE_FIELD = re.compile(rf"(?i){_PHONE_WORD}[ _-]?(?:number|no)?s?$")
 
 def masked(data: Any) -> tuple[Any, int]:
     """Return JSON data with placeholders, and the number of distinct values that were replaced."""
-    mask = _Masker()
+    found = (number for name, text in _texts(data, "") for number in find_accounts(name, text))
+    mask = _Masker(list(dict.fromkeys(found)))
     for name, text in _texts(data, ""):
         mask.collect(name, text)
-    return mask.replace(data), len(mask.emails) + len(mask.phones) + len(mask.keys)
+    safe = mask.replace(data)
+    return safe, len(mask.emails) + len(mask.phones) + len(mask.keys) + len(mask.accounts)
 
 
 def _texts(data: Any, name: str) -> Iterator[tuple[str, str]]:
@@ -73,7 +80,10 @@ class _Masker:
     Two passes are needed because a value may be labelled in one place and unlabelled in another.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, accounts: list[str]) -> None:
+        self.accounts = {each: placeholder(each, at) for at, each in enumerate(accounts, 1)}
+        spelt = (f"{GAP}?".join(each) for each in sorted(accounts, key=len, reverse=True))
+        self._account = re.compile(rf"(?i)(?<!\d)({'|'.join(spelt) or '(?!)'})(?!\d)")
         self.emails: dict[str, int] = {}
         self.phones: dict[str, int] = {}
         self.keys: dict[str, int] = {}
@@ -85,6 +95,7 @@ class _Masker:
             keys = [text]
         for key in keys:
             self.keys.setdefault(key, len(self.keys) + 1)
+        text = self._account.sub("", text)
         phones = _PHONE.findall(text)
         phones += [
             one for one in _LABELLED_PHONE.findall(text) if not any(one in p for p in phones)
@@ -112,6 +123,15 @@ class _Masker:
             pattern = whole if len(key) < 12 else re.escape(key)
             text = re.sub(pattern, f"MASKED-KEY-{self.keys[key]}", text)
         text = _EMAIL.sub(self._email, text)
+        # The odd pieces are account numbers, whose groups of digits can look like phone numbers.
+        pieces = enumerate(self._account.split(text))
+        return "".join(self._number(each) if at % 2 else self._phones(each) for at, each in pieces)
+
+    def _number(self, written: str) -> str:
+        fresh = iter(self.accounts.get(compact(written), "0" * len(written)))
+        return "".join(next(fresh) if each.isalnum() else each for each in written)
+
+    def _phones(self, text: str) -> str:
         spelt = sorted((each for each in self._spellings if each in text), key=len, reverse=True)
         anywhere = "|".join([*map(re.escape, spelt), _DIGITS.pattern])
         return re.sub(anywhere, self._phone, text)
