@@ -29,13 +29,36 @@ def command() -> None:
     metavar="VAR=CHECK",
     help="Check a variable, as in expected_tool=call. May be repeated.",
 )
+@click.option(
+    "--map-script",
+    "mapped",
+    multiple=True,
+    nargs=2,
+    metavar="TEXT CHECK",
+    help="Use CHECK for each script whose code or file name has TEXT. May be repeated.",
+)
+@click.option(
+    "--drop-script",
+    "dropped",
+    multiple=True,
+    metavar="TEXT",
+    help="Leave out each script whose code or file name has TEXT. May be repeated.",
+)
 @click.option("--prompt", help="The template of each input, in place of the suite's prompts.")
 @config_option
-def promptfoo(file: Path, maps: tuple[str, ...], prompt: str | None, config: Path) -> None:
+def promptfoo(
+    file: Path,
+    maps: tuple[str, ...],
+    mapped: tuple[tuple[str, str], ...],
+    dropped: tuple[str, ...],
+    prompt: str | None,
+    config: Path,
+) -> None:
     """Write cases from a promptfoo config, or from a file or a table of its tests."""
     from gate.commands.imports import import_promptfoo
 
-    _report(import_promptfoo(file, config, maps, prompt))
+    scripts = [*mapped, *((text, None) for text in dropped)]
+    _report(import_promptfoo(file, config, maps, prompt, scripts))
 
 
 @command.command()
@@ -45,7 +68,7 @@ def promptfoo(file: Path, maps: tuple[str, ...], prompt: str | None, config: Pat
 )
 @config_option
 def trace(file: Path, ids: tuple[str, ...], config: Path) -> None:
-    """Draft a case from each trace: OTLP JSON, Langfuse, a message log or traces.jsonl."""
+    """Draft a case from each trace: OTLP, Jaeger, Langfuse, a message log or traces.jsonl."""
     from gate.commands.imports import import_trace
 
     _report(import_trace(file, config, ids))

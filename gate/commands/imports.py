@@ -11,6 +11,7 @@ from gate.importers.drafts import draft
 from gate.importers.episodes import Episode
 from gate.importers.promptfoo.files import gate_files
 from gate.importers.promptfoo.mapped import read_mapped
+from gate.importers.promptfoo.script_rules import read_script_rule
 from gate.importers.promptfoo.sources import Source
 from gate.importers.promptfoo.suite import convert
 from gate.importers.slugs import slug
@@ -35,13 +36,21 @@ class Imported:
 
 
 def import_promptfoo(
-    source: Path, config: Path, maps: Sequence[str], prompt: str | None
+    source: Path,
+    config: Path,
+    maps: Sequence[str],
+    prompt: str | None,
+    scripts: Sequence[tuple[str, str | None]],
 ) -> Imported:
-    """Write a suite's cases, and a config too unless there is one."""
+    """Write a suite's cases, and a config too unless there is one.
+
+    `scripts` pairs the text that names a script with its check, or with None to drop it.
+    """
     config, real, here = config_path(config), source.resolve(), Path.cwd().resolve()
     in_repository = any((folder / ".git").exists() for folder in real.parents)
     folder = Folder(real.parent, here if here in real.parents and not in_repository else None)
-    suite = convert(Source(folder, real.name), [read_mapped(each) for each in maps], prompt)
+    rules = [read_script_rule(*each) for each in scripts]
+    suite = convert(Source(folder, real.name), [read_mapped(each) for each in maps], prompt, rules)
     own = load_config(config) if config.exists() else None
     name = slug(f"promptfoo {real.stem.replace('promptfooconfig', '')}")
     files = {

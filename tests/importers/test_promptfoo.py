@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from gate.errors import InputError
 from gate.importers.promptfoo.mapped import read_mapped
+from gate.importers.promptfoo.script_rules import read_script_rule
 from gate.importers.promptfoo.sources import Source
 from gate.importers.promptfoo.suite import convert
 from gate.suite.folder import Folder
@@ -23,7 +24,7 @@ TOOLS = [
 ]
 
 
-def converted(files, *maps):
+def converted(files, *maps, rules=()):
     """The first of `files` is the one that is imported."""
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
@@ -31,7 +32,8 @@ def converted(files, *maps):
             (root / name).parent.mkdir(exist_ok=True)
             text = content if isinstance(content, str) else json.dumps(content)
             (root / name).write_text(text, "utf-8")
-        return convert(Source(Folder(root, root), next(iter(files))), [*map(read_mapped, maps)])
+        source = Source(Folder(root, root), next(iter(files)))
+        return convert(source, [*map(read_mapped, maps)], rules=rules)
 
 
 def one(test, *maps, prompt="Hi"):
@@ -181,6 +183,11 @@ def test_a_variable_that_the_prompt_misses_is_listed():
     assert suite.remarks == {"the prompt's topic is not set, and is left empty": ["tea"]}
 
 
+def test_special_columns_are_read_in_any_case():
+    [case] = converted({"t.csv": "q,__EXPECTED,__Description\nHi,yes,First"}).cases
+    assert (case["id"], case["expect"]) == ("first", [{"reply": "yes"}])
+
+
 CELLS = st.text("aB é,;\"'.*([\\$", min_size=1, max_size=8).map(str.strip).filter(bool)
 
 
@@ -206,3 +213,93 @@ def test_real_suites_import_and_load(outside, project):
             drafts.write_text(text.replace("draft: true", "must_not: [looped: true]"), "utf-8")
         counts.append(len(load_suite(project.root / str(at) / "gate.yaml").cases))
     assert counts == [3, 4, 8, 4]
+
+
+SCRIPT = {"type": "javascript", "value": "cites(output)"}
+POLITE = {"type": "icontains", "value": "please"}
+PLEASE, CITES = ({"reply": {"$contains": text}} for text in ("please", "x"))
+CITES_RULE = ("cites", '{reply: {$contains: "{{ q }}"}}')
+
+
+def with_default(default, *rules):
+    tests = [{"vars": {"q": "x"}, "assert": [POLITE]}, {"vars": {"q": "y"}}]
+    config = {"prompts": ["{{ q }}"], "defaultTest": default, "tests": tests}
+    return converted({"c.yaml": config}, rules=[read_script_rule(*each) for each in rules])
+
+
+@pytest.mark.parametrize(
+    ("default", "rule", "expect", "must_not"),
+    [
+        ({"assert": [SCRIPT]}, CITES_RULE, [CITES, PLEASE], None),
+        ({"assert": [SCRIPT | {"type": "not-python"}]}, CITES_RULE, [PLEASE], [CITES]),
+        ({"assert": [SCRIPT]}, ("cites",), [PLEASE], None),
+        ({"assert": [{"type": "assert-set", "assert": [SCRIPT]}]}, ("cites",), [PLEASE], None),
+        ({"options": {"transform": "cites(output)"}}, ("cites",), [PLEASE], None),
+    ],
+)
+def test_a_script_is_mapped_or_dropped_once_for_the_suite(default, rule, expect, must_not):
+    assert all("draft" in case for case in with_default(default).cases)
+    suite = with_default(default, rule)
+    case, bare = suite.cases
+    assert (case.get("draft"), case["expect"], case.get("must_not")) == (None, expect, must_not)
+    assert ("draft" in bare) == (len(rule) == 1)
+    assert any("-script: cites(output)" in remark for remark in suite.remarks)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [(("sites",), "names no script"), (("cites", "call"), "is not a check"), ((" ",), "empty")],
+)
+def test_a_bad_script_rule_is_refused(rule, message):
+    with pytest.raises(InputError, match=message):
+        with_default({"assert": [SCRIPT]}, rule)
+
+
+@pytest.mark.slow
+def test_the_command_says_how_to_settle_a_shared_script(project):
+    scripts = [{"type": "python", "value": f"file://{name}.py"} for name in ("cites", "log")]
+    suite = {"prompts": ["{{ q }}"], "defaultTest": {"assert": scripts}}
+    project.write("cites.py", "")
+    project.write("log.py", "")
+    project.write("promptfooconfig.yaml", suite | {"tests": [{"vars": {"q": ["x", "y"]}}]})
+    first = project.gate("import", "promptfoo", "--config", "first/gate.yaml", code=0)
+    assert "--drop-script log.py" in first.output
+    options = ("--map-script", *CITES_RULE, "--drop-script", "log.py")
+    assert "2 ready, 0 in draft" in project.gate("import", "promptfoo", *options, code=0).output
+    project.gate("validate", code=0)
+
+
+def with_tools(settings, *assertions):
+    providers = [{"id": "bedrock:m", "config": settings}]
+    tests = [{"assert": list(assertions)}]
+    return converted({"c.yaml": {"prompts": ["Hi"], "providers": providers, "tests": tests}})
+
+
+def test_bedrock_tools_are_read_and_other_kinds_are_listed():
+    tools = [{"toolSpec": {"name": "find", "inputSchema": {"json": SCHEMA}}}, {"type": "browser"}]
+    suite = with_tools({"toolConfig": {"tools": tools}})
+    assert suite.tools == {"find": {"parameters": SCHEMA, "returns": {"ok": True}}}
+    assert "the tool browser is not kept: it is not a function" in suite.remarks
+
+
+@pytest.mark.parametrize("kind", ["is-json", "contains-json"])
+def test_a_call_stands_for_json_only_in_a_test_that_expects_one(kind):
+    def expected(*others):
+        return with_tools({"tools": TOOLS}, {"type": kind}, *others).cases[0]["expect"]
+
+    on_reply = {"python": f"json_checks.py:{kind.replace('-', '_')}"}
+    assert expected() == [on_reply]
+    assert on_reply in expected({"type": "contains-any", "value": ["find", "sorry"]})
+    assert on_reply in expected({"type": "trajectory:tool-used", "value": "find"})
+    assert expected({"type": "contains", "value": "find"}) == [{"call": "find"}]
+
+
+def test_a_loop_over_a_mapping_gives_the_conversation():
+    prompt = """[{% for m in said %}{% set outer = loop %}{% for role, text in m %}
+        {"role": "{{ role }}", "content": "{{ text }}"}{% if not outer.last %},{% endif %}
+        {% endfor %}{% endfor %}]"""
+    said = [{"user": "Hi"}, {"assistant": "Yes?"}, {"user": "Bye"}]
+    case = one({"vars": {"said": said}, "assert": [POLITE]}, prompt=prompt)
+    assert ([each["content"] for each in case["history"]], case["input"]) == (["Hi", "Yes?"], "Bye")
+    for bad, why in [({"user": 'a "b"'}, "not valid JSON"), ({"usr": "Hi"}, '"usr"')]:
+        assert why in one({"vars": {"said": [bad, *said]}}, prompt=prompt)["notes"]

@@ -165,7 +165,7 @@ def _json(assertion: Assertion, context: AssertionContext) -> CheckData:
         if not isinstance(schema, dict):
             raise Untranslatable("its value is not a JSON Schema")
         return check | {"args": {"schema": schema}}
-    return any_of([*({"call": tool} for tool in context.tools), check])
+    return check
 
 
 def _valid_call(_: Assertion, context: AssertionContext) -> CheckData:

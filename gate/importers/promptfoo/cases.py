@@ -6,9 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gate.importers.chats import Chat
-from gate.importers.promptfoo.assertions import SCRIPTS, AssertionContext, CheckData, translate
-from gate.importers.promptfoo.mapped import VariableMap, check_for
+from gate.importers.promptfoo.assertions import (
+    JSON_CHECKS,
+    SCRIPTS,
+    AssertionContext,
+    CheckData,
+    require_check,
+    translate,
+)
+from gate.importers.promptfoo.mapped import VariableMap, check_for, fill_variables
 from gate.importers.promptfoo.prompts import Prompt, render_prompt, variables_of
+from gate.importers.promptfoo.script_rules import ScriptRule, rule_for, script_of, short_name
 from gate.importers.promptfoo.sources import Untranslatable, is_reference
 from gate.importers.promptfoo.tests import Test
 from gate.spans.values import as_dict, as_list, as_text
@@ -32,10 +40,12 @@ class Translation:
     lost: list[tuple[str, str]] = field(default_factory=list)
     """For each thing that was not carried over, the reason and its original text."""
     changed: list[str] = field(default_factory=list)
+    scripts: list[str] = field(default_factory=list)
+    """The scripts that have no equivalent, whether or not a rule has settled them."""
 
 
 def translate_test(
-    test: Test, prompt: Prompt, tools: list[str], maps: list[VariableMap]
+    test: Test, prompt: Prompt, tools: list[str], maps: list[VariableMap], rules: list[ScriptRule]
 ) -> Translation:
     result, variables = Translation(Chat([("user", "")])), test.data["vars"]
     options = test.data["options"]
@@ -44,9 +54,9 @@ def translate_test(
         result.chat = render_prompt(prompt, test, variables)
     except Untranslatable as why:
         result.lost.append((f"no input: {why}", f"vars: {as_text(test.data['vars'])}"))
-    context = AssertionContext(
-        variables, tools, test.source, options.get("transform") or options.get("postprocess")
-    )
+    transform = options.get("transform") or options.get("postprocess")
+    transform = None if _is_dropped(transform, rules, result) else transform
+    context = AssertionContext(variables, tools, test.source, transform)
     used = [each for each in maps if variables.get(each.variable) not in (None, "", [], "[]")]
     for each in used:
         try:
@@ -60,9 +70,13 @@ def translate_test(
         if not _mentions(as_text(prompt.template), name)
         and not any(_covers(each, name) for each in maps)
     ]
-    for assertion in test.data["assert"]:
-        _add_assertion(assertion, context, used, unused, result)
-    if test.data.get("assertScoringFunction"):
+    assertions = _members(test.data["assert"])
+    for assertion in assertions:
+        _add_assertion(assertion, context, used, unused, rules, result)
+    if tools and not any("trajectory:" in str(as_dict(each).get("type")) for each in assertions):
+        _drop_json_checks_of_calls(result)
+    scoring = test.data.get("assertScoringFunction")
+    if scoring and not _is_dropped(scoring, rules, result):
         result.lost.append(("assertScoringFunction is code, which is never run", ""))
     if not (result.checks or result.lost):
         result.lost.append(("no assertions", ""))
@@ -76,11 +90,68 @@ def translate_test(
     return result
 
 
+def _members(assertions: list[Any]) -> list[Any]:
+    """Return the assertions, with each set that needs all of its members replaced by them."""
+    flat = []
+    for each in assertions:
+        fields = as_dict(each)
+        is_set = fields.get("type") == "assert-set" and fields.get("threshold", 1) == 1
+        members = as_list(fields.get("assert")) if is_set and fields.get("weight") != 0 else []
+        flat += _members(members) or [each]
+    return flat
+
+
+def _is_dropped(script: Any, rules: list[ScriptRule], result: Translation) -> bool:
+    """Return whether `--drop-script` names a transform or a scoring function, and record it."""
+    rule = rule_for(script, rules)
+    if rule is None or rule.check is not None:
+        return False
+    result.scripts.append(as_text(script))
+    result.changed.append(f"dropped by --drop-script: {short_name(as_text(script))}")
+    return True
+
+
+def _drop_json_checks_of_calls(result: Translation) -> None:
+    """Remove `is-json` and `contains-json` without a schema from a test that expects a call.
+
+    promptfoo's output is then the call, whose arguments must be JSON for it to execute.
+    """
+    bare = [{"python": f"{JSON_CHECKS}:{name}"} for name in ("is_json", "contains_json")]
+    kept = [check for check in result.checks if check not in bare]
+    if kept != result.checks and any(map(_requires_call, _flatten(kept))):
+        result.checks = kept
+        result.changed.append("JSON is required of the expected call, and not of the reply")
+
+
+def _requires_call(check: CheckData) -> bool:
+    if "any_of" in check:
+        return all(map(_requires_call, check["any_of"]))
+    is_named = bool(check.get("call") or check.get("calls")) and "times" not in check
+    return is_named or check == {"usage": {"calls": {"$gte": 1}}}
+
+
+def _apply_rule(
+    rule: ScriptRule, assertion: dict[str, Any], context: AssertionContext, result: Translation
+) -> None:
+    name = short_name(script_of(assertion))
+    if rule.check is None:
+        result.changed.append(f"dropped by --drop-script: {name}")
+        return
+    try:
+        check = require_check(fill_variables(rule.check, context.variables))
+    except Untranslatable as why:
+        result.lost.append((f"--map-script {rule.text}: {why}", as_text(assertion)))
+    else:
+        result.checks.append({"not": check} if assertion["type"].startswith("not-") else check)
+        result.changed.append(f"replaced by --map-script: {name}")
+
+
 def _add_assertion(
     assertion: Any,
     context: AssertionContext,
     maps: list[VariableMap],
     unused: list[str],
+    rules: list[ScriptRule],
     result: Translation,
 ) -> None:
     """Add an assertion's check to `result`, or record why it was not carried over."""
@@ -91,6 +162,11 @@ def _add_assertion(
     try:
         result.checks.append(translate(assertion, context))
     except Untranslatable as why:
+        script = script_of(assertion)
+        if rule := rule_for(script, rules):
+            result.scripts.append(script)
+            _apply_rule(rule, assertion, context, result)
+            return
         code = (
             _code(assertion["value"], context) if kind in SCRIPTS and "value" in assertion else ""
         )
@@ -100,6 +176,7 @@ def _add_assertion(
         if covered and not missing:
             result.changed.append(f"{kind} that reads {', '.join(covered)} is replaced by --map")
         else:
+            result.scripts += filter(None, [script or as_text(context.transform or "")])
             advice = f"; it reads {', '.join(missing)}, so try --map" if missing else ""
             result.lost.append((f"{kind} is not carried over: {why}{advice}", as_text(assertion)))
 

@@ -46,7 +46,7 @@ def read_mapped(text: str) -> VariableMap:
 def check_for(option: VariableMap, context: AssertionContext) -> CheckData:
     """Return the check that a `--map` gives for one test. Raises `Untranslatable`."""
     if isinstance(option.check, dict):
-        return require_check(_fill_variables(option.check, context.variables))
+        return require_check(fill_variables(option.check, context.variables))
     value = context.variables[option.variable]
     if option.check.removeprefix("not-") == "decision":
         return {"decision": value} if option.check == "decision" else {"not": {"decision": value}}
@@ -65,12 +65,12 @@ def check_for(option: VariableMap, context: AssertionContext) -> CheckData:
     return translate({"type": kind, "value": written}, plain)
 
 
-def _fill_variables(check: Any, variables: dict[str, Any]) -> Any:
+def fill_variables(check: Any, variables: dict[str, Any]) -> Any:
     """Fill in a check's variables. A string that is just one variable keeps its type."""
     if isinstance(check, dict):
-        return {key: _fill_variables(value, variables) for key, value in check.items()}
+        return {key: fill_variables(value, variables) for key, value in check.items()}
     if isinstance(check, list):
-        return [_fill_variables(each, variables) for each in check]
+        return [fill_variables(each, variables) for each in check]
     found = re.fullmatch(r"{{\s*(\w+)\s*}}", check) if isinstance(check, str) else None
     if found and found[1] in variables:
         return unpack_json(variables[found[1]])

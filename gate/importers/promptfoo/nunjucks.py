@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import jinja2
+from jinja2 import nodes
 from jinja2.exceptions import SecurityError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -49,14 +50,24 @@ def _dumped(value: Any, _indent: int = 0) -> str:
     return as_text([value])[1:-1]
 
 
+def _items(value: Any) -> Any:
+    return list(value.items()) if isinstance(value, dict) else value
+
+
 @functools.lru_cache(maxsize=1024)
 def _compiled(text: str, strict: bool) -> jinja2.Template:
     undefined = jinja2.StrictUndefined if strict else jinja2.Undefined
     engine = _Nunjucks(undefined=undefined, finalize=_printed, keep_trailing_newline=True)
     engine.globals = {"null": None}
     engine.filters = {name: engine.filters[name] for name in _FILTERS}
-    engine.filters |= {"load": unpack_json, "dump": _dumped}
-    return engine.from_string(text)
+    engine.filters |= {"load": unpack_json, "dump": _dumped, "items": _items}
+    template = engine.parse(text)
+    # In Nunjucks, a loop with two variables goes over a mapping's keys and values.
+    for loop in list(template.find_all(nodes.For)):
+        if isinstance(loop.target, nodes.Tuple):
+            loop.iter = nodes.Filter(loop.iter, "items", [], [], None, None, lineno=loop.lineno)
+    template.set_environment(engine)
+    return engine.from_string(template)
 
 
 def render(value: Any, variables: dict[str, Any], *, strict: bool = False) -> Any:

@@ -15,6 +15,7 @@ from gate.syntax import tables
 from gate.syntax.documents import parse
 
 _PATH = re.compile(r"[^\s{}]+\.(?:txt|md|j2|jsonl?|ya?ml|csv|[cm]?[jt]s|py)(?::\w+)?")
+_CHAT_START = re.compile(r'\s*(?:\[\s*\{\s*"role"|- role:)')
 _MEDIA = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|pdf|mp[34]|wav|webm)$")
 
 
@@ -105,10 +106,14 @@ def render_prompt(prompt: Prompt, test: Test, variables: dict[str, Any]) -> Chat
     whole = _parse_if_chat(render(template, variables))
     if isinstance(whole, list):
         chat = read_chat(whole)
+    elif _CHAT_START.match(as_text(whole)):
+        raise Untranslatable("the prompt's messages are not valid JSON or YAML once filled in")
     else:
         before, after = (str(test.data["options"].get(key) or "") for key in ("prefix", "suffix"))
         chat = Chat([("user", before + as_text(whole) + after)])
-    if chat.calls or chat.has_media:
+    if chat.unread:
+        raise Untranslatable(f"the prompt holds {chat.unread[0]}")
+    if chat.calls or chat.results or chat.has_media:
         raise Untranslatable("the prompt holds tool calls, images or files")
     if not chat.said and chat.system:
         chat = Chat([("user", "\n\n".join(chat.system))])

@@ -54,11 +54,22 @@ def read_providers(value: Any, source: Source) -> list[Provider]:
     return providers
 
 
-def tools_of(provider: Provider) -> dict[str, dict[str, Any]]:
-    """Return the provider's tools. promptfoo never runs tools, so each returns `{ok: true}`."""
-    written = as_list(first(provider.config, "tools", "functions"))
+def tools_of(provider: Provider) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """Return the provider's functions, and the names of its tools of other kinds.
+
+    promptfoo never runs tools, so each function returns `{ok: true}`.
+    """
+    bedrock = as_dict(provider.source.loaded(provider.config.get("toolConfig")))
+    written = as_list(first(provider.config, "tools", "functions") or bedrock.get("tools"))
     listed = [one for each in written for one in as_list(provider.source.loaded(each))]
-    return {name: tool | {"returns": {"ok": True}} for name, tool in read_tools(listed).items()}
+    others = [each for each in listed if not read_tools(each)]
+    return (
+        {name: tool | {"returns": {"ok": True}} for name, tool in read_tools(listed).items()},
+        [
+            str(first(as_dict(each), "name", "type") or ", ".join(as_dict(each)) or "given as text")
+            for each in others
+        ],
+    )
 
 
 def model_of(provider: Provider) -> dict[str, Any] | None:

@@ -1,6 +1,8 @@
 """Convert a promptfoo config, or a file of tests, to cases, tools and model settings."""
 
-from collections.abc import Iterator
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +17,7 @@ from gate.importers.promptfoo.providers import (
     tools_of,
     unread_settings,
 )
+from gate.importers.promptfoo.script_rules import ScriptRule, rule_for, short_name
 from gate.importers.promptfoo.sources import Source, Untranslatable
 from gate.importers.promptfoo.tests import Test, read_data, read_tests
 from gate.importers.slugs import slug
@@ -43,7 +46,12 @@ class Converted:
             self.remarks.setdefault(text, []).extend([case] if case else [])
 
 
-def convert(source: Source, maps: list[VariableMap], prompt: str | None = None) -> Converted:
+def convert(
+    source: Source,
+    maps: list[VariableMap],
+    prompt: str | None = None,
+    rules: Sequence[ScriptRule] = (),
+) -> Converted:
     """Convert a suite. Raises `InputError` if it cannot be read, or has no readable test."""
     result, lost = Converted(), list[str]()
     try:
@@ -65,7 +73,9 @@ def convert(source: Source, maps: list[VariableMap], prompt: str | None = None) 
     result.remark(
         *lost, *(f"the setting {key} is not kept" for key in config if key not in _IMPORTED_KEYS)
     )
-    _convert_tests(tests, prompts or [_default_prompt(tests, maps, source)], maps, result)
+    _convert_tests(
+        tests, prompts or [_default_prompt(tests, maps, source)], maps, list(rules), result
+    )
     return result
 
 
@@ -91,10 +101,13 @@ def _convert_providers(config: dict[str, Any], source: Source, result: Converted
     chosen = next((each for each in providers if model_of(each)), None)
     for provider in providers:
         try:
-            tools = tools_of(provider)
+            tools, unread = tools_of(provider)
         except Untranslatable as why:
             result.remark(f"tools left out: {why}")
         else:
+            result.remark(
+                *(f"the tool {name} is not kept: it is not a function" for name in unread)
+            )
             result.tools = result.tools | tools if provider is chosen else tools | result.tools
         if provider is not chosen:
             result.remark(
@@ -115,13 +128,19 @@ def _display_name(provider: Provider) -> str:
 
 
 def _convert_tests(
-    tests: list[Test], prompts: list[Prompt], maps: list[VariableMap], result: Converted
+    tests: list[Test],
+    prompts: list[Prompt],
+    maps: list[VariableMap],
+    rules: list[ScriptRule],
+    result: Converted,
 ) -> None:
     made = [
-        (test, number, translate_test(test, prompt, list(result.tools), maps))
+        (test, number, translate_test(test, prompt, list(result.tools), maps, rules))
         for test in tests
         for number, prompt in _prompts_for(test, prompts)
     ]
+    scripts = Counter(script for _, _, each in made for script in dict.fromkeys(each.scripts))
+    _review_scripts(scripts, rules, result)
     systems = {"\n\n".join(each.chat.system) for _, _, each in made if each.chat.said[-1][1]}
     result.system = systems.pop() if len(systems) == 1 else ""
     taken: set[str] = set()
@@ -137,6 +156,23 @@ def _convert_tests(
         taken.add(name)
         result.cases.append({"id": name} | as_case(translation, test, result.system))
         result.remark(*(why for why, _ in translation.lost), *translation.changed, case=name)
+
+
+def _review_scripts(scripts: Counter[str], rules: list[ScriptRule], result: Converted) -> None:
+    """Refuse a rule that names no script, and point out scripts that block several cases."""
+    for rule in rules:
+        if not any(rule_for(script, rules) is rule for script in scripts):
+            message = f'"{rule.text}" names no script that needs mapping or dropping'
+            names = ", ".join(f'"{short_name(script)}"' for script, _ in scripts.most_common(3))
+            advice = f"give a part of one, such as {names}" if names else "remove the option"
+            raise InputError(Problem("bad-map", message, advice))
+    for script, count in scripts.items():
+        if count > 1 and not rule_for(script, rules):
+            text = shlex.quote(short_name(script))
+            result.remark(
+                f"one script keeps {count} cases in draft: delete the files above, and import "
+                f"again with --drop-script {text}, or with --map-script and a check"
+            )
 
 
 def _prompts_for(test: Test, prompts: list[Prompt]) -> Iterator[tuple[int, Prompt]]:

@@ -145,13 +145,13 @@ def _is_heading(cell: str) -> str:
 
 def _from_row(cells: list[tuple[str, Any]]) -> dict[str, Any]:
     test: dict[str, Any] = {"vars": {}, "assert": [], "options": {}, "metadata": {}}
-    for name, cell in cells:
-        text = str(cell)
+    for heading, cell in cells:
+        name, text = re.sub("^__[A-Za-z]+", lambda found: found[0].lower(), heading), str(cell)
         if not name.startswith("__"):
             test["vars"] |= {name: cell} if name else {}
         elif not text:
             continue
-        elif name.lower().startswith("__expected"):
+        elif name.startswith("__expected"):
             test["assert"].append(_assertion(text))
         elif name in ("__prefix", "__suffix"):
             # Cells are trimmed, and these are joined to the prompt as they are.
@@ -160,8 +160,8 @@ def _from_row(cells: list[tuple[str, Any]]) -> dict[str, Any]:
             items = [each.strip().replace("\\,", ",") for each in re.split(r"(?<!\\),", text)]
             key = name.removeprefix("__metadata:")
             test["metadata"][key.removesuffix("[]")] = items if key.endswith("[]") else text
-        elif name in ("__description", "__threshold", "__providerOutput"):
-            test[name[2:]] = text
+        elif name in ("__description", "__threshold", "__provideroutput"):
+            test[name[2:].replace("output", "Output")] = text
         elif name not in ("__metric", "__metadata"):
             test["assert"].append({"type": f"column {name}"})
     return test
