@@ -294,6 +294,22 @@ def test_a_call_stands_for_json_only_in_a_test_that_expects_one(kind):
     assert expected({"type": "contains", "value": "find"}) == [{"call": "find"}]
 
 
+@pytest.mark.parametrize(
+    "provider",
+    [
+        {"id": "openai:m", "config": {"tools": TOOLS, "functionToolCallbacks": {"find": "f"}}},
+        {"id": "openai:m", "config": {"tools": TOOLS, "mcp": {"enabled": True}}},
+        {"id": "openai:assistant:a", "config": {"tools": TOOLS}},
+        {"id": "file://agent.py", "config": {"tools": TOOLS}},
+    ],
+)
+def test_json_is_required_of_the_reply_of_a_provider_that_runs_its_tools(provider):
+    tests = [{"vars": {"tool": "find"}, "assert": [{"type": "is-json"}]}]
+    suite = {"prompts": ["Hi"], "providers": [provider], "tests": tests}
+    [case] = converted({"c.yaml": suite}, "tool=call").cases
+    assert case["expect"] == [{"call": "find"}, {"python": "json_checks.py:is_json"}]
+
+
 def test_a_loop_over_a_mapping_gives_the_conversation():
     prompt = """[{% for m in said %}{% set outer = loop %}{% for role, text in m %}
         {"role": "{{ role }}", "content": "{{ text }}"}{% if not outer.last %},{% endif %}

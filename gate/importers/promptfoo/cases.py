@@ -70,11 +70,8 @@ def translate_test(
         if not _mentions(as_text(prompt.template), name)
         and not any(_covers(each, name) for each in maps)
     ]
-    assertions = _members(test.data["assert"])
-    for assertion in assertions:
+    for assertion in _members(test.data["assert"]):
         _add_assertion(assertion, context, used, unused, rules, result)
-    if tools and not any("trajectory:" in str(as_dict(each).get("type")) for each in assertions):
-        _drop_json_checks_of_calls(result)
     scoring = test.data.get("assertScoringFunction")
     if scoring and not _is_dropped(scoring, rules, result):
         result.lost.append(("assertScoringFunction is code, which is never run", ""))
@@ -111,11 +108,14 @@ def _is_dropped(script: Any, rules: list[ScriptRule], result: Translation) -> bo
     return True
 
 
-def _drop_json_checks_of_calls(result: Translation) -> None:
+def drop_json_checks_of_calls(result: Translation, test: Test) -> None:
     """Remove `is-json` and `contains-json` without a schema from a test that expects a call.
 
-    promptfoo's output is then the call, whose arguments must be JSON for it to execute.
+    promptfoo's output is then the call, whose arguments must be JSON for it to execute. A
+    `trajectory:` assertion shows that the output is a reply, which follows the calls.
     """
+    if any("trajectory:" in str(as_dict(one).get("type")) for one in _members(test.data["assert"])):
+        return
     bare = [{"python": f"{JSON_CHECKS}:{name}"} for name in ("is_json", "contains_json")]
     kept = [check for check in result.checks if check not in bare]
     if kept != result.checks and any(map(_requires_call, _flatten(kept))):

@@ -21,6 +21,7 @@ _VENDORS = {
     "deepseek": ("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
     "google": ("https://generativelanguage.googleapis.com/v1beta/openai", "GOOGLE_API_KEY"),
 }
+_CLOUDS = ("azure", "bedrock", "vertex")
 _OTHER_MODES = ("assistant", "embedding", "embeddings", "image", "realtime", "agents", "live")
 _PARAMS = (
     *("temperature", "top_p", "max_tokens", "max_completion_tokens", "max_output_tokens", "stop"),
@@ -70,6 +71,13 @@ def tools_of(provider: Provider) -> tuple[dict[str, dict[str, Any]], list[str]]:
             for each in others
         ],
     )
+
+
+def stops_at_calls(provider: Provider) -> bool:
+    """Return whether promptfoo's output is the model's calls, and not a reply that follows them."""
+    vendor, *modes = provider.id.split(":")
+    is_model = vendor in (*_VENDORS, *_CLOUDS) and not {*_OTHER_MODES} & {*modes}
+    return is_model and not first(provider.config, "functionToolCallbacks", "mcp")
 
 
 def model_of(provider: Provider) -> dict[str, Any] | None:

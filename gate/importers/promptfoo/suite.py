@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gate.errors import InputError, Location, Problem, did_you_mean
-from gate.importers.promptfoo.cases import as_case, translate_test
+from gate.importers.promptfoo.cases import as_case, drop_json_checks_of_calls, translate_test
 from gate.importers.promptfoo.mapped import VariableMap
 from gate.importers.promptfoo.prompts import Prompt, read_prompts
 from gate.importers.promptfoo.providers import (
     Provider,
     model_of,
     read_providers,
+    stops_at_calls,
     tools_of,
     unread_settings,
 )
@@ -35,6 +36,8 @@ class Converted:
 
     cases: list[dict[str, Any]] = field(default_factory=list)
     tools: dict[str, dict[str, Any]] = field(default_factory=dict)
+    stops_at_calls: bool = False
+    """Whether no provider runs its tools, so that promptfoo saw calls in place of a reply."""
     agent: dict[str, Any] | None = None
     system: str = ""
     judge: dict[str, Any] | None = None
@@ -99,6 +102,7 @@ def _default_prompt(tests: list[Test], maps: list[VariableMap], source: Source) 
 def _convert_providers(config: dict[str, Any], source: Source, result: Converted) -> None:
     providers = read_providers(config.get("providers") or config.get("targets"), source)
     chosen = next((each for each in providers if model_of(each)), None)
+    result.stops_at_calls = all(map(stops_at_calls, providers))
     for provider in providers:
         try:
             tools, unread = tools_of(provider)
@@ -134,8 +138,9 @@ def _convert_tests(
     rules: list[ScriptRule],
     result: Converted,
 ) -> None:
+    tools = list(result.tools)
     made = [
-        (test, number, translate_test(test, prompt, list(result.tools), maps, rules))
+        (test, number, translate_test(test, prompt, tools, maps, rules))
         for test in tests
         for number, prompt in _prompts_for(test, prompts)
     ]
@@ -154,6 +159,8 @@ def _convert_tests(
         if name in taken:
             name += f"-{len(taken)}"
         taken.add(name)
+        if tools and result.stops_at_calls:
+            drop_json_checks_of_calls(translation, test)
         result.cases.append({"id": name} | as_case(translation, test, result.system))
         result.remark(*(why for why, _ in translation.lost), *translation.changed, case=name)
 
