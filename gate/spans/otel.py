@@ -77,7 +77,7 @@ def _from_jaeger(raw: dict[str, Any]) -> dict[str, Any]:
         {one["key"]: one.get("value") for one in log["fields"]} for log in raw.get("logs") or []
     ]
     parents = [each["spanID"] for each in raw.get("references") or []]
-    start = int(raw.get("startTime", 0))
+    start = int(raw.get("startTime") or 0)
     code = "error" if tags.get("error") in (True, "true") else tags.get("otel.status_code")
     return {
         "traceId": raw["traceID"],
@@ -85,7 +85,7 @@ def _from_jaeger(raw: dict[str, Any]) -> dict[str, Any]:
         "parentSpanId": parents[0] if parents else raw.get("parentSpanID"),
         "name": raw.get("operationName", ""),
         "startTimeUnixNano": start * 1000,
-        "endTimeUnixNano": (start + int(raw.get("duration", 0))) * 1000,
+        "endTimeUnixNano": (start + int(raw.get("duration") or 0)) * 1000,
         "attributes": tags,
         "events": [{"name": each.get("event"), "attributes": each} for each in logs],
         "status": {"code": code, "message": tags.get("otel.status_description")},

@@ -48,7 +48,7 @@ def jaeger(*spans):
         return [{"key": key, "type": "string", "value": value} for key, value in fields.items()]
 
     made = [
-        {"traceID": "ab", "spanID": f"{at:016x}", "startTime": at, "duration": 1}
+        {"traceID": "ab", "spanID": f"{at:016x}", "startTime": at, "duration": None}
         | {"operationName": "span", "references": [], "tags": tags(own)}
         | {"logs": [{"fields": tags({"event": name} | fields)} for name, fields in events]}
         for at, (own, *events) in enumerate(spans, 1)

@@ -176,7 +176,8 @@ def test_a_draft_runs_once_it_says_what_should_happen(project):
     project.write("gate.yaml", {"agent": {"python": "agent.py:respond"}})
     call = ("find", {"email": "kim@shop.test"}, {"phone": "+44 20 7946 0958"})
     project.write("log.json", openai("I am Kim@shop.test", [call]))
-    project.gate("import", "trace", "log.json", code=0)
+    said = project.gate("import", "trace", "log.json", code=0).output
+    assert "Names and postal addresses are not masked" in said
     [file] = (project.root / "scenarios").iterdir()
     text = file.read_text("utf-8")
     assert "shop.test" not in text
