@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 
 from gate.agents.exported import export_error
-from gate.records.agent import with_port
 from gate.records.protocols import Agent
 from gate.records.requests import AgentVersion
 
@@ -26,7 +25,7 @@ def open_agent(version: AgentVersion, cache: Path | None = None) -> Agent:
     if agent.http and not agent.start:
         from gate.agents.service import ServiceAgent
 
-        return ServiceAgent(config, agent.http)
+        return ServiceAgent(config)
     if container := agent.container:
         from gate.agents.containers import ContainerPool
         from gate.agents.lines import LineAgent
@@ -49,7 +48,7 @@ def _open_local(version: AgentVersion) -> Agent:
         if agent.http and port:
             from gate.agents.service import ServiceAgent
 
-            return ServiceAgent(config, with_port(agent.http, port))
+            return ServiceAgent(config, port)
         return LineAgent(config, AgentPool(partial(launcher.start_agent, port), reuse=agent.reuse))
 
     if not agent.start:

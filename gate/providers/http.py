@@ -63,13 +63,15 @@ class Address:
         self._idle: list[_HttpConnection] = []
         self._closed = False
 
-    def post(self, body: bytes, seconds: float) -> Response:
+    def post(self, body: bytes, seconds: float, to_connect: float | None = None) -> Response:
         """Send `body`, as JSON unless the headers say otherwise. Raises `NoResponse`."""
         connection = self._acquire()
         try:
             if self._closed:
                 raise Unreachable("the run is stopping")
-            return connection.exchange(self._url, self._headers, body, seconds)
+            return connection.exchange(
+                self._url, self._headers, body, seconds, to_connect or seconds
+            )
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
             raise Unreachable(f"could not connect: {error}") from error
         except httpx.TimeoutException as error:
@@ -108,10 +110,15 @@ class _HttpConnection:
             raise Unreachable(f"the proxy or CA settings cannot be used ({cause})") from error
 
     def exchange(
-        self, url: httpx.URL, headers: dict[str, str], body: bytes, seconds: float
+        self,
+        url: httpx.URL,
+        headers: dict[str, str],
+        body: bytes,
+        seconds: float,
+        to_connect: float,
     ) -> Response:
         deadline = time.monotonic() + seconds
-        timeout = {"connect": min(seconds, _CONNECT_SECONDS), "read": seconds, "write": seconds}
+        timeout = {"connect": min(to_connect, _CONNECT_SECONDS), "read": seconds, "write": seconds}
         extensions = {"timeout": timeout, "trace": self._remember_socket}
         request = httpx.Request("POST", url, headers=headers, content=body, extensions=extensions)
         received = bytearray()

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from gate.records.base import Record
 from gate.records.model import FileText, ModelSettings
+from gate.records.service import HttpSettings
 
 AgentKind = Literal["model", "python", "command", "http", "docker"]
 KINDS: tuple[AgentKind, ...] = ("model", "python", "command", "http", "docker")
@@ -74,7 +75,7 @@ class AgentConfig(ModelSettings):
     model: str | None = None
     python: str | None = Field(default=None, description="file.py:name or package.module:name.")
     command: str | list[str] | None = Field(default=None, description="Run without a shell.")
-    http: str | None = Field(default=None, description="The address that each turn is posted to.")
+    http: str | HttpSettings | None = Field(default=None, description="Where turns are posted.")
     docker: _Name | DockerSettings | None = Field(default=None, description="Image or Dockerfile.")
 
     system: str | FileText | None = None
@@ -113,7 +114,18 @@ class AgentConfig(ModelSettings):
     @property
     def variables(self) -> list[str]:
         """Names of all environment variables that this agent uses."""
-        return [*([self.api_key_env] if self.api_key_env else []), *self.env]
+        return [*self.required_variables, *self.env]
+
+    @property
+    def required_variables(self) -> list[str]:
+        """Names of the variables without which nothing can be measured."""
+        names = self.service.variables if self.service else []
+        return [self.api_key_env, *names] if self.api_key_env else names
+
+    @property
+    def service(self) -> HttpSettings | None:
+        """`http` in its long form."""
+        return HttpSettings(url=self.http) if isinstance(self.http, str) else self.http
 
     @property
     def argv(self) -> list[str]:

@@ -2,19 +2,17 @@
 
 import ipaddress
 import os
-import re
 import shutil
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from gate.errors import Problem, did_you_mean
-from gate.records.agent import PORT_PLACEHOLDER, AgentConfig, DockerSettings, with_port
+from gate.records.agent import PORT_PLACEHOLDER, AgentConfig, DockerSettings
+from gate.suite.services import service_problems
 from gate.syntax.located import PathProblems, Steps
 
 _PROGRAMS = ("python", "command", "docker")
 _STARTED, _SET_UP = "http with start", "any with setup"
-_STARTED_ADDRESS = re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\]):\{port\}([/?]|$)")
 _APPLIES_TO = {
     **dict.fromkeys(("system", "api", "base_url", "params"), ("model",)),
     **dict.fromkeys(("own_tools", "serve"), (*_PROGRAMS, "http")),
@@ -38,8 +36,7 @@ def agent_problems(agent: AgentConfig, root: Path) -> PathProblems:
         yield from _python_problems(agent.python, root)
     if agent.command is not None:
         yield from _command_problems(agent)
-    if agent.http is not None:
-        yield from _http_problems(agent.http, started=agent.start is not None)
+    yield from service_problems(agent)
     if agent.container:
         yield from _docker_problems(agent.container, root)
     if agent.serve is not None and not _is_private(agent.serve):
@@ -83,19 +80,6 @@ def _script_problems(agent: AgentConfig) -> PathProblems:
         yield ("setup",), Problem("bad-port", message, "start the service with `start`")
 
 
-def _http_problems(url: str, *, started: bool) -> PathProblems:
-    if PORT_PLACEHOLDER.search(url) and not started:
-        advice = "add `start`, or write the port of a service that is already running"
-        yield ("http",), Problem("bad-port", "without `start`, nothing fills in {port}", advice)
-    elif not _is_address(with_port(url, 1)):
-        advice = "write it like http://127.0.0.1:8000/turn, and name any key in api_key_env"
-        yield ("http",), Problem("bad-url", "this is not a plain http or https address", advice)
-    elif started and not _STARTED_ADDRESS.match(url):
-        message = "this is not the address of the service that `start` runs for each version"
-        advice = "write it like http://127.0.0.1:{port}/turn"
-        yield ("http",), Problem("bad-port", message, advice)
-
-
 def _command_problems(agent: AgentConfig) -> PathProblems:
     try:
         argv = agent.argv
@@ -134,15 +118,6 @@ def _missing(key: Steps, path: str, root: Path) -> PathProblems:
     if not (root / path).exists():
         advice = "paths start at the folder of gate.yaml"
         yield key, Problem("missing-file", f"there is no {path}", advice)
-
-
-def _is_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        plain = parts.port != 0 and not parts.username and url.isprintable() and " " not in url
-    except ValueError:
-        return False
-    return plain and parts.scheme in ("http", "https") and bool(parts.hostname)
 
 
 def _is_private(address: str) -> bool:

@@ -27,7 +27,12 @@ _WANTED = {
     "model": "a mapping",
 }
 _LOADER_KEYS = {"Case": ("world", "draft")}  # The loader takes these out first.
-_NOUNS = {"Config": "config", "AgentConfig": "agent", "ModelConfig": "model"}
+_NOUNS = {
+    "Config": "config",
+    "AgentConfig": "agent",
+    "ModelConfig": "model",
+    "HttpSettings": "service",
+}
 
 
 class _ErrorTarget(NamedTuple):

@@ -21,7 +21,7 @@ def variable_problems(section: Any, path: Steps = ()) -> Iterator[tuple[Steps, P
             for step, name in named:
                 if isinstance(name, str) and (problem := _problem(name)):
                     yield (*path, key, step), problem
-        elif key != "params":
+        elif key not in ("params", "body") or path[-1:] == ("headers",):
             yield from variable_problems(value, (*path, key))
 
 

@@ -117,6 +117,11 @@ SAMPLES = {
     },
     "agent command": {"command": ["node", "desk.mjs"]},
     "agent http": {"http": "http://127.0.0.1:9/turn"},
+    "agent template": {
+        "http": {"url_env": "URL", "headers": {"X-Key": {"env": "KEY"}}}
+        | {"body": {"query": "{{ message }}"}, "reply": "$.answer"}
+    },
+    "agent openai": {"http": {"url": "http://127.0.0.1:9/v1", "api": "openai-chat"}},
     "agent service": {"http": "http://127.0.0.1:{port}/turn", "setup": "make", "start": "./desk"},
     "agent image": {"docker": {"image": "desk", "command": ["desk"], "files": ["prompt.md"]}},
     "agent dockerfile": {
