@@ -8,7 +8,7 @@ from typing import Any
 
 from gate.errors import AgentFailure, Unmeasured
 from gate.providers.client import Completion, ModelClient
-from gate.providers.endpoint import TooLong
+from gate.providers.retries import TooLong
 from gate.providers.wire import Json, Turn, result_text
 from gate.records.config import Config
 from gate.records.protocols import Session, ToolSpec

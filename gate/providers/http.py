@@ -1,4 +1,4 @@
-"""Send HTTP requests from many threads. Only this module uses the HTTP library."""
+"""Send HTTP requests from many threads."""
 
 import contextlib
 import functools
@@ -7,7 +7,7 @@ import ssl
 import sys
 import time
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,8 @@ sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 import httpx  # noqa: E402
 
 _CONNECT_SECONDS = 10
+# A socket refuses a timeout of centuries, which a config may give to mean "no limit".
+_LONGEST_REQUEST = 7 * 24 * 3600
 _MAX_BYTES = 64 * 2**20
 _HEADERS = {"content-type": "application/json", "user-agent": f"agent-gate/{__version__}"}
 
@@ -29,6 +31,18 @@ class Response:
     headers: dict[str, str]
     """The names are in lower case."""
     body: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class OpenResponse:
+    """A response whose body is still arriving."""
+
+    status: int
+    headers: dict[str, str]
+    chunks: Iterator[bytes]
+
+    def read(self) -> Response:
+        return Response(self.status, self.headers, b"".join(self.chunks))
 
 
 class NoResponse(Exception):
@@ -63,15 +77,31 @@ class Address:
         self._idle: list[_HttpConnection] = []
         self._closed = False
 
-    def post(self, body: bytes, seconds: float, to_connect: float | None = None) -> Response:
+    def post(self, body: bytes, seconds: float, to_connect: float = _CONNECT_SECONDS) -> Response:
         """Send `body`, as JSON unless the headers say otherwise. Raises `NoResponse`."""
+        with self.open("POST", self._url, self._headers, body, seconds, to_connect) as response:
+            return response.read()
+
+    @contextlib.contextmanager
+    def open(
+        self,
+        method: str,
+        url: str | httpx.URL,
+        headers: Mapping[str, str],
+        body: bytes,
+        seconds: float,
+        to_connect: float = _CONNECT_SECONDS,
+    ) -> Iterator[OpenResponse]:
+        """Send any request to this address's host, with only these headers. Raises `NoResponse`."""
         connection = self._acquire()
         try:
             if self._closed:
                 raise Unreachable("the run is stopping")
-            return connection.exchange(
-                self._url, self._headers, body, seconds, to_connect or seconds
-            )
+            request = httpx.Request(method, url, headers=headers, content=body)
+            with connection.exchange(
+                request, min(seconds, _LONGEST_REQUEST), to_connect
+            ) as response:
+                yield response
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
             raise Unreachable(f"could not connect: {error}") from error
         except httpx.TimeoutException as error:
@@ -109,28 +139,17 @@ class _HttpConnection:
             cause = type(error).__name__
             raise Unreachable(f"the proxy or CA settings cannot be used ({cause})") from error
 
+    @contextlib.contextmanager
     def exchange(
-        self,
-        url: httpx.URL,
-        headers: dict[str, str],
-        body: bytes,
-        seconds: float,
-        to_connect: float,
-    ) -> Response:
+        self, request: httpx.Request, seconds: float, to_connect: float
+    ) -> Iterator[OpenResponse]:
         deadline = time.monotonic() + seconds
-        timeout = {"connect": min(to_connect, _CONNECT_SECONDS), "read": seconds, "write": seconds}
-        extensions = {"timeout": timeout, "trace": self._remember_socket}
-        request = httpx.Request("POST", url, headers=headers, content=body, extensions=extensions)
-        received = bytearray()
+        to_connect = min(seconds, to_connect, _CONNECT_SECONDS)
+        timeout = {"connect": to_connect, "read": seconds, "write": seconds}
+        request.extensions = {"timeout": timeout, "trace": self._remember_socket}
         with contextlib.closing(self._transport.handle_request(request)) as response:
-            # The library's timeout is per read, and some servers send spaces while they stall.
-            for chunk in response.iter_bytes():
-                received += chunk
-                if time.monotonic() > deadline:
-                    raise httpx.ReadTimeout("")
-                if len(received) > _MAX_BYTES:
-                    raise NoResponse(f"the response is larger than {_MAX_BYTES >> 20} MB")
-        return Response(response.status_code, dict(response.headers.items()), bytes(received))
+            headers = dict(response.headers.items())
+            yield OpenResponse(response.status_code, headers, _chunks(response, deadline))
 
     def close(self) -> None:
         # Closing a socket does not wake a thread that is reading it, but shutting it down does.
@@ -142,6 +161,29 @@ class _HttpConnection:
     def _remember_socket(self, event: str, info: dict[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
             self._socket = info["return_value"].get_extra_info("socket")
+
+
+def decompressed(body: bytes, encoding: str) -> Iterator[bytes]:
+    """Yield a body without its `Content-Encoding`. Raises `ValueError` if it is damaged."""
+    # Small pieces, so that the caller can stop before a body that expands greatly fills the memory.
+    pieces = (body[start : start + 4096] for start in range(0, len(body), 4096))
+    packed = httpx.Response(200, headers={"content-encoding": encoding}, content=pieces)
+    try:
+        yield from packed.iter_bytes()
+    except httpx.DecodingError as error:
+        raise ValueError(f"the body is not {encoding}: {error}") from error
+
+
+def _chunks(response: httpx.Response, deadline: float) -> Iterator[bytes]:
+    size = 0
+    # The library's timeout is per read, and some servers send spaces while they stall.
+    for chunk in response.iter_bytes():
+        size += len(chunk)
+        if time.monotonic() > deadline:
+            raise httpx.ReadTimeout("")
+        if size > _MAX_BYTES:
+            raise NoResponse(f"the response is larger than {_MAX_BYTES >> 20} MB")
+        yield chunk
 
 
 @functools.cache
