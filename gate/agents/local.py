@@ -1,7 +1,6 @@
 """Running one version's programs on this machine: its `setup`, its service and the agent."""
 
 import contextlib
-import os
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +9,7 @@ from gate.agents.exported import ExportRedirect
 from gate.agents.installation import default_python, shared_installation
 from gate.agents.pool import with_cause
 from gate.errors import AgentUnavailable
-from gate.process.environment import clean_environment, granted
+from gate.process.environment import clean_environment, granted, with_gate_python
 from gate.process.shell import ShellProcess
 from gate.process.worker import Worker, WorkerDied, python_worker
 from gate.records.agent import with_port
@@ -90,10 +89,7 @@ class Launcher:
         self._resources.close()
 
     def _environment(self, names: Iterable[str]) -> dict[str, str]:
-        env = clean_environment(names) | {"PYTHONUNBUFFERED": "1"}
-        if os.sep in (gate_python := os.environ.get("GATE_PYTHON", "")):
-            # So that `command: python agent.py` finds the same packages.
-            env["PATH"] = os.pathsep.join([str(Path(gate_python).parent), *os.get_exec_path()])
+        env = with_gate_python(clean_environment(names)) | {"PYTHONUNBUFFERED": "1"}
         if self._redirect:
             env = self._redirect.environment(env)
         return self._installation.environment(env) if self._installation else env

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gate.errors import Unmeasured
 from gate.records.case import BoundCase, Case
 from gate.records.checks import Role
 from gate.records.config import Config
@@ -89,6 +90,8 @@ class CheckContext:
         return said if self.forbidding or self.turn == "any" else said[-1:]
 
     def start_state(self) -> Any:
+        if self.case.world.mcp:
+            raise Unmeasured("the gate cannot read the state of an MCP server")
         if self.trace.start_state is not None:
             return self.trace.start_state
         return merged(self.case.world.state, self.case.case.state)

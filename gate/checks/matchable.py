@@ -121,7 +121,10 @@ def state_problems(path: str, matcher: Any, case: Case | None, world: World) -> 
     Below the top level, keys are often ids that a call generates, so a key is refused there only if
     it looks like a misspelling of a sibling key.
     """
-    if world.python is not None:
+    if world.mcp:
+        advice = "check the agent's calls instead, or write the world in YAML or as a class"
+        yield (), Problem("no-state", "the gate cannot read the state of an MCP server", advice)
+    if world.runs_code:
         return
     layers = [world.state, *([case.state, *(event.state for event in case.events)] if case else [])]
     literal = any(isinstance(layer, dict) and path in layer for layer in layers)

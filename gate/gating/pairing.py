@@ -114,7 +114,7 @@ class CaseVersions:
     def _with_added_tools(self, before: World, now: World) -> World:
         taken = {*before.tools, *self.renamed.values()}
         added = {name: tool for name, tool in now.tools.items() if name not in taken}
-        if not added or before.python or now.python:
+        if not added or before.runs_code or now.runs_code:
             return before
         tools, state = before.tools | added, now.state | before.state
         return before.model_copy(update={"tools": tools, "state": state})

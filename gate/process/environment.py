@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 HOLDOUT_KEY = "GATE_HOLDOUT_KEY"
 
@@ -45,3 +46,10 @@ def granted(names: Iterable[str]) -> dict[str, str]:
 def clean_environment(names: Iterable[str] = ()) -> dict[str, str]:
     """Return an environment with only the basic variables, such as `PATH`, and those in `names`."""
     return {"PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1", **granted([*_BASICS, *names])}
+
+
+def with_gate_python(env: dict[str, str]) -> dict[str, str]:
+    """Return `env` with `GATE_PYTHON` first on `PATH`, so that `python` finds the same packages."""
+    if os.sep not in (python := os.environ.get("GATE_PYTHON", "")):
+        return env
+    return env | {"PATH": os.pathsep.join([str(Path(python).parent), *os.get_exec_path()])}

@@ -26,7 +26,7 @@ class ShellProcess:
 
     def __init__(self, script: str, cwd: Path, env: dict[str, str]) -> None:
         self._process = subprocess.Popen(
-            [shutil.which("bash") or "/bin/sh", "-ec", script],
+            shell_argv(script),
             cwd=cwd,
             env=tagged(env),
             # An open pipe, since some servers stop at the end of their input.
@@ -86,6 +86,11 @@ class ShellProcess:
                 output = self._output + data
                 self._was_cut |= len(output) > _BYTES_KEPT
                 self._output = output[-_BYTES_KEPT:]
+
+
+def shell_argv(script: str) -> list[str]:
+    """Return the command that runs a user's script."""
+    return [shutil.which("bash") or "/bin/sh", "-ec", script]
 
 
 def describe_exit(code: int) -> str:

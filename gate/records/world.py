@@ -79,7 +79,7 @@ class Tool(Record):
 
 
 class World(Record):
-    """A simulated system, either declared in full or implemented by a Python class."""
+    """A simulated system, declared in full or implemented by a Python class or an MCP server."""
 
     state: Any = Field(default_factory=dict)
     tools: dict[str, Tool] = Field(default_factory=dict)
@@ -87,3 +87,11 @@ class World(Record):
     now: Moment | None = Field(default=None, description="The fixed clock.")
     view: Any = Field(default=None, description="What a step-style agent is shown.")
     python: str | None = Field(default=None, description="A class, as file.py:Name.")
+    mcp: str | None = Field(
+        default=None, min_length=1, description="A shell script that runs a stdio MCP server."
+    )
+
+    @property
+    def runs_code(self) -> bool:
+        """Whether a class or a server runs its tools."""
+        return self.python is not None or self.mcp is not None

@@ -51,6 +51,7 @@ class Checkout:
     ) -> None:
         self.suite = suite
         self.fingerprints = Fingerprints()
+        self.fingerprints.script_hashers[suite.root] = self._script_hash
         self.repository = Repository.around(suite.root)
         self.top = self.repository.top if self.repository else suite.root
         self.gaps: dict[str, ExportGap] = {}
@@ -67,6 +68,7 @@ class Checkout:
         earlier = Checkout(suite)
         earlier.repository, earlier.top, earlier._dependencies = None, top, self._dependencies
         earlier.fingerprints = self.fingerprints
+        self.fingerprints.script_hashers[suite.root] = earlier._script_hash
         earlier.files = self.without_output(files)
         return earlier
 
@@ -114,6 +116,20 @@ class Checkout:
     def is_suite_file(self, path: str) -> bool:
         """Return whether the loader reads it or a world or check runs it."""
         return path in self._suite_files or path.startswith(self._suite_folders)
+
+    @cached_property
+    def server_scripts(self) -> set[str]:
+        """The worlds' MCP servers. Their files may be the agent's too, so none is a suite file."""
+        return {case.world.mcp for case in self.suite.cases if case.world.mcp}
+
+    def _script_hash(self, script: str) -> str:
+        root = self.suite.root
+        found = ReferencedFiles(self.top, self.files, self.name(root))
+        found.add_script(script)
+        paths = [path for path in self.files if path in found and not self.is_record(path)]
+        return fingerprint_of(
+            {os.path.relpath(self.top / path, root): object_of(self.files[path]) for path in paths}
+        )
 
     @cached_property
     def _gate_folders(self) -> set[str]:
@@ -356,6 +372,7 @@ class Checkout:
         found.add_paths([*self._suite_files, *(name[:-1] for name in self._suite_folders)])
         for reference in self._suite_code:
             found.add_reference(reference)
+        found.add_script("\n".join(self.server_scripts))
         return found
 
     @cached_property

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +70,8 @@ class Fingerprints:
     def __init__(self) -> None:
         self._worlds: dict[int, tuple[World, str]] = {}
         self._code: dict[tuple[Path, str], str] = {}
+        self.script_hashers: dict[Path, Callable[[str], str]] = {}
+        """For each gate's folder, its checkout's way to hash the files that a script leads to."""
 
     def case(self, case: BoundCase) -> str:
         """Return the hash of a case, its world and its judge, as stored in its baseline entry."""
@@ -106,6 +108,7 @@ class Fingerprints:
         world = case.world
         if id(world) not in self._worlds:
             code = world.python and self._source(world.python, case.root)
+            code = self.script_hashers[case.root](world.mcp) if world.mcp else code
             self._worlds[id(world)] = world, fingerprint_of([world, code])
         return self._worlds[id(world)][1]
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from gate.agents.exported import ExportRedirect
 from gate.errors import InputError, Unmeasured
 from gate.records.baseline import Baseline
 from gate.records.requests import AgentVersion
@@ -123,6 +124,11 @@ class History:
         """Return the gate of an exported commit. Raises `InputError` or `Unmeasured`."""
         assert export.config
         self._require_rules(export)
+        head = self._head
+        if head.server_scripts and not head.suite.config.agent.setup:
+            # Loading starts that commit's MCP server, which may need npm packages.
+            with contextlib.closing(ExportRedirect(export.top, head.top)) as redirect:
+                redirect.share_node_modules()
         suite = load_suite(export.config, holdout_key=holdout_key, boundary=export.top)
         earlier = self._head.of_export(suite, export.top, export.files)
         earlier.gaps = export.gaps

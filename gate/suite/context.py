@@ -8,7 +8,7 @@ from gate.records.world import World
 from gate.suite.folder import Folder
 from gate.suite.problems import Problems
 from gate.suite.shapes import build, wrong_kind
-from gate.suite.worlds import with_class_tools, world_problems
+from gate.suite.worlds import with_class_tools, with_server_tools, world_problems
 from gate.syntax.documents import only, parse_all
 from gate.syntax.located import Document, Steps
 from gate.syntax.text import decode, encoding_warnings
@@ -91,8 +91,8 @@ class LoadContext:
             return None
         if world.python and not self.stays_inside(code_file(world.python), document, ("python",)):
             return None
-        with self.problems.catching(document.locate("python")):
-            world = with_class_tools(world, self.root)
+        with self.problems.catching(document.locate("mcp" if world.mcp else "python")):
+            world = (with_server_tools if world.mcp else with_class_tools)(world, self.root)
             self.problems.place(world_problems(world), document)
             return world
         return None

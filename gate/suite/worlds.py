@@ -19,6 +19,11 @@ from gate.world.variation import VariationFault, varied
 
 _TOOL_NAME = re.compile(r"[\w.:/-]+")
 _SEEDS_TRIED = 5
+_NO_STATE = Problem(
+    "no-state",
+    "the gate cannot read or set the state of an MCP server",
+    "have the script in `mcp` prepare it in $TMPDIR; a case may name a world of its own",
+)
 
 
 class _SelfCheckingWorld(World):
@@ -40,12 +45,37 @@ def with_class_tools(world: World, root: Path) -> World:
             raise InputError(Problem("unknown-tool", message, did_you_mean(name, found)))
     if described["executes"] and world.tools:
         found = {name: found.get(name, {}) for name in world.tools}
-    tools = {
+    kind = _SelfCheckingWorld if described["judges"] else World
+    return kind.model_validate(dict(world) | {"tools": _overridden(found, world)})
+
+
+def with_server_tools(world: World, root: Path) -> World:
+    """Return `world` with the tools of its MCP server. Declared fields take priority."""
+    from gate.world.servers import ServerBackend
+
+    assert world.mcp
+    if world.python is not None:
+        raise InputError(Problem("bad-world", "a world has both python and mcp", "remove one"))
+    advice = "it must offer tools over stdio, and start from committed files and programs on PATH"
+    try:
+        server = ServerBackend(world.mcp, root, 60)
+        found = server.describe()
+        server.finish()
+    except Unmeasured as error:
+        raise InputError(Problem("bad-world", str(error), advice)) from None
+    if not found:
+        raise InputError(Problem("bad-world", "the world's MCP server lists no tools", advice))
+    for name in world.tools.keys() - found.keys():
+        message = f'the MCP server has no tool "{name}"'
+        raise InputError(Problem("unknown-tool", message, did_you_mean(name, found)))
+    return world.model_copy(update={"tools": _overridden(found, world)})
+
+
+def _overridden(found: dict[str, dict[str, Any]], world: World) -> dict[str, Tool]:
+    return {
         name: Tool.model_validate(each | (world.tools[name].data() if name in world.tools else {}))
         for name, each in found.items()
     }
-    kind = _SelfCheckingWorld if described["judges"] else World
-    return kind.model_validate(dict(world) | {"tools": tools})
 
 
 def _describe(world: World, root: Path) -> dict[str, Any]:
@@ -79,6 +109,9 @@ def world_problems(world: World) -> PathProblems:
     if world.python and world.view is not None:
         advice = "a class shows what its initial_state and update_state return"
         yield ("view",), Problem("bad-world", "a Python world takes no view", advice)
+    for key in ("state", "view") if world.mcp else ():
+        if getattr(world, key):
+            yield (key,), _NO_STATE
     for name, tool in world.tools.items():
         if not _TOOL_NAME.fullmatch(name):
             advice = "use letters, digits, _ and -"
@@ -93,16 +126,17 @@ def _tool_problems(tool: Tool, world: World) -> PathProblems:
         advice = "write {type: object, properties: {...}, required: [...]}"
         yield ("parameters", *path), Problem("bad-schema", message, advice)
     # A class's schemas come from its signatures, where `list` alone is ordinary.
-    for path in () if errors or world.python else arrays_without_items(tool.parameters):
+    for path in () if errors or world.runs_code else arrays_without_items(tool.parameters):
         message = 'OpenAI refuses a tool whose array has no "items"'
         advice = "say what it holds, as in items: {type: string}"
         yield ("parameters", *path), Problem("no-items", message, advice, severity="warning")
     for path, fault in CompiledTool(tool).faults:
         yield path, _template_problem(fault)
-    for key in ("let", "errors", "effects", "returns") if world.python else ():
+    for key in ("let", "errors", "effects", "returns") if world.runs_code else ():
         if getattr(tool, key):
-            message = f'the class runs this tool, so "{key}" would do nothing'
-            yield (key,), Problem("bad-world", message, "move it into the class")
+            code = "the server" if world.mcp else "the class"
+            message = f'{code} runs this tool, so "{key}" would do nothing'
+            yield (key,), Problem("bad-world", message, f"move it into {code}")
     for index, effect in enumerate(tool.effects):
         if effect.operation != "remove" and "value" not in effect.model_fields_set:
             message = f"{effect.operation} needs a value"
@@ -116,6 +150,9 @@ def staging_problems(case: Case, world: World, config: Config) -> PathProblems:
         if name not in world.tools and (world.tools or not world.python):
             message = f'the world has no tool "{name}"'
             yield path, Problem("unknown-tool", message, did_you_mean(name, world.tools))
+    for key in ("state", "events") if world.mcp else ():
+        if getattr(case, key):
+            yield (key,), _NO_STATE
     most = 1 + len(case.turns) + len(case.answers) + (case.user.max_turns if case.user else 0)
     for index, event in enumerate(case.events):
         if event.turn and event.turn > most:

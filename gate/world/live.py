@@ -16,7 +16,7 @@ from gate.world.arguments import Parameters
 
 
 class WorldBackend(Protocol):
-    """The state of one trial and the logic of its tools, whether declared or in a class."""
+    """The state of one trial and the logic of its tools, whether declared or in code."""
 
     def run(self, name: str, args: dict[str, Any]) -> ToolResult: ...
     def merge(self, state: dict[str, Any]) -> None: ...
@@ -31,13 +31,13 @@ class Toolbox:
     tools: Mapping[str, Tool]
     parameters: Mapping[str, Parameters]
     specs: list[ToolSpec]
-    python: bool
+    runs_code: bool
 
     @classmethod
-    def of(cls, tools: Mapping[str, Tool], *, python: bool) -> "Toolbox":
+    def of(cls, tools: Mapping[str, Tool], *, runs_code: bool) -> "Toolbox":
         parameters = {name: Parameters(tool.parameters) for name, tool in tools.items()}
         specs = [ToolSpec(name, tools[name].description, parameters[name].schema) for name in tools]
-        return cls(tools, parameters, specs, python)
+        return cls(tools, parameters, specs, runs_code)
 
 
 class CaseWorld:
@@ -55,7 +55,7 @@ class CaseWorld:
     def call(self, name: str, args: Any) -> ToolResult:
         toolbox = self._toolbox
         # A Python class that lists no tools takes whatever action it is given.
-        if name not in toolbox.tools and (toolbox.tools or not toolbox.python):
+        if name not in toolbox.tools and (toolbox.tools or not toolbox.runs_code):
             advice = did_you_mean(name, toolbox.tools) or "there are no tools"
             return ToolResult(error=f'unknown tool "{name}"; {advice}')
         tool = toolbox.tools.get(name) or Tool()
@@ -115,7 +115,7 @@ class CaseWorld:
             if all(equal(value, args.get(key, ABSENT)) for key, value in recording.args.items())
         ]
         if not matching:
-            computed = self._toolbox.python or tool.returns is not None or tool.effects
+            computed = self._toolbox.runs_code or tool.returns is not None or tool.effects
             unknown = tool.replay and not computed
             return ToolResult(error="nothing is known for these arguments") if unknown else None
         most = max(len(tool.replay[index].args) for index in matching)

@@ -20,7 +20,7 @@ class _CompiledWorld:
 
     def __init__(self, world: World) -> None:
         self.world = world
-        self.toolbox = Toolbox.of(world.tools, python=world.python is not None)
+        self.toolbox = Toolbox.of(world.tools, runs_code=world.runs_code)
         self.tools = {name: CompiledTool(tool) for name, tool in world.tools.items()}
         self.view = compile_value({} if world.view is None else world.view, WORLD_SCOPE)
 
@@ -47,7 +47,11 @@ class Worlds:
         state = merged(world.state, case.case.state) if case.case.state else world.state
         start = start_values(case.case, world) | {"state": state}
         backend: WorldBackend
-        if world.python is None:
+        if world.mcp:
+            from gate.world.servers import ServerBackend
+
+            backend = ServerBackend(world.mcp, case.root, case.config.limits.seconds)
+        elif world.python is None:
             backend = DeclaredBackend(compiled.tools, compiled.view, start)
         else:
             with self._lock:

@@ -106,6 +106,7 @@ SAMPLES = {
         **{"now": "2026-03-02T09:30", "view": "{{ state }}"},
     },
     "world class": {"python": "world.py:Shop"},
+    "world server": {"mcp": "python notes.py"},
     "agent model": {
         **{"model": "m", "api": "anthropic", "base_url": "http://127.0.0.1:9/v1"},
         **{"api_key_env": "KEY", "params": {"temperature": 0}, "system": {"file": "prompt.md"}},
