@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from github import Auth, Github, GithubException, RateLimitExceededException
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from gate import __version__
 from gate.errors import Unmeasured
@@ -13,6 +14,8 @@ from gate.syntax.wording import shortened
 _Answer = TypeVar("_Answer")
 _ATTEMPTS = 3
 _LONGEST_WAIT = 90
+# The last two are a lost connection and a reply that is not JSON.
+_FAILURES = (GithubException, OSError, ValueError)
 
 
 class GitHubError(Unmeasured):
@@ -49,26 +52,35 @@ class Client:
 
         Since it may run more than once, it must check whether its write has already happened.
         """
-        attempt = 1
-        while True:
-            try:
-                return requests()
-            except GithubException as error:
-                wait = _wait(error, attempt)
-                reason = _reason(error)
-                message = f"GitHub answered {error.status}" + (f' "{reason}"' if reason else "")
-                failure = GitHubError(error.status if wait is None else None, message, reason)
-            except (OSError, ValueError) as error:  # no connection, or a reply that is not JSON
-                wait = attempt
-                failure = GitHubError(None, f"GitHub did not answer ({type(error).__name__})")
-            if wait is None or wait > _LONGEST_WAIT or attempt == _ATTEMPTS:
-                raise failure
-            time.sleep(wait)
-            attempt += 1
+        try:
+            return Retrying(
+                retry=retry_if_exception_type(_FAILURES),
+                wait=lambda state: _wait(_failure(state), state.attempt_number) or 0,
+                stop=_gives_up,
+                reraise=True,
+            )(requests)
+        except GithubException as error:
+            reason = _reason(error)
+            message = f"GitHub answered {error.status}" + (f' "{reason}"' if reason else "")
+            status = error.status if _wait(error, 1) is None else None
+            raise GitHubError(status, message, reason) from None
+        except _FAILURES as error:
+            raise GitHubError(None, f"GitHub did not answer ({type(error).__name__})") from None
 
 
-def _wait(error: GithubException, attempt: int) -> float | None:
+def _failure(state: RetryCallState) -> BaseException | None:
+    return state.outcome.exception() if state.outcome else None
+
+
+def _gives_up(state: RetryCallState) -> bool:
+    wait = _wait(_failure(state), state.attempt_number)
+    return wait is None or wait > _LONGEST_WAIT or state.attempt_number == _ATTEMPTS
+
+
+def _wait(error: BaseException | None, attempt: int) -> float | None:
     """Return the seconds to wait before another attempt, or None if GitHub's answer is final."""
+    if not isinstance(error, GithubException):
+        return attempt
     headers = {name.lower(): str(value) for name, value in (error.headers or {}).items()}
     if error.status < 500 and error.status not in (403, 429):
         return None
