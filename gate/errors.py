@@ -41,11 +41,11 @@ class InputError(Exception):
         self.problems = problems
 
 
-AgentEnding = Literal["crashed", "timeout", "limit", "truncated"]
+AgentEnding = Literal["crashed", "timeout", "limit", "truncated", "blocked"]
 
 
 class AgentFailure(Exception):
-    """The agent crashed, hung, looped or was cut off. The trial fails."""
+    """The agent crashed, hung, looped, or was cut off or blocked. The trial fails."""
 
     def __init__(self, ending: AgentEnding, detail: str) -> None:
         super().__init__(detail)

@@ -35,8 +35,8 @@ def missing_secrets(settings: Settings) -> MissingSecrets:
         return MissingSecrets()
     suite = load(settings.options)
     agent = suite.config.agent
-    models = [model for model in (suite.config.judge, suite.config.user) if model]
-    names = [*agent.required_variables, *(each.api_key_env for each in models if each.api_key_env)]
+    models = [model for model in (agent, suite.config.judge, suite.config.user) if model]
+    names = [name for model in models for name in model.required_variables]
     keys = [name for name in names if not os.environ.get(name)]
     return MissingSecrets(
         empty=[name for name in agent.env if os.environ.get(name) == ""],

@@ -8,15 +8,11 @@ from typing import Any
 
 from gate.errors import AgentFailure, Unmeasured
 from gate.providers.client import Completion, ModelClient
-from gate.providers.retries import TooLong
+from gate.providers.finish import failure_of
+from gate.providers.retries import Blocked, TooLong
 from gate.providers.wire import Json, Turn, result_text
 from gate.records.config import Config
 from gate.records.protocols import Session, ToolSpec
-
-_CUT_OFF = {
-    "capped": "the model ran out of output tokens before it finished",
-    "filtered": "the provider's content filter cut the answer off",
-}
 
 
 class ModelAgent:
@@ -74,10 +70,9 @@ class _Dialogue:
                     self._session.say(text, span)
             if ends:
                 return turn.text
-            if turn.stop in _CUT_OFF:
-                # No call is run: a server may have repaired truncated arguments so that they parse.
-                raise AgentFailure("truncated", _CUT_OFF[turn.stop])
-            if turn.calls:
+            if failure := failure_of(turn):
+                raise failure
+            if turn.calls and turn.stop != "paused":
                 self._run_calls(turn, span)
 
     def _next_turn(self) -> tuple[Turn, int]:
@@ -97,6 +92,8 @@ class _Dialogue:
             )
             if isinstance(error, TooLong):
                 raise AgentFailure("limit", f"the context window is full: {error}") from error
+            if isinstance(error, Blocked):
+                raise AgentFailure("blocked", str(error)) from error
             raise
         session.extend_deadline(max(0, time.monotonic() - began - done.seconds))
         self._items += done.turn.items

@@ -12,7 +12,7 @@ from gate.checks.metrics import measure
 from gate.checks.resources import CheckResources
 from gate.checks.words import describe
 from gate.records.case import BoundCase
-from gate.records.checks import Check, EndingCheck, Role
+from gate.records.checks import AnyOfCheck, Check, EndingCheck, Role
 from gate.records.model import Models
 from gate.records.trace import Trace
 from gate.records.trial import CheckResult, Outcome, Score
@@ -26,6 +26,7 @@ _ENDINGS = {
     "timeout": "the agent timed out",
     "limit": "the agent hit a limit",
     "truncated": "the reply was cut off",
+    "blocked": "the provider blocked the request",
     "error": "the trial could not be run",
 }
 
@@ -94,9 +95,16 @@ def _fault_hash(outcome: Outcome, results: list[CheckResult], trace: Trace) -> s
 
 
 def _finished(expect: list[Check], trace: Trace) -> bool:
-    if trace.ending != "truncated":
+    if trace.ending not in ("truncated", "blocked"):
         return trace.ending == "finished"
-    return any(isinstance(c, EndingCheck) and matches(c.ending, "truncated") for c in expect)
+    return any(_allows(check, trace.ending) for check in expect)
+
+
+def _allows(check: Check, ending: str) -> bool:
+    """Return whether a check expects this ending, alone or as one of its alternatives."""
+    if isinstance(check, AnyOfCheck):
+        return any(_allows(each, ending) for each in check.any_of)
+    return isinstance(check, EndingCheck) and matches(check.ending, ending)
 
 
 def _result(role: Role, check: Check, evaluation: Evaluation, context: CheckContext) -> CheckResult:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gate.providers.finish import stop_for
 from gate.providers.wire import (
     Json,
     MalformedAnswer,
@@ -16,6 +17,7 @@ from gate.records.protocols import ToolResult, ToolSpec
 PATH = "/messages"
 DEFAULT_BASE_URL = "https://api.anthropic.com/v1"
 CAP_PARAM = "max_tokens"
+FORMAT_PARAM: tuple[str, ...] = ("output_config", "format")
 
 # The API requires an output cap. Every current model accepts this one without streaming.
 DEFAULT_CAP = 8192
@@ -43,6 +45,8 @@ def read(body: Json, position: int) -> Turn:
         items=[{"role": "assistant", "content": blocks}],
         text=join_blocks(blocks, "text"),
         reasoning=join_blocks(blocks, "thinking", "thinking"),
+        stop=stop_for(body.get("stop_reason")),
+        reason=body.get("stop_reason") or "",
         used=_usage(body.get("usage")),
     )
     for block in blocks:
@@ -51,14 +55,9 @@ def read(body: Json, position: int) -> Turn:
                 raise MalformedAnswer("a tool call has no name")
             block["id"] = block.get("id") or generated_id(position, len(turn.calls))
             turn.calls.append(RequestedCall(block["id"], block["name"], block.get("input") or {}))
-    match body.get("stop_reason"):
-        case "max_tokens" | "model_context_window_exceeded":
-            turn.stop = "capped"
-        case "pause_turn":
-            turn.stop = "paused"
-        case "refusal":
-            # A refusal can cut a call short, and what is left of it must not be run.
-            turn.stop = "filtered" if turn.calls else "refused"
+    if turn.stop == "refused" and turn.calls:
+        # A refusal can cut a call short, and what is left of it must not be run.
+        turn.stop = "filtered"
     return turn
 
 

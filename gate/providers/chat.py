@@ -1,8 +1,10 @@
 """The wire format of OpenAI's Chat Completions API, which many other servers also use."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+from gate.providers.finish import stop_for
 from gate.providers.wire import (
     Json,
     MalformedAnswer,
@@ -18,6 +20,8 @@ from gate.records.protocols import ToolResult, ToolSpec
 PATH = "/chat/completions"
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
 CAP_PARAM = "max_tokens"
+FORMAT_PARAM: tuple[str, ...] = ("response_format",)
+_CUT_OFF = ("capped", "filtered")
 
 
 def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: Json | None) -> Json:
@@ -34,10 +38,11 @@ def read(body: Json, position: int) -> Turn:
     if not body.get("choices"):
         raise MalformedAnswer("it has no choices")
     choice = body["choices"][0]
-    message, finish = choice["message"], choice.get("finish_reason")
-    if finish in {"error", "abort", "insufficient_system_resource"}:
-        reason = choice.get("native_finish_reason") or finish  # OpenRouter passes the model's on.
-        raise MalformedAnswer(f'its finish reason is "{reason}"')
+    reason = _finish_reason(choice)
+    stop = stop_for(reason)
+    if stop == "filtered" and choice.get("message") is None:
+        stop = "blocked"
+    message = choice["message"] if stop == "done" else choice.get("message") or {}
     if message.get("function_call") and not message.get("tool_calls"):
         message["tool_calls"] = [{"type": "function", "function": message.pop("function_call")}]
     text, thought = _content(message.get("content"))
@@ -47,16 +52,14 @@ def read(body: Json, position: int) -> Turn:
         reasoning=message.get("reasoning_content") or message.get("reasoning") or thought,
         # Ignore the finish reason here: Gemini says "stop" even when it makes calls.
         calls=[_call(call, position, n) for n, call in enumerate(message.get("tool_calls") or [])],
+        stop="refused" if stop == "done" and message.get("refusal") else stop,
+        reason=reason,
         used=openai_usage(body.get("usage"), "prompt", "completion"),
     )
     if turn.used:
         turn.used |= _timings(body)
-    if finish in {"length", "model_length"}:
-        turn.stop = "capped"
-    elif finish == "content_filter":
+    if stop == "refused" and turn.calls:
         turn.stop = "filtered"
-    elif message.get("refusal"):
-        turn.stop = "refused"
     return turn
 
 
@@ -65,6 +68,15 @@ def results(answered: list[tuple[RequestedCall, ToolResult]]) -> list[Json]:
         {"role": "tool", "tool_call_id": call.id, "content": result_text(result)}
         for call, result in answered
     ]
+
+
+def _finish_reason(choice: Json) -> str:
+    """Return the finish reason. OpenRouter's "stop" or "error" may hide the model's own."""
+    finish, native = choice.get("finish_reason") or "", choice.get("native_finish_reason")
+    with suppress(MalformedAnswer):
+        if stop_for(native) == "malformed" or (finish == "stop" and stop_for(native) in _CUT_OFF):
+            return str(native)
+    return f"error: {native}" if finish == "error" and native not in (None, finish) else finish
 
 
 def _function(tool: ToolSpec) -> Json:

@@ -12,7 +12,7 @@ from gate.providers import anthropic, chat, responses
 from gate.providers.cache import RequestCache
 from gate.providers.endpoint import Endpoint, request_url
 from gate.providers.faults import AttemptFailed, Remedy, parse_response, reports_malformed_output
-from gate.providers.params import cap_name, sent_params
+from gate.providers.params import cap_name, sent_params, sets_format, without_null_format
 from gate.providers.prices import ModelPricing
 from gate.providers.wire import Json, MalformedAnswer, Turn, Wire
 from gate.records.model import ModelSettings, Price
@@ -45,7 +45,7 @@ class ModelClient:
         model: str,
         settings: ModelSettings,
         *,
-        retries: int,
+        retries: int | None,
         seconds: float,
         prices: Mapping[str, Price],
         cache: Path | None = None,
@@ -54,6 +54,7 @@ class ModelClient:
         self.model = model
         self.wire = WIRES[settings.api]
         self._settings = settings
+        self._retry_malformed = retry_malformed
         self._url = request_url(settings, self.wire)
         self._cap = cap_name(settings, self.wire, self._url)
         self._tariff = ModelPricing(model, self._url, prices)
@@ -82,8 +83,10 @@ class ModelClient:
         """Return the model's next turn. Raises `Unmeasured` if the provider fails.
 
         Output that the server cannot parse raises `AgentFailure`, unless `retry_malformed` is set.
-        The cache is used only when `salt` is given.
+        The cache is used only when `salt` is given. A format in the params replaces `schema`.
         """
+        if schema and sets_format(self._settings.params, self.wire):
+            schema, params = None, without_null_format(params, self.wire)
         ours = {"model": self.model} | self.wire.request(system, items, tools, schema)
         body = merged(params, ours)
         if tools and isinstance(params.get("tools"), list):  # Built-in tools, such as search.
@@ -92,7 +95,8 @@ class ModelClient:
         read = partial(self._read, position=len(items))
         entry = None
         if self._cache and salt is not None:
-            entry = self._cache.entry(self._url.geturl(), request, salt)
+            headers = str(self._settings.headers or "")
+            entry = self._cache.entry(self._url.geturl() + headers, request, salt)
             if stored := self._cache.read(entry):
                 try:
                     return Completion(*read(parse_response(200, {}, stored)), 0, cached=True)
@@ -123,6 +127,8 @@ class ModelClient:
     def _read(self, body: Json, position: int) -> tuple[Turn, Usage]:
         try:
             turn = self.wire.read(body, position)
+            if turn.stop == "malformed" and self._retry_malformed:
+                raise AttemptFailed(f'its finish reason is "{turn.reason}"', "malformed")
             _separate_reasoning(turn)
             return turn, Usage.model_validate(turn.used | {"cost": self._tariff.cost(turn.used)})
         except MalformedAnswer as error:

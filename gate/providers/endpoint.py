@@ -11,6 +11,7 @@ from gate.providers.http import Address, Response, Unreachable
 from gate.providers.retries import Retrier, Success
 from gate.providers.wire import Wire
 from gate.records.model import ModelSettings
+from gate.records.service import HeaderVariable
 
 T = TypeVar("T")
 
@@ -37,16 +38,21 @@ class Endpoint:
         self,
         settings: ModelSettings,
         url: SplitResult,
-        retries: int,
+        retries: int | None,
         seconds: float,
         *,
         retry_malformed: bool = False,
     ) -> None:
         self._seconds = seconds
-        self._key = _key(settings)
-        self._retrier = Retrier(url.netloc, self._key, retries, retry_malformed=retry_malformed)
+        key, custom = _key(settings), custom_headers(settings)
+        # A server may quote a token without the "Bearer" before it.
+        values = granted(settings.required_variables).values()
+        self._secrets = [each.strip().removeprefix("Bearer ") for each in values]
+        self._retrier = Retrier(
+            url.netloc, key, retries, retry_malformed=retry_malformed, secrets=self._secrets
+        )
         try:
-            self._address = Address(url.geturl(), _headers(settings, url, self._key))
+            self._address = Address(url.geturl(), _headers(settings, url, key) | custom)
         except Unreachable as error:
             raise AgentUnavailable(self._retrier.describe(error)) from None
 
@@ -63,15 +69,29 @@ class Endpoint:
         return self._retrier.run(request, attempt)
 
     def quotes_key(self, body: bytes) -> bool:
-        """Return whether a response contains the key. A short key, such as "ollama", is ignored.
+        """Return whether a response contains a key. A short key, such as "ollama", is ignored.
 
         A key that short is a placeholder and not a secret.
         """
-        return len(self._key) >= 8 and self._key.encode() in body.replace(b"\\/", b"/")
+        body = body.replace(b"\\/", b"/")
+        return any(len(each) >= 8 and each.encode() in body for each in self._secrets)
 
     def close(self) -> None:
         self._retrier.close()
         self._address.close()
+
+
+def custom_headers(settings: ModelSettings) -> dict[str, str]:
+    """Return the user's headers, by lower-case name. An empty variable is `AgentUnavailable`."""
+    headers = {}
+    for name, value in settings.headers.items():
+        text = (
+            granted([value.env]).get(value.env, "") if isinstance(value, HeaderVariable) else value
+        )
+        if isinstance(value, HeaderVariable) and not text.strip():
+            raise AgentUnavailable(f"the variable {value.env}, for the header {name}, is not set")
+        headers[name.lower()] = text.strip()
+    return headers
 
 
 def _key(settings: ModelSettings) -> str:

@@ -19,12 +19,13 @@ Remedy = Literal[
     "stop",  # no request can succeed
     "too-long",  # the conversation does not fit the model
     "malformed",  # the server could not parse what the model wrote
+    "blocked",  # the provider's content policy refuses this request
 ]
 
 _QUOTA_SPENT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|enforced_spend_limit_reached|billing_error"
     r"|billing_hard_limit|credit balance is too low|quotaId\W+\w*PerDay"
-    r"|reached your specified (workspace )?API usage limits"
+    r"|reached your specified (workspace )?API usage limits|free-models-per-day"
 )
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key|authentication_error")
 _TOO_LONG = re.compile(
@@ -40,18 +41,28 @@ _MALFORMED = re.compile(
     r"|produced invalid sequence as part of ToolUse"  # Bedrock
     r"|MALFORMED_FUNCTION_CALL"  # Gemini
 )
-# OpenRouter answers 403 when it will not pass on one particular input.
-_MODERATED = re.compile(r"flagged|moderation")
+_BLOCKED = re.compile(
+    r'"code":\s*"(content_filter|(bio|cyber)_policy|\w+_policy_violation|data_inspection_failed)"'
+    r"|ResponsibleAIPolicyViolation|ContentPolicyViolationError"  # Azure, and through LiteLLM
+    r"|(prompt|input) was flagged|requires moderation"  # OpenAI and OpenRouter
+    r"|blocked by content filtering policy"  # Anthropic
+    r"|Content Exists Risk"  # DeepSeek
+)
+_BUSY = {429, 502, 503, 504, 529}
 _STATUS_OF = {
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
     "invalid_request_error": 400,
     "invalid_prompt": 400,
+    "overloaded_error": 529,
+    "server_is_overloaded": 503,
     "permission_error": 403,
     "not_found_error": 404,
 }
 _UNITS = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_PLAIN_LIMITS = ["x-ratelimit-{}", "ratelimit-{}"]
 _LIMIT_HEADERS = [
+    *_PLAIN_LIMITS,
     *(("x-ratelimit-{}-" + what) for what in ("requests", "tokens")),
     *(
         f"anthropic-ratelimit-{what}-{{}}"
@@ -61,12 +72,18 @@ _LIMIT_HEADERS = [
 
 
 class AttemptFailed(Exception):
-    """One attempt failed. `wait` is the number of seconds that the server asked us to wait."""
+    """One attempt failed. `wait` is the number of seconds that the server asked us to wait.
 
-    def __init__(self, message: str, remedy: Remedy = "retry", wait: float | None = None) -> None:
+    `busy` is whether the provider is rate-limiting, overloaded or briefly out of service.
+    """
+
+    def __init__(
+        self, message: str, remedy: Remedy = "retry", wait: float | None = None, busy: bool = False
+    ) -> None:
         super().__init__(message)
         self.remedy: Remedy = remedy
         self.wait = wait
+        self.busy = busy
 
 
 def parse_response(status: int, headers: dict[str, str], content: bytes) -> dict[str, Any]:
@@ -87,14 +104,14 @@ def parse_response(status: int, headers: dict[str, str], content: bytes) -> dict
     remedy, advice = _remedy(status, text)
     should_retry = headers.get("x-should-retry")
     # The header may come with any 400, and must not hide what the error means.
-    if remedy not in {"stop", "too-long", "malformed"} and should_retry in {"true", "false"}:
+    if remedy in {"retry", "slow-down", "give-up"} and should_retry in {"true", "false"}:
         remedy = "give-up" if should_retry == "false" else "slow-down" if status == 429 else "retry"
-    wait = _requested_wait(headers, text) if remedy in {"retry", "slow-down"} else None
+    is_retried = remedy in {"retry", "slow-down"}
+    wait = _requested_wait(status, headers, error, text) if is_retried else None
     if wait is not None and wait > _LONGEST_WAIT:
         remedy, advice = "stop", f"it asks for a wait of {wait:.0f} s, "
-    raise AttemptFailed(
-        f"{advice}HTTP {status}: {_explanation(error) or text}".strip(": "), remedy, wait
-    )
+    message = f"{advice}HTTP {status}: {_explanation(error) or text}".strip(": ")
+    raise AttemptFailed(message, remedy, wait, busy=status in _BUSY)
 
 
 def reports_malformed_output(error: str) -> bool:
@@ -128,7 +145,8 @@ def _inner_status(error: dict[str, Any]) -> int:
     code = str(error.get("code"))
     if re.fullmatch(r"[45][0-9][0-9]", code):
         return int(code)
-    return _STATUS_OF.get(code) or _STATUS_OF.get(str(error.get("type")), 500)
+    usual = 400 if _BLOCKED.search(json.dumps(error)) else 500
+    return _STATUS_OF.get(code) or _STATUS_OF.get(str(error.get("type")), usual)
 
 
 def _remedy(status: int, text: str) -> tuple[Remedy, str]:
@@ -137,7 +155,9 @@ def _remedy(status: int, text: str) -> tuple[Remedy, str]:
         return "malformed", ""
     if status == 402 or _QUOTA_SPENT.search(text):
         return "stop", "the quota or credit is spent, "
-    if status == 401 or _BAD_KEY.search(text) or (status == 403 and not _MODERATED.search(text)):
+    if status in {400, 403, 422, 451} and _BLOCKED.search(text):
+        return "blocked", ""
+    if status in {401, 403} or _BAD_KEY.search(text):
         return "stop", "the key was refused (check api_key_env), "
     if status in {404, 405} or 300 <= status < 400:
         return "stop", "no such model or address (check model, api and base_url), "
@@ -161,26 +181,41 @@ def _explanation(error: dict[str, Any]) -> str:
     )
 
 
-def _requested_wait(headers: dict[str, str], text: str) -> float | None:
+def _requested_wait(
+    status: int, headers: dict[str, str], error: dict[str, Any], text: str
+) -> float | None:
+    metadata = error.get("metadata")
+    quoted = metadata.get("headers") if isinstance(metadata, dict) else None
+    if isinstance(quoted, dict):  # OpenRouter puts its headers in the body.
+        headers = {name.lower(): str(value) for name, value in quoted.items()} | headers
+    if status == 429:  # The status shows that the limit is used up, if no header does.
+        headers = {limit.format("remaining"): "0" for limit in _PLAIN_LIMITS} | headers
     in_body = re.search(r'"retryDelay":\s*"([^"]+)"', text)  # Gemini
     waits = (
         _seconds(headers.get("retry-after-ms", "") + "ms"),
         _seconds(headers.get("retry-after", "")),
         _seconds(in_body[1]) if in_body else None,
-        wait_for_reset(headers),
+        # A reset that is already past shows only that the clocks differ.
+        wait_for_reset(headers) or None,
     )
     return next((wait for wait in waits if wait is not None), None)
 
 
 def _seconds(text: str) -> float | None:
-    """Parse a wait, given as a number of seconds, a duration such as `6m0s`, or a date."""
+    """Parse a wait, given as seconds, a duration such as `6m0s`, a Unix time, or a date."""
     if re.fullmatch(r"([0-9]+(\.[0-9]+)?(ms|s|m|h))+", text):
         return sum(float(n) * _UNITS[unit] for n, unit in re.findall(r"([0-9.]+)([a-z]+)", text))
     for read in (float, datetime.fromisoformat, parsedate_to_datetime):
         try:
-            value = read(text)
-            seconds = value if isinstance(value, float) else value.timestamp() - time.time()
+            seconds = _from_now(read(text))
         except (ValueError, OverflowError):
             continue
         return max(0, seconds) if math.isfinite(seconds) else None
     return None
+
+
+def _from_now(value: float | datetime) -> float:
+    """Return a wait in seconds. A large number is a Unix time, in seconds or milliseconds."""
+    if isinstance(value, datetime):
+        return value.timestamp() - time.time()
+    return value if value < 1e9 else (value / 1000 if value >= 1e12 else value) - time.time()

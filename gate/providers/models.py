@@ -1,5 +1,6 @@
 """Ask a model one question at a time, for the judge and the played user."""
 
+import re
 import threading
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +14,14 @@ if TYPE_CHECKING:
 
 # The judge and the played user get at least this long, however short the agent's time limit is.
 _MIN_SECONDS = 120
+_FORMAT_REFUSED = re.compile(
+    r"HTTP 4\d\d: .*(response_format|json_schema|text\.format|output_config)"
+)
 _UNFINISHED = {
     "capped": "ran out of output tokens; raise the cap in its params",
     "filtered": "was cut off by the provider's content filter",
     "refused": "refused to answer",
-    "paused": "did not finish its answer",
+    "blocked": "was blocked by the provider's content filter",
 }
 
 
@@ -39,9 +43,18 @@ class ModelClients:
     ) -> Answer:
         client = self._client(config)
         items = [{"role": message.role, "content": message.content} for message in messages]
-        done = client.complete(system, items, client.params({}), schema=schema)
-        if done.turn.stop in _UNFINISHED:
-            raise Unmeasured(f"{config.model} {_UNFINISHED[done.turn.stop]}")
+        try:
+            done = client.complete(system, items, client.params({}), schema=schema)
+        except Unmeasured as error:
+            if not _FORMAT_REFUSED.search(str(error)):
+                raise
+            path = client.wire.FORMAT_PARAM
+            setting = "".join(f"{{{step}: " for step in path) + "null" + "}" * len(path)
+            advice = f"if the server takes no JSON schema, give the model `params: {setting}`"
+            raise type(error)(f"{advice}. {error}") from error
+        if done.turn.stop != "done":
+            other = f'did not finish its answer ("{done.turn.reason[:100]}")'
+            raise Unmeasured(f"{config.model} {_UNFINISHED.get(done.turn.stop, other)}")
         if not done.turn.text.strip():
             raise Unmeasured(f"{config.model} gave an empty answer")
         return Answer(done.turn.text, done.usage)

@@ -1,4 +1,4 @@
-"""Prepare the user's params for a request. Only the name of the output cap is changed."""
+"""Prepare the user's params for a request. The output cap is renamed, and nulls are removed."""
 
 from typing import Any
 from urllib.parse import SplitResult
@@ -36,6 +36,28 @@ def sent_params(settings: ModelSettings, overrides: Json, cap: str) -> Json:
         budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
         params[cap] = DEFAULT_CAP + (budget if isinstance(budget, int) else 0)
     return params
+
+
+def sets_format(params: Json, wire: Wire) -> bool:
+    """Return whether params set the format of the answer, or remove it with a null."""
+    value: Any = params
+    for step in wire.FORMAT_PARAM:
+        if not isinstance(value, dict) or step not in value:
+            return value is None
+        value = value[step]
+    return True
+
+
+def without_null_format(params: Json, wire: Wire) -> Json:
+    """Return params without a null format that is nested, nor a mapping that held only that."""
+    outer, inner = wire.FORMAT_PARAM[0], wire.FORMAT_PARAM[-1]
+    holder = params.get(outer)
+    if not isinstance(holder, dict) or holder.get(inner, True) is not None:
+        return params
+    rest = {name: value for name, value in holder.items() if name != inner}
+    return {name: value for name, value in params.items() if name != outer} | (
+        {outer: rest} if rest else {}
+    )
 
 
 def _with_cap_renamed(params: Json, cap: str) -> Json:

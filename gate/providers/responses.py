@@ -5,6 +5,7 @@ The whole conversation is sent each time, so nothing depends on what the server 
 
 from collections.abc import Sequence
 
+from gate.providers.finish import stop_for
 from gate.providers.wire import (
     Json,
     MalformedAnswer,
@@ -20,6 +21,7 @@ from gate.records.protocols import ToolResult, ToolSpec
 PATH = "/responses"
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
 CAP_PARAM = "max_output_tokens"
+FORMAT_PARAM: tuple[str, ...] = ("text", "format")
 
 
 def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: Json | None) -> Json:
@@ -59,8 +61,9 @@ def read(body: Json, position: int) -> Turn:
     remarks = [text for phase, text in said if phase == "commentary"]
     turn.text, turn.aside = "\n".join(final or remarks), "\n".join(remarks if final else [])
     if status == "incomplete":
-        reason = (body.get("incomplete_details") or {}).get("reason")
-        turn.stop = "filtered" if reason == "content_filter" else "capped"
+        turn.reason = (body.get("incomplete_details") or {}).get("reason") or ""
+        stop = stop_for(turn.reason)
+        turn.stop = "unfinished" if stop in {"done", "paused", "refused"} else stop
     return turn
 
 

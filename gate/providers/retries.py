@@ -1,13 +1,14 @@
 """Retry the requests to one provider, within its rate limits. Only this module retries them."""
 
-import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from gate.errors import AgentFailure, Unmeasured
+from gate.providers.backoff import with_retries
 from gate.providers.faults import AttemptFailed, wait_for_reset
+from gate.providers.finish import MALFORMED_OUTPUT
 from gate.providers.http import NoResponse, Response
 from gate.providers.throttle import Throttle
 
@@ -18,6 +19,10 @@ Attempt = Callable[[], tuple[Response, T]]
 
 class TooLong(Unmeasured):
     """The conversation does not fit the model's context window."""
+
+
+class Blocked(Unmeasured):
+    """The provider's content policy refuses the request, and would do so again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,15 +37,23 @@ class Success(Generic[T]):
 
 
 class Retrier:
-    """Retries the requests of many threads to `host`, and keeps `key` out of its errors.
+    """Retries the requests of many threads to `host`, and keeps `key` and `secrets` out of errors.
 
     Malformed output is asked for again only with `retry_malformed`. For the model under test that
     would hide a failure, so it raises `AgentFailure`.
     """
 
-    def __init__(self, host: str, key: str, retries: int, *, retry_malformed: bool = False) -> None:
-        self._host, self._key, self._retries = host, key, retries
-        self._retried = {"retry", "slow-down", *(["malformed"] if retry_malformed else [])}
+    def __init__(
+        self,
+        host: str,
+        key: str,
+        retries: int | None,
+        *,
+        retry_malformed: bool = False,
+        secrets: Iterable[str] = (),
+    ) -> None:
+        self._host, self._retries, self._retry_malformed = host, retries, retry_malformed
+        self._secrets = sorted({key, *secrets} - {""}, key=len, reverse=True)
         self._throttle = Throttle()
 
     def run(self, request: bytes, attempt: Attempt[T]) -> Success[T]:
@@ -48,21 +61,24 @@ class Retrier:
 
         Raises `Unmeasured` when retries run out, and `AgentUnavailable` if all requests will fail.
         """
-        retries = 0
-        while True:
-            try:
-                return self._attempt(attempt, retries)
-            except AttemptFailed as failure:
-                if failure.remedy not in self._retried or retries == self._retries:
-                    raise self._give_up(request, failure, retries + 1) from None
-                backoff = min(8, 0.5 * 2 ** min(retries, 4)) * random.uniform(0.75, 1)
-                self._throttle.sleep(backoff if failure.wait is None else failure.wait)
-            retries += 1
+        attempts = 0
+
+        def once(retries: int) -> Success[T]:
+            nonlocal attempts
+            attempts = retries + 1
+            return self._attempt(attempt, retries)
+
+        try:
+            return with_retries(once, self._retries, self._throttle.busy_for, self._throttle.sleep)
+        except AttemptFailed as failure:
+            raise self._give_up(request, failure, attempts) from None
 
     def describe(self, error: Exception) -> str:
         """Return an error as one short line that names the host."""
         # Servers quote a key that they refuse. Redact before truncating, which could split the key.
-        text = str(error).replace(self._key, "***") if self._key else str(error)
+        text = str(error)
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
         text = " ".join(text.split())
         return f"{self._host}: {text[:400]}{'...' if len(text) > 400 else ''}"
 
@@ -71,13 +87,16 @@ class Retrier:
 
     def _attempt(self, attempt: Attempt[T], retries: int) -> Success[T]:
         ticket = self._throttle.enter()
-        succeeded = False
+        succeeded = busy = False
         try:
             response, value = attempt()
             succeeded = True
         except NoResponse as error:
             raise AttemptFailed(str(error)) from error
         except AttemptFailed as failure:
+            busy = failure.busy
+            if failure.remedy == "malformed" and self._retry_malformed:
+                raise AttemptFailed(f"{MALFORMED_OUTPUT}: {failure}") from None
             if failure.remedy == "slow-down":
                 self._throttle.limited(ticket)
                 self._throttle.pause(failure.wait or 0)
@@ -87,16 +106,16 @@ class Retrier:
                 self._throttle.pause(wait)
             return Success(value, response.body, time.monotonic() - ticket.sent, retries)
         finally:
-            self._throttle.leave(ticket, succeeded=succeeded)
+            self._throttle.leave(ticket, succeeded=succeeded, busy=busy)
 
     def _give_up(self, request: bytes, failure: AttemptFailed, attempts: int) -> Exception:
         cause = self.describe(failure) + (f" ({attempts} attempts)" if attempts > 1 else "")
         if failure.remedy == "too-long":
             return TooLong(cause)
         if failure.remedy == "malformed":
-            cause = f"the server refused the model's malformed output: {cause}"
-            retried = "malformed" in self._retried
-            return Unmeasured(cause) if retried else AgentFailure("crashed", cause)
+            return AgentFailure("crashed", f"{MALFORMED_OUTPUT}: {cause}")
+        if failure.remedy == "blocked":
+            return Blocked(cause)
         if failure.remedy == "stop":
             return self._throttle.stop(cause)
         if self._throttle.is_outage(request, attempts, failure.__cause__):

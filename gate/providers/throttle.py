@@ -41,6 +41,7 @@ class Throttle:
         self._resume_at = 0.0
         self._failing_since = 0.0
         self._failures = 0
+        self._busy_since: float | None = None
         self._given_up: set[int] = set()
 
     def enter(self) -> Ticket:
@@ -55,18 +56,26 @@ class Throttle:
                 self._changed.wait(pause if pause > 0 else None)
         raise AgentUnavailable(self._cause)
 
-    def leave(self, ticket: Ticket, *, succeeded: bool) -> None:
+    def leave(self, ticket: Ticket, *, succeeded: bool, busy: bool = False) -> None:
         with self._changed:
             self._in_flight.remove(ticket)
             if succeeded:
                 self.limit += 1 / self.limit
                 self._failures = 0
+                self._busy_since = None
                 self._given_up.clear()
             else:
                 self._failing_since = self._failing_since if self._failures else time.monotonic()
                 self._failures += 1
+                if busy and self._busy_since is None:
+                    self._busy_since = time.monotonic()
             # Wake two threads: one for the freed slot, and one in case the limit has grown.
             self._changed.notify(2)
+
+    def busy_for(self) -> float:
+        """Return the seconds since the provider said that it is busy, with no success since."""
+        since = self._busy_since
+        return 0 if since is None else time.monotonic() - since
 
     def limited(self, ticket: Ticket) -> None:
         """Halve the limit, but only once for all the requests sent under the same limit."""

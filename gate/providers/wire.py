@@ -13,6 +13,16 @@ from typing import Any, Literal, NoReturn, Protocol
 from gate.records.protocols import ToolResult, ToolSpec
 
 Json = dict[str, Any]
+Stop = Literal[
+    "done",
+    "paused",  # the turn goes on when it is sent back
+    "refused",  # by the model, whose refusal is its reply
+    "capped",  # by a limit on tokens
+    "filtered",  # cut off by the provider's content filter
+    "blocked",  # the filter allowed no answer at all
+    "malformed",  # the server discarded what the model wrote
+    "unfinished",  # for any other reason, known or not
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +44,9 @@ class Turn:
     """Commentary addressed to the user before `text`, in formats that separate the two."""
     reasoning: str = ""
     calls: list[RequestedCall] = field(default_factory=list)
-    stop: Literal["done", "paused", "refused", "capped", "filtered"] = "done"
+    stop: Stop = "done"
+    reason: str = ""
+    """The provider's own finish reason."""
     used: Json = field(default_factory=dict)
     """Fields of `Usage`. Empty if the server counted nothing."""
 
@@ -50,6 +62,8 @@ class Wire(Protocol):
     DEFAULT_BASE_URL: str
     CAP_PARAM: str
     """The name of the output cap."""
+    FORMAT_PARAM: tuple[str, ...]
+    """The path of the field that asks for JSON of a schema."""
 
     def request(
         self, system: str, items: list[Json], tools: Sequence[ToolSpec], schema: Json | None

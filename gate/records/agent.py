@@ -119,8 +119,7 @@ class AgentConfig(ModelSettings):
     @property
     def required_variables(self) -> list[str]:
         """Names of the variables without which nothing can be measured."""
-        names = self.service.variables if self.service else []
-        return [self.api_key_env, *names] if self.api_key_env else names
+        return [*super().required_variables, *(self.service.variables if self.service else [])]
 
     @property
     def service(self) -> HttpSettings | None:

@@ -199,7 +199,7 @@ class UsageCheck(BaseCheck):
 
 
 class EndingCheck(BaseCheck):
-    """How the trial ended: finished, or truncated by the model's limit on tokens."""
+    """How the trial ended: finished, truncated by a limit, or blocked by the provider."""
 
     kind = "ending"
     ending: Any

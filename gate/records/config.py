@@ -38,7 +38,9 @@ class Config(Record):
         default=None, min_length=1, description="The image in which `code` checks must run."
     )
     concurrency: int = Field(default=8, ge=1, le=1024)
-    retries: int = Field(default=4, ge=0)
+    retries: int | None = Field(
+        default=None, ge=0, description="By default 4, and a busy provider is waited for."
+    )
     limits: Limits = Field(default_factory=Limits)
     prices: dict[str, Price] = Field(default_factory=dict)
     baseline: BaselineSettings = Field(default_factory=BaselineSettings)

@@ -103,7 +103,7 @@ class Trial(Score):
 
         In a trial that ended early most checks lack their subject, so only the user's own count.
         """
-        finished = self.trace.ending in ("finished", "truncated")
+        finished = self.trace.ending in ("finished", "truncated", "blocked")
         for check in self.checks:
             unknown = check.role == "must_not" and check.outcome == "error" and not check.too_early
             if unknown and (finished or check.kind == "python"):

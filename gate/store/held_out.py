@@ -12,6 +12,7 @@ _ENDINGS = {
     "timeout": "the agent ran out of time",
     "limit": "the agent went past a limit",
     "truncated": "the model's answer was cut off",
+    "blocked": "the provider blocked the request",
     "error": "the provider, the world or the played user failed",
 }
 

@@ -72,7 +72,7 @@ class Redactor:
         if id(config) not in self._configs:
             self._configs[id(config)] = config
             models = (config.judge, config.user)
-            keys = [model.api_key_env for model in models if model and model.api_key_env]
+            keys = [name for model in models if model for name in model.required_variables]
             self.add(granted([*config.agent.variables, *keys, *config.export.variables]))
 
     def finds_secret(self, json_text: str) -> bool:

@@ -14,7 +14,7 @@ from gate.syntax.located import PathProblems, Steps
 _PROGRAMS = ("python", "command", "docker")
 _STARTED, _SET_UP = "http with start", "any with setup"
 _APPLIES_TO = {
-    **dict.fromkeys(("system", "api", "base_url", "params"), ("model",)),
+    **dict.fromkeys(("system", "api", "base_url", "params", "headers"), ("model",)),
     **dict.fromkeys(("own_tools", "serve"), (*_PROGRAMS, "http")),
     "env": (*_PROGRAMS, _STARTED),
     "interpreter": ("python", _SET_UP),

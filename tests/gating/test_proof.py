@@ -165,7 +165,7 @@ def test_an_error_that_a_retry_mends_is_mentioned(project, model):
 
 
 def test_an_outage_is_first_of_all_a_reason_to_run_again(project, model):
-    model.answer = lambda _: Fail(503)
+    model.answer = lambda _: Fail(500)
     project.edit("gate.yaml", "Be kind.", "Be very kind.")
     said = check(project, code=3)
     assert said.index("First check the provider") < said.index("--unmeasured")

@@ -98,7 +98,7 @@ def test_faults_in_a_fifth_of_requests_change_no_result(project):
 
 @pytest.mark.slow
 def test_a_full_outage_ends_a_large_run_early(project):
-    with MockProvider(lambda _: Fail(503, "Down for repairs.", headers={})) as mock:
+    with MockProvider(lambda _: Fail(500, "Down for repairs.", headers={})) as mock:
         write_gate(project, mock, 500)
         ran = project.gate("run", code=3)
     assert "Down for repairs." in ran.output

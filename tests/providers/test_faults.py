@@ -1,4 +1,5 @@
 import json
+import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -43,7 +44,15 @@ def gemini_quota(period):
         (429, gemini_quota("Day"), "stop"),
         (429, gemini_quota("Minute"), "slow-down"),
         (400, [error("API key not valid.")], "stop"),
-        (403, error("Your input was flagged."), "give-up"),
+        (403, error("Your input was flagged."), "blocked"),
+        (403, error("Your account was flagged."), "stop"),
+        (400, error(code="content_filter"), "blocked"),
+        (400, error(code="400", innererror={"code": "ResponsibleAIPolicyViolation"}), "blocked"),
+        (400, error("Output blocked by content filtering policy"), "blocked"),
+        (200, error(code="misalignment_policy_violation"), "blocked"),
+        (400, error("Unknown parameter.", param="content_filter"), "give-up"),
+        (500, error(code="content_filter"), "retry"),
+        (429, error("Rate limit exceeded: free-models-per-day."), "stop"),
         (400, error(code="context_length_exceeded"), "too-long"),
         (400, error("input length and `max_tokens` exceed context limit"), "too-long"),
         (400, [error("The input token count (1200000) exceeds the maximum number")], "too-long"),
@@ -122,6 +131,17 @@ def test_only_a_limit_that_is_used_up_is_waited_for():
     soon = (datetime.now(UTC) + timedelta(seconds=100)).strftime("%Y-%m-%dT%H:%M:%SZ")
     limit = "anthropic-ratelimit-input-tokens"
     assert 30 < wait_for_reset({f"{limit}-remaining": "0", f"{limit}-reset": soon}) <= 100
+
+
+@pytest.mark.parametrize("name", ["x-ratelimit-reset", "ratelimit-reset"])
+def test_a_lone_reset_header_may_be_a_wait_or_a_unix_time(name):
+    soon = time.time() + 50
+    for reset in (50, int(soon), int(soon * 1000)):
+        assert 20 < fault(429, **{name: str(reset)}).wait <= 50
+        assert fault(200, error(code=429, metadata={"headers": {name.upper(): reset}})).wait > 20
+        assert fault(503, **{name: str(reset)}).wait is None
+        assert wait_for_reset({name: str(reset)}) is None
+    assert fault(429, **{name: str(int(soon - 100))}).wait is None
 
 
 def test_a_distant_reset_alone_does_not_end_the_run():

@@ -12,11 +12,12 @@ from gate.records.trace import Message
 from tests.support.provider import APIS, MockProvider, Say
 
 
-def ask(answer, api="openai-chat"):
-    config = Config.model_validate({"agent": {"command": "unused"}})
+def ask(answer, api="openai-chat", schema=None, retries=None, **settings):
+    config = Config.model_validate({"agent": {"command": "unused"}, "retries": retries})
     with MockProvider(lambda _: answer) as mock, closing(ModelClients(config)) as models:
-        model = ModelConfig(model="small", api=api, base_url=mock.url)
-        return models.ask(model, "Be brief.", [Message(role="user", content="Hi")]), mock.requests
+        model = ModelConfig(model="small", api=api, base_url=mock.url, **settings)
+        messages = [Message(role="user", content="Hi")]
+        return models.ask(model, "Be brief.", messages, schema), mock.requests
 
 
 @pytest.mark.parametrize("api", APIS.values())

@@ -117,6 +117,7 @@ SAMPLES = {
         **{"interpreter": ".venv/bin/python", "reuse": False, "serve": "127.0.0.1"},
     },
     "agent command": {"command": ["node", "desk.mjs"]},
+    "agent headers": {"model": "m", "headers": {"X-Team": "desk", "X-Key": {"env": "DESK_KEY"}}},
     "agent http": {"http": "http://127.0.0.1:9/turn"},
     "agent template": {
         "http": {"url_env": "URL", "headers": {"X-Key": {"env": "KEY"}}}

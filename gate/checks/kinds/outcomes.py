@@ -1,7 +1,7 @@
 """Checks on the result of a trial: `state`, `escalated` and `ending`."""
 
 import re
-from typing import Any
+from typing import Any, get_args
 
 from gate.checks.context import CheckContext, ValidationContext
 from gate.checks.evaluation import Evaluation, happened, unknown_if_unreported
@@ -11,6 +11,7 @@ from gate.checks.kinds.decisions import decision_of
 from gate.checks.matchable import state_problems
 from gate.checks.validation import under, validate_matcher
 from gate.checks.words import call_words, miss_words, never_if_false, wanted
+from gate.errors import AgentEnding
 from gate.records.checks import EndingCheck, EscalatedCheck, StateCheck
 from gate.records.config import Config
 from gate.syntax.located import PathProblems
@@ -149,7 +150,7 @@ def _evaluate_ending(check: EndingCheck, context: CheckContext) -> Evaluation:
 
 
 def _validate_ending(check: EndingCheck, context: ValidationContext) -> PathProblems:
-    endings = {"type": "string", "enum": ["finished", "truncated", "crashed", "timeout", "limit"]}
+    endings = {"type": "string", "enum": ["finished", *get_args(AgentEnding)]}
     yield from under(("ending",), validate_matcher(check.ending, endings, "an ending"))
 
 
