@@ -208,8 +208,8 @@ def check_yaml(block, project):
 
 
 def needs_context(problem):
-    absent_class = problem.code == "bad-world" and "FileNotFoundError" in problem.message
-    return problem.code in NEEDS_CONTEXT or absent_class
+    absent = re.search("FileNotFoundError|No such file", problem.message)
+    return problem.code in NEEDS_CONTEXT or (problem.code == "bad-world" and absent)
 
 
 def as_gate(data):
