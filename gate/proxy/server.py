@@ -17,7 +17,6 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
-from gate.proxy import mcp
 from gate.proxy.hosting import decoded, host, in_thread, read_body
 from gate.proxy.trial import ServedTrial
 from gate.spans.otel import OtelSpan, from_protobuf, read_otel
@@ -108,8 +107,10 @@ def _call_tool(request: Request, body: bytes) -> Response:
 
 
 def _answer_mcp(request: Request, body: bytes) -> Response:
-    response = mcp.answer(_trial_of(request), json.loads(body))
-    return _json(response) if response else Response(status_code=202)
+    trial = _trial_of(request)
+    from gate.proxy import mcp
+
+    return mcp.answer(trial, request.scope, body)
 
 
 def _receive_report(request: Request, body: bytes) -> Response:

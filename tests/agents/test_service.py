@@ -129,20 +129,44 @@ def test_spans_from_the_official_exporter_find_their_trial(project):
 
 
 @pytest.mark.slow
-def test_the_official_mcp_client_uses_the_tools(project):
+def test_a_hand_written_mcp_client_needs_no_headers_and_its_bad_calls_are_recorded(project, client):
+    seen = []
+
+    def respond(turn, _):
+        def ask(method, **params):
+            body = json.dumps({"id": 1, "method": method, "params": params})
+            return client.post(turn["server"]["mcp"], content=body, headers={"Accept": "text/html"})
+
+        seen.append(ask("initialize", protocolVersion="2025-03-26").json()["result"])
+        for arguments in ({"to": "Oslo"}, "{to:"):
+            seen.append(ask("tools/call", name="send", arguments=arguments).json()["result"])
+        seen.append(ask("tools/call", name="send").status_code)
+        return 200, "ok"
+
+    with service(respond) as url:
+        [trial] = run_gate(project, {"http": url}, {"a": {}}, limits={"calls": 2}).values()
+    started, sent, refused, past_limit = seen
+    assert started["protocolVersion"] == "2025-03-26"
+    assert (sent["structuredContent"], refused["isError"], past_limit) == ({"sent": 1}, True, 410)
+    assert [span["input"] for span in spans(trial, "tool")] == [{"to": "Oslo"}, "{to:"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_the_official_mcp_client_uses_the_tools(project, mode):
     project.write(
         "agent.py",
         """
         from mcp import Client
 
         async def respond(message, server):
-            async with Client(server.mcp) as world:
+            async with Client(server.mcp, mode="MODE") as world:
                 [tool] = (await world.list_tools()).tools
                 sent = await world.call_tool("send", {"to": "Oslo"})
                 refused = await world.call_tool("send", {})
             seen = [tool.description, tool.input_schema["required"], sent.structured_content]
             return f"{seen} {sent.is_error} {refused.is_error}"
-        """,
+        """.replace("MODE", mode),
     )
     agent = {"python": "agent.py:respond", "descriptions": {"send": "Post it."}}
     [trial] = run_gate(project, agent, {"a": {"expect": [{"state": {"sent": ["Oslo"]}}]}}).values()
