@@ -47,8 +47,10 @@ def varied(case: Case, world: World, seed: int) -> Case:
             drawn[name] = _draw(source, random.Random(f"{seed}:{name}"), start | drawn)
         except TemplateFault as fault:
             raise VariationFault(("vary", name), fault) from None
-    filled = _filled_fields(case, start | drawn, ())
-    return case.model_copy(update=filled | {"vary": {}, "vars": filled.get("vars", {}) | drawn})
+    # Checks must read the same `vars` as the world will.
+    own = _filled(case.vars, True, start | drawn, ("vars",)) | drawn
+    filled = _filled_fields(case, start | {"vars": world.vars | own} | drawn, ())
+    return case.model_copy(update=filled | {"vary": {}, "vars": own})
 
 
 def _draw(source: Any, rng: random.Random, values: Values) -> Any:
@@ -76,7 +78,7 @@ def _draw(source: Any, rng: random.Random, values: Values) -> Any:
 
 def _filled_fields(record: Record, values: Values, path: tuple[Step, ...]) -> dict[str, Any]:
     filled = {}
-    for name in sorted(record.model_fields_set - _NEVER_VARIED):
+    for name in sorted(record.model_fields_set - _NEVER_VARIED - {"vars"}):
         field = type(record).model_fields[name]
         where = (*path, field.alias or name)
         filled[name] = _filled(
