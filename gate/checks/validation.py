@@ -47,8 +47,8 @@ def _literal_text_problems(check: Check) -> PathProblems:
             if template and (template[0][2] == " " or not kind_for(inner).holds_code):
                 message = f"{template[0]} is not filled in, so it means those very characters"
                 advice = (
-                    "only the checks of a case with `vary` are templates, and a rubric never is; "
-                    "write the value itself"
+                    "write the value itself, or use `vars`, a phrase's value or the case's `vary`; "
+                    "a rubric is never varied"
                 )
                 yield (), Problem("unfilled-template", message, advice, severity="warning")
                 return

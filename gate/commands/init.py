@@ -2,8 +2,9 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from gate.commands.baseline import BaselineUpdate, update_baseline
 from gate.commands.options import RunOptions
@@ -15,12 +16,14 @@ from gate.process.reaper import scratch_folder
 from gate.records.agent import AgentKind
 from gate.repo.git import Repository, git
 from gate.store.baseline import BASELINE_FILE
+from gate.suite.cells import spelt_as
+from gate.suite.columns import Headings
 from gate.suite.folder import Folder
 from gate.suite.load import config_path, load_suite
 from gate.suite.phrases import phrase_key
 from gate.suite.problems import Problems
-from gate.suite.sheets import sheet_cases
-from gate.syntax.tables import SUFFIXES
+from gate.suite.sheets import SheetReader
+from gate.syntax.tables import SHEET_SUFFIXES
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,22 +76,50 @@ def measure(new_gate: NewGate) -> BaselineUpdate:
 
 def _read_sheet(path: Path) -> Sheet:
     problems, where = Problems(), Location(path.name)
-    if path.suffix.lower() not in SUFFIXES:
-        advice = f"save it as one of {', '.join(SUFFIXES)}"
+    if path.suffix.lower() not in SHEET_SUFFIXES:
+        advice = f"save it as one of {', '.join(SHEET_SUFFIXES)}"
         raise InputError(Problem("unknown-file", "this is not a spreadsheet", advice, where))
-    data, cases = b"", []
+    data, cases, titles = b"", [], []
     with problems.catching(where):
         real = path.resolve()
         data = Folder(real.parent, real.parent).read(real.name)
-        cases = [each.data for each in sheet_cases(data, path.name, lambda _: False, problems)]
-    problems.settle()
+        reader = SheetReader(lambda _: False, problems, {})
+        cases = [each.data for each in reader.cases(data, path.name)]
+        titles = [t for table in reader.case_tables(data, path.name) for t in table.header.cells]
+    try:
+        problems.settle()
+    except InputError as error:
+        raise InputError(*map(_with_no_config, error.problems)) from None
     checks = [check for case in cases for check in (*case["expect"], *case.get("must_not", []))]
     phrases = {phrase_key(each): " ".join(each.split()) for each in checks if isinstance(each, str)}
-    decisions = [
-        each["decision"] for each in checks if isinstance(each, dict) and "decision" in each
-    ]
-    has_vars = any("vars" in case for case in cases)
-    return Sheet(path.name, data, [*phrases.values()], [*dict.fromkeys(decisions)], has_vars)
+    known = Headings({}).known
+    return Sheet(
+        path.name,
+        data,
+        [*phrases.values()],
+        _decisions(checks),
+        variables=sorted({name for case in cases for name in case.get("vars", ())}),
+        failing_tools=[fault["tool"] for case in cases for fault in case.get("faults", [])],
+        rubric_columns=[*{t: None for t in titles if (one := known(t)) and one.field == "rubric"}],
+    )
+
+
+def _decisions(checks: list[Any]) -> list[object]:
+    """Return each decision that `checks` accept, in its first spelling."""
+    found: dict[object, None] = {}
+    for check in checks:
+        if isinstance(check, dict) and (matcher := check.get("decision")) is not None:
+            for decision in matcher["$one_of"] if isinstance(matcher, dict) else [matcher]:
+                found[spelt_as(decision, found)] = None
+    return [*found]
+
+
+def _with_no_config(problem: Problem) -> Problem:
+    """Return a problem whose advice, if it names the config's `columns`, says how to get one."""
+    if "columns: {" not in problem.help:
+        return problem
+    more = "to get a config, run `gate init` without --from, and copy the sheet into scenarios/"
+    return replace(problem, help=f"{problem.help}\n{more}")
 
 
 def _is_taken(path: Path) -> bool:

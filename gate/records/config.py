@@ -32,6 +32,10 @@ class Config(Record):
     )
     must_not: list[Check] = Field(default_factory=list)
     phrases: dict[str, Check] = Field(default_factory=dict)
+    columns: dict[str, str] = Field(
+        default_factory=dict,
+        description="A spreadsheet's heading: a usual column, vars.NAME, state.PATH or ignore.",
+    )
     judge: ModelConfig | None = None
     user: ModelConfig | None = None
     sandbox: str | None = Field(

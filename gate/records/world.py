@@ -81,7 +81,9 @@ class Tool(Record):
 class World(Record):
     """A simulated system, declared in full or implemented by a Python class or an MCP server."""
 
-    state: Any = Field(default_factory=dict)
+    state: Any = Field(
+        default_factory=dict, description="A top-level key may hold {file, sheet, key}."
+    )
     tools: dict[str, Tool] = Field(default_factory=dict)
     vars: dict[str, Any] = Field(default_factory=dict, description="Defaults for a case's vars.")
     now: Moment | None = Field(default=None, description="The fixed clock.")

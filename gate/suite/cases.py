@@ -63,6 +63,9 @@ class Binder:
         listed = sum(
             len(data[role]) if isinstance(data[role], list) else 1 for role in checks.keys() & data
         )
+        if world and not data.get("vary") and isinstance(own := data.get("vars", {}), dict):
+            checks = {role: self._with_vars(checks[role], world, own) for role in _ROLES}
+        data |= self._context.data_files.resolved(written)
         data |= {role: [check for check, _ in checks[role]] for role in _ROLES}
         case, faulty = salvage(Case, data, written, self._problems, _PLACEHOLDERS)
         if case and "id" not in faulty:
@@ -102,6 +105,15 @@ class Binder:
             if self._code_is_inside(check, place):
                 found = self._in_every_world(find_problems)
                 self._problems.place(found, self._rules.phrases.definition(place))
+
+    def _with_vars(
+        self, checks: list[tuple[Check, Document]], world: World, own: dict[str, Any]
+    ) -> list[tuple[Check, Document]]:
+        """Return the checks with a case's `vars` filled in, without those that cannot be."""
+        fill, variables = self._rules.phrases.with_vars, world.vars | own
+        return [
+            (filled, place) for check, place in checks if (filled := fill(check, variables, place))
+        ]
 
     def _in_every_world(self, find_problems: Callable[[World], _ProblemList]) -> _ProblemList:
         """Return a suite-wide rule's problems, or none if it is valid in at least one world."""

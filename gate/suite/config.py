@@ -1,6 +1,7 @@
 """Read `gate.yaml`, with the agent, the world and the phrases that it names."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -11,7 +12,9 @@ from gate.records.config import Config
 from gate.records.model import FileText
 from gate.store.sealing import recipient_problem
 from gate.suite.agents import agent_problems
+from gate.suite.columns import mapping_problems
 from gate.suite.context import LoadContext, code_file
+from gate.suite.phrase_values import uses_vars
 from gate.suite.phrases import Phrasebook
 from gate.suite.shapes import salvage, wrong_kind
 from gate.suite.variables import variable_problems
@@ -30,6 +33,7 @@ class Rules:
     phrases: Phrasebook
     must_not: list[tuple[Check, Document]]
     document: Document | None
+    columns: dict[str, str] = field(default_factory=dict)
 
 
 def read_config(context: LoadContext, name: str) -> Rules:
@@ -48,7 +52,7 @@ def read_config(context: LoadContext, name: str) -> Rules:
         if value is not None or key not in Config.model_fields
     }
     phrases = _phrasebook(context, document)
-    must_not = phrases.read_all(document, "must_not")
+    must_not = list(_must_nots(context, phrases, document))
     data |= {"phrases": phrases.checks, "must_not": [check for check, _ in must_not]}
     unread = set()
     if "world" in data:
@@ -66,7 +70,9 @@ def read_config(context: LoadContext, name: str) -> Rules:
     if config:
         _check_settings(context, config, document)
     is_usable = _NEEDED_BY_CHECKS.isdisjoint(faulty | unread)
-    return Rules(config if is_usable else None, phrases, must_not, document)
+    return Rules(
+        config if is_usable else None, phrases, must_not, document, config.columns if config else {}
+    )
 
 
 def read_agent(context: LoadContext, document: Document) -> AgentConfig | None:
@@ -107,7 +113,20 @@ def _phrasebook(context: LoadContext, document: Document) -> Phrasebook:
     return Phrasebook(None, context.problems)
 
 
+def _must_nots(
+    context: LoadContext, phrases: Phrasebook, document: Document
+) -> Iterator[tuple[Check, Document]]:
+    for check, place in phrases.read_all(document, "must_not"):
+        if uses_vars(check.data()):
+            message = "a must-not of the whole suite cannot use a case's vars"
+            problem = Problem("bad-template", message, "list it in each case")
+            context.problems.add(place.placed(problem))
+        else:
+            yield check, place
+
+
 def _check_settings(context: LoadContext, config: Config, document: Document) -> None:
+    context.problems.place(mapping_problems(config.columns), replace(document, prefix=("columns",)))
     for index, pattern in enumerate(config.watch or ()):
         context.stays_inside(pattern, document, ("watch", index))
     for index, recipient in enumerate(config.holdout.recipients):

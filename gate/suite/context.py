@@ -5,13 +5,15 @@ from pathlib import Path
 
 from gate.errors import Location
 from gate.records.world import World
+from gate.suite.bare_keys import bare_key_problems
+from gate.suite.data_files import DataFiles
 from gate.suite.folder import Folder
 from gate.suite.problems import Problems
 from gate.suite.shapes import build, wrong_kind
 from gate.suite.worlds import with_class_tools, with_server_tools, world_problems
-from gate.syntax.documents import only, parse_all
+from gate.syntax.documents import JSON_SUFFIXES, only, parse_all
 from gate.syntax.located import Document, Steps
-from gate.syntax.text import decode, encoding_warnings
+from gate.syntax.text import decode_with_warnings
 from gate.syntax.trees import digest
 
 
@@ -25,20 +27,23 @@ class LoadContext:
         self.root = root
         self.folder = Folder(root, boundary)
         self.problems = problems or Problems()
+        self.data_files = DataFiles(self.folder, self.problems, self.documents)
         self._worlds: dict[str, World | None] = {}
         self._digests: dict[int, tuple[object, str]] = {}
 
     def text(self, data: bytes, file: str) -> str:
         """Decode a file's bytes. Raises `InputError`."""
-        text = decode(data, file)
-        self.problems.add(*encoding_warnings(data, file))
+        text, warnings = decode_with_warnings(data, file)
+        self.problems.add(*warnings)
         return text
 
     def documents(self, data: bytes, file: str) -> list[Document]:
         """Parse a file's bytes into documents. Raises `InputError`."""
-        documents = parse_all(self.text(data, file), file)
+        documents = parse_all(text := self.text(data, file), file)
         for document in documents:
             self.problems.add(*document.problems)
+            if not file.lower().endswith(JSON_SUFFIXES):
+                self.problems.add(*bare_key_problems(document, text))
             if isinstance(document.data, dict):
                 document.data.pop("$schema", None)  # How JSON points an editor at a schema.
         return documents
@@ -86,8 +91,12 @@ class LoadContext:
 
     def _build_world(self, written: Document) -> World | None:
         document = self.section(written)
-        world = document and build(World, document.data, document, self.problems)
-        if not document or not world:
+        if not document:
+            return None
+        errors = self.problems.errors
+        data = document.data | self.data_files.resolved(document)
+        world = build(World, data, document, self.problems)
+        if not world or self.problems.errors > errors:
             return None
         if world.python and not self.stays_inside(code_file(world.python), document, ("python",)):
             return None

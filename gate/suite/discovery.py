@@ -13,7 +13,7 @@ from gate.suite.problems import Problems
 from gate.syntax import documents, limits, tables
 
 SEALED = ".age"
-CASE_SUFFIXES = (*documents.SUFFIXES, *tables.SUFFIXES)
+CASE_SUFFIXES = (*documents.SUFFIXES, *tables.SHEET_SUFFIXES)
 
 # Ignored without a warning: files that systems and editors leave behind, documentation and code.
 _NOT_CASES = re.compile(
@@ -119,7 +119,9 @@ def _reasons_to_skip(file: CaseFile) -> list[Problem]:
         ]
     if file.sealed and file.set != "holdout":
         return [Problem("unknown-file", "only held-out cases can be sealed", "move it", where)]
-    if file.sealed or path.suffix.lower() in CASE_SUFFIXES:
+    # Notepad saves cases.yaml as cases.yaml.txt.
+    is_misnamed = path.suffix.lower() == ".txt" and path.stem.lower().endswith(documents.SUFFIXES)
+    if file.sealed or (path.suffix.lower() in CASE_SUFFIXES and not is_misnamed):
         return []
     advice = f"save it as one of {', '.join(CASE_SUFFIXES)}, or move it out of {file.set}/"
     return [Problem("unknown-file", "this file type cannot hold cases", advice, where)]

@@ -9,6 +9,7 @@ from gate.errors import InputError
 from gate.suite.cases import tidied
 from gate.syntax.documents import JSON_SUFFIXES
 from gate.syntax.located import Document
+from gate.syntax.tables import is_workbook
 from gate.syntax.text import decode
 from gate.syntax.yaml_writer import write_yaml
 
@@ -17,9 +18,11 @@ EntryReader = Callable[[bytes], list[Document]]
 
 def without_case(data: bytes, file: str, index: int, read: EntryReader) -> bytes | None:
     """Return a text file without its `index`th case, or None if that would change the others."""
+    if is_workbook(data, file):
+        return None
     entries = read(data)
     rest = [tidied(entry) for at, entry in enumerate(entries) if at != index]
-    needs_bom = not data.isascii() and file.lower().endswith((".csv", ".tsv"))
+    needs_bom = not data.isascii() and file.lower().endswith((".csv", ".tsv", ".txt"))
     for text in _attempts(decode(data, file), file, entries, index):
         edited = (text.replace("\n", "\r\n") if b"\r" in data else text).encode()
         # Without a byte-order mark, Excel would take the UTF-8 for its own code page.

@@ -118,7 +118,8 @@ class Loader:
                 if self._characters > limits.INPUT_CHARACTERS:
                     limit, advice = f"{limits.INPUT_CHARACTERS:,} characters", "split the gate"
                     raise limits.too_much("the length of all inputs", limit, advice, case.location)
-        if before == (self._case_count, problems.errors):
+        is_data = name in self._context.data_files.tables
+        if before == (self._case_count, problems.errors) and not is_data:
             advice, where = "add a case, or delete the file", Location(name)
             problems.add(Problem("empty-file", "this file has no cases", advice, where, "warning"))
 

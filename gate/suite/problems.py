@@ -9,7 +9,9 @@ from gate.syntax.located import Document, Steps
 
 _CONCEALED_MESSAGES = {
     "bad-value": "a value is of the wrong kind",
+    "bad-cell": "a cell cannot be read",
     "cut-text": 'a " #" in unquoted text starts a comment',
+    "cut-value": "a comma inside braces cuts a value short",
     "draft": "a case is still a draft",
     "duplicate-id": "a case has the id of another",
     "duplicate-key": "a key is given twice",
@@ -23,10 +25,11 @@ _CONCEALED_MESSAGES = {
     "outside-repository": "a path or a link leaves the repository",
     "reference-fails": "a reference solution does not pass its case",
     "row-length": "a row has more or fewer cells than the header",
-    "skipped": "a hidden file, a backup or a sheet is not read",
+    "skipped": "a hidden file, a backup, a sheet or a row is not read",
     "syntax": "the file cannot be parsed",
     "unknown-column": "a column looks like a misspelt column of checks",
     "unknown-file": "this file type cannot hold cases",
+    "unused-column": "nothing uses a column",
 }
 
 

@@ -1,30 +1,57 @@
 """Reading and writing a list inside a spreadsheet's cell.
 
 Commas, semicolons and line breaks separate items. An item that holds one goes in double quotes,
-where a quote is written twice.
+where a quote is written twice. The comma in a number, as in 1,000 or 42,50, separates nothing.
 """
 
 import re
 from collections.abc import Iterable
 
+_MARKER = r"(?:(?:[-*–—]|\(?\d{1,2}[.)])[^\S\n]++|[•·▪◦●][^\S\n]*+)"
 _ITEM = re.compile(
-    r"""[^\S\n]*+(?:[-*•][^\S\n]++)?
-    (?: (?:"((?:[^"]|"")*+)"|“([^“”]*+)”)[^\S\n]*+ | ([^,;\n]*+) )
+    rf"""[^\S\n]*+{_MARKER}?
+    (?: (?:"((?:[^"]|"")*+)"|“([^“”]*+)”)[^\S\n]*+
+      | ((?: (?<=[ ])(?:"[^"\n]*+"|“[^“”\n]*+”) | (?<=\d),(?=\d{{2,3}}(?!\d)) | [^,;\n] )*+) )
     (?:[,;\n]|\Z)""",
     re.VERBOSE,
 )
-
-
-_PLAIN = re.compile(r"\w([^,;\n]*\w)?")
+_MARKED = re.compile(_MARKER)
+_PLAIN = re.compile(r"(?!\d)\w([^,;\n\"“]*\w)?")
+_NOTHING = re.compile(r"[-–—_/]*|n/a|n\.a\.?|not applicable", re.IGNORECASE)
 
 
 def split_list(cell: str) -> list[str]:
-    """Return the items of a cell, trimmed and without bullets. Empty ones are left out."""
+    """Return the items of a cell, trimmed and without bullets, numbering or empty ones."""
     if _PLAIN.fullmatch(cell):
         return [cell]
     found = _ITEM.findall(cell)
     items = (quoted.replace('""', '"') or curled or bare.strip() for quoted, curled, bare in found)
     return [item for item in items if item]
+
+
+def split_lines(cell: str) -> list[str]:
+    """Return the sentences of a cell, one for each line or, if it has bullets, for each bullet."""
+    lines = [line.strip() for line in cell.split("\n") if line.strip()]
+    if not is_marked(cell):
+        return lines
+    items: list[str] = []
+    for line in lines:
+        items.append(without_marker(line) if is_marked(line) else f"{items.pop()}\n{line}")
+    return items
+
+
+def is_marked(text: str) -> bool:
+    """Return whether `text` starts with a bullet or a number such as "1."."""
+    return bool(_MARKED.match(text.strip()))
+
+
+def without_marker(text: str) -> str:
+    return text[found.end() :] if (found := _MARKED.match(text)) else text
+
+
+def means_nothing(cell: str) -> bool:
+    """Return whether a cell is empty, or holds a dash or "N/A"."""
+    return bool(_NOTHING.fullmatch(cell))
 
 
 def join_list(items: Iterable[str]) -> str:

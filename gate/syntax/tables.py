@@ -1,20 +1,29 @@
-"""CSV, TSV and xlsx as rows of text under a header, however they were saved."""
+"""CSV, TSV and workbooks as rows of text under a header, however they were saved."""
 
 import csv
 import io
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gate.errors import InputError, Location, Problem
 from gate.syntax import limits
-from gate.syntax.text import decode
+from gate.syntax.scalars import cell_value
+from gate.syntax.text import decode_with_warnings
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+if TYPE_CHECKING:
+    from gate.syntax.workbooks import Worksheet
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
+SHEET_SUFFIXES = (*SUFFIXES, ".txt")
+"""For a file that must be a table. Excel's "Unicode text" ends in .txt."""
 _TITLE_ROWS = 50
+_TOTAL = re.compile(
+    r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|count|average)(:.*| .{0,30})?", re.IGNORECASE
+)
 
 HeadingTest = Callable[[str], object]
 
@@ -35,7 +44,20 @@ class Table:
     above: list[Row]
     """Title rows, of any width."""
     problems: list[Problem]
-    """One for each row that was left out because it does not fit the header."""
+    """One for each row that does not fit the header, which is left out, and each failed formula."""
+    warnings: list[Problem] = field(default_factory=list)
+    """What a reader should know of how the file was read."""
+    sheet: str | None = None
+    stored: dict[tuple[int, int], Any] = field(default_factory=dict)
+    """By row and column, the values in a workbook that differ from what their text spells."""
+
+    def value(self, row: Row, index: int) -> Any:
+        """Return a cell as a number, a boolean or text. A cell that shows 15% holds 0.15."""
+        place = row.line, index + 1
+        return self.stored[place] if place in self.stored else cell_value(row.cells[index])
+
+    def locate(self, row: Row, index: int) -> Location:
+        return Location(self.file, row.line, index + 1)
 
 
 def read_tables(data: bytes, file: str, known: HeadingTest = bool) -> list[Table]:
@@ -44,20 +66,27 @@ def read_tables(data: bytes, file: str, known: HeadingTest = bool) -> list[Table
     `known` says whether a cell is a heading that the caller expects. That finds the separator,
     and the header under any title rows.
     """
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or file.lower().endswith(
-        WORKBOOK_SUFFIXES
-    ):
+    if is_workbook(data, file):
         from gate.syntax.workbooks import read_sheets
 
         sheets = read_sheets(data, file)
-        grids = {
-            file if len(sheets) == 1 else f"{file}[{name}]": [Row(*row) for row in rows]
-            for name, rows in sheets.items()
-        }
-    else:
-        grids = {file: _text_rows(decode(data, file), file, known)}
-    filled = {name: [row for row in rows if any(row.cells)] for name, rows in grids.items()}
-    return [_table(name, rows, known) for name, rows in filled.items() if rows]
+        return [
+            _sheet_table(sheet, file if len(sheets) == 1 else f"{file}[{sheet.name}]", known)
+            for sheet in sheets
+        ]
+    text, warnings = decode_with_warnings(data, file)
+    rows = [row for row in _text_rows(text, file, known) if any(row.cells)]
+    return [replace(_table(file, rows, known), warnings=warnings)] if rows else []
+
+
+def is_workbook(data: bytes, file: str) -> bool:
+    signatures = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+    return data.startswith(signatures) or file.lower().endswith(WORKBOOK_SUFFIXES)
+
+
+def is_total(row: Row) -> bool:
+    """Return whether a row starts with a word such as "Total"."""
+    return bool(_TOTAL.fullmatch(next(filter(None, row.cells), "")))
 
 
 def heading(text: str) -> str:
@@ -66,25 +95,50 @@ def heading(text: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
+def _sheet_table(sheet: "Worksheet", file: str, known: HeadingTest) -> Table:
+    table = _table(file, [Row(*row) for row in sheet.rows()], known)
+    for place in sorted(sheet.failed):
+        if place[0] >= table.header.line:
+            message = "a formula in this cell has an error, or no saved result"
+            advice = "open the workbook, fix the formula or paste its value, and save"
+            table.problems.append(Problem("formula", message, advice, Location(file, *place)))
+    if sheet.hidden:
+        message, advice = "this sheet is hidden, and is read", "show it, or delete it"
+        table.warnings.append(Problem("hidden-sheet", message, advice, Location(file), "warning"))
+    if not sheet.has_formats:
+        message = "in xls and ods, 15% is read as 0.15, and a formula's error as an empty cell"
+        advice = "save it as xlsx"
+        table.warnings.append(Problem("plain-cells", message, advice, Location(file), "warning"))
+    return replace(table, sheet=sheet.name, stored=sheet.values)
+
+
 def _text_rows(text: str, file: str, known: HeadingTest) -> list[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
     # Excel lets the first line name the separator, as in `sep=;`.
     if declared := re.match(r'"?sep=([^\n"])"?[,;\t]*\n', text, re.IGNORECASE):
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
-        order = "\t,;|" if file.lower().endswith(".tsv") else ",;\t|"
-        separator = max(order, key=lambda one: _separator_score(text[:65536], one, known))
+        separator = _separator(text, file, known)
     if text.count(separator) + text.count("\n") > limits.CELLS:
         raise limits.too_many_cells(file)
     return list(_split(text, separator, file))
 
 
-def _separator_score(text: str, separator: str, known: HeadingTest) -> tuple[int, int]:
-    """Score a separator by the known headings, then the cells, in the best of the first rows."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    rows = list(islice((row for row in reader if any(row)), 1 if known is bool else _TITLE_ROWS))
-    best = max(rows, key=lambda cells: _count_headings(cells, known), default=[])
-    return _count_headings(best, known), len(best)
+def _separator(text: str, file: str, known: HeadingTest) -> str:
+    """Sniff the header's line alone, since titles and lists in cells mislead the sniffer."""
+    usual = "\t,;|" if file.lower().endswith((".tsv", ".txt")) else ",;\t|"
+    lines = (line[:2000] for line in text[:65536].split("\n") if line.strip())
+    header = max(
+        islice(lines, 1 if known is bool else _TITLE_ROWS),
+        key=lambda line: _count_headings(re.split(r'[,;\t|"]', line), known),
+        default="",
+    )
+    sniffer = csv.Sniffer()
+    sniffer.preferred = sorted(usual, key=header.count, reverse=True)
+    try:
+        return sniffer.sniff(header, usual).delimiter
+    except csv.Error:  # It has one column.
+        return usual[0]
 
 
 def _count_headings(cells: list[str], known: HeadingTest) -> int:

@@ -1,42 +1,33 @@
 """Bytes to text, however an editor or a spreadsheet saved them."""
 
-import codecs
-import re
-
 from gate.errors import InputError, Location, Problem
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
+# What editors and spreadsheets write.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *(f"cp{page}" for page in (874, 932, 949, 950, *range(1250, 1258))),
+    *("gb18030", "mac-roman"),
 )
 _ADVICE = 'save it as UTF-8 (in a spreadsheet: "CSV UTF-8", or xlsx)'
-# What other code pages look like when read as Windows-1252: whole words of accented letters,
-# symbols inside a word, or an accented capital after a small letter.
-_GARBLED = r"[À-ÿ]{4}|[a-z][À-ÖØ-ÞŽŠŒŸ]|[a-z][ƒ†‡ˆ‰˜¡¢£¤¥¦§¨¬¯±³¶¸¹¼½¾¿][a-z]|[a-z]ž|[ƒˆ˜¤¦¨¯¸][^ ]"
 
 
 def decode(data: bytes, file: str) -> str:
-    """Return a file's text, without a byte-order mark and with `\\n` for every line ending.
+    """Return a file's text, without a byte-order mark and with `\\n` for every line ending."""
+    return _decoded(data, file)[0]
 
-    Reads UTF-8, UTF-16, UTF-32 and Windows-1252, and refuses what looks like anything else.
-    """
-    encoding = _declared(data)
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        text = "" if encoding else _as_windows(data)
-        if not text:
-            where = Location(file, data.count(b"\n", 0, error.start) + 1)
-            message = f"this line is not valid {(encoding or 'utf-8').upper()}"
-            raise InputError(Problem("encoding", message, _ADVICE, where)) from None
-    if "\0" in text:
-        raise InputError(Problem("encoding", "this is not a text file", _ADVICE, Location(file)))
-    # Ctrl-Z ends files that old Windows tools wrote.
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+def decode_with_warnings(data: bytes, file: str) -> tuple[str, list[Problem]]:
+    """Return the same text as `decode`, and a warning if the file is not UTF-8."""
+    text, encoding = _decoded(data, file)
+    if encoding == "utf-8":
+        return text, []
+    message, where = f"the file is not UTF-8, and is read as {encoding}", Location(file)
+    for number, line in enumerate(text.split("\n"), 1):
+        if words := [word for word in line.split() if not word.isascii()]:
+            message += f': this line holds "{" ".join(words)[:60]}"'
+            where = Location(file, number)
+            break
+    return text, [Problem("encoding", message, f"if that is wrong, {_ADVICE}", where, "warning")]
 
 
 def encodable(text: str) -> str:
@@ -44,37 +35,34 @@ def encodable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def encoding_warnings(data: bytes, file: str) -> list[Problem]:
-    """Return a warning if `decode` had to assume that the file is Windows-1252."""
-    if data.isascii() or _declared(data):
-        return []
+def _decoded(data: bytes, file: str) -> tuple[str, str]:
+    """Return the text and the name of its encoding.
+
+    UTF-8 is not given to chardet, which takes 0.18 s to load.
+    """
+    encoding = "utf-8"
+    if not _is_utf8(data):
+        import chardet
+
+        # Of 40 three-line sheets in code pages, chardet read 37 rightly and charset-normalizer 18.
+        found = chardet.detect(
+            data, max_bytes=len(data), include_encodings=_ENCODINGS, prefer_superset=True
+        )
+        encoding = found["encoding"] or encoding
     try:
-        data.decode("utf-8")
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         where = Location(file, data.count(b"\n", 0, error.start) + 1)
-        letter = data[error.start : error.start + 1].decode("cp1252", "replace")
-        message = f'the file is not UTF-8; read as Windows-1252, this line holds "{letter}"'
-        return [Problem("encoding", message, f"if that is wrong, {_ADVICE}", where, "warning")]
-    return []
+        message = f"this line is not valid {encoding.upper()}"
+        raise InputError(Problem("encoding", message, _ADVICE, where)) from None
+    if "\0" in text:
+        raise InputError(Problem("encoding", "this is not a text file", _ADVICE, Location(file)))
+    # Ctrl-Z ends files that old Windows tools wrote.
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n"), encoding
 
 
-def _declared(data: bytes) -> str | None:
-    """Return the encoding shown by a byte-order mark or by UTF-16's zero bytes, or None."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:200]
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) // 4 > 4 * min(even, odd):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
-
-
-def _as_windows(data: bytes) -> str:
-    """Decode `data` as Windows-1252. Return "" if it is partly UTF-8 or another code page."""
+def _is_utf8(data: bytes) -> bool:
     try:
-        text = data.decode("cp1252")
+        return "\0" not in data.decode()
     except UnicodeDecodeError:
-        return ""
-    partly_utf8 = re.search(rb"[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\xbf]{2}", data)
-    return "" if partly_utf8 or re.search(_GARBLED, text) else text
+        return False

@@ -1,81 +1,91 @@
-"""The sheets of an xlsx workbook, as text."""
+"""The sheets of a workbook: the text that each cell shows, and the value that it stores."""
 
 import io
 import re
+import warnings
 import zipfile
-import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime, time
 from typing import Any
-from xml.parsers import expat
-
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from gate.errors import InputError, Location, Problem
 from gate.syntax import limits
+from gate.syntax.number_formats import formatted, plain_number
+from gate.syntax.scalars import cell_value, scalar
 
-# What zipfile, expat and calamine raise between them on a damaged file.
-_READ_ERRORS = (zipfile.BadZipFile, zlib.error, expat.ExpatError, CalamineError, OSError, EOFError)
-_CONTENT_ERRORS = (ValueError, LookupError, RuntimeError, OverflowError)
+Place = tuple[int, int]
+"""A row and a column, both from 1."""
 
 
-def read_sheets(data: bytes, file: str) -> dict[str, list[tuple[int, list[str]]]]:
-    """Return each sheet's numbered rows, by the sheet's name. Empty sheets are left out."""
+@dataclass(slots=True)
+class Worksheet:
+    name: str
+    hidden: bool
+    texts: dict[Place, str] = field(default_factory=dict)
+    values: dict[Place, Any] = field(default_factory=dict)
+    """The value of each cell for which that is not `cell_value` of its text."""
+    failed: set[Place] = field(default_factory=set)
+    """The cells whose formula has an error, or no saved result."""
+    has_formats: bool = True
+    """False if the file's reader shows neither number formats nor errors."""
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield the numbered rows that hold anything, all of one width."""
+        width = max((column for _, column in self.texts), default=0)
+        for row in sorted({row for row, _ in self.texts}):
+            yield row, [self.texts.get((row, column), "") for column in range(1, width + 1)]
+
+    def area(self) -> int:
+        return max((r for r, _ in self.texts), default=0) * max(
+            (c for _, c in self.texts), default=0
+        )
+
+    def merge(self, ranges: list[tuple[int, int, int]]) -> None:
+        """Copy each (first row, last row, column)'s top cell down, as a reader sees it."""
+        bottom, covered = max((row for row, _ in self.texts), default=0), 0
+        for first, last, column in ranges:
+            top = first, column
+            for row in range(first + 1, min(last, bottom) + 1) if top in self.texts else ():
+                if (covered := covered + 1) > limits.CELLS:
+                    raise ValueError("merged ranges overlap")
+                self.texts[row, column] = self.texts[top]
+                if top in self.values:
+                    self.values[row, column] = self.values[top]
+
+
+def read_sheets(data: bytes, file: str) -> list[Worksheet]:
+    """Return the sheets of an xlsx, xls or ods workbook that are not empty."""
+    sheets, area, characters = [], 0, 0
     try:
-        _inspect(data, file)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {name: _rows(book.get_sheet_by_name(name)) for name in book.sheet_names}
-    except BaseException as error:
-        # A panic in calamine arrives as a BaseException whose class cannot be imported.
-        if (
-            not isinstance(error, _READ_ERRORS + _CONTENT_ERRORS)
-            and type(error).__name__ != "PanicException"
-        ):
-            raise
-        message = "this is not an xlsx workbook, or it is damaged or has a password"
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # openpyxl warns of parts that it could not write back.
+            for sheet in _xlsx(data, file) if _is_xlsx(data, file) else _other(data, file):
+                area += sheet.area()
+                characters += sum(map(len, sheet.texts.values()))
+                if area > limits.CELLS:
+                    raise limits.too_many_cells(file)
+                if characters > limits.UNPACKED_BYTES:
+                    raise _too_large(file)
+                sheets.append(sheet)
+    except (InputError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # noqa: BLE001  A damaged file raises anything, even calamine's panic.
+        message = "this is not a workbook, or it is damaged or has a password"
         advice = "open it, and save it again as xlsx or CSV"
         raise InputError(Problem("workbook", message, advice, Location(file))) from None
-    return {name: rows for name, rows in sheets.items() if rows}
+    return [sheet for sheet in sheets if sheet.texts]
 
 
-def _rows(sheet: CalamineSheet) -> list[tuple[int, list[str]]]:
-    if sheet.start is None:
-        return []
-    top, left = sheet.start
-    grid = [[_text(value) for value in row] for row in sheet.to_python()]
-    # A cell merged downwards is stored in its first row, and a reader sees it in all of them.
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
-        if 0 <= first - top < len(grid) and 0 <= column - left < len(grid[0]):
-            for row in grid[first - top + 1 : last - top + 1]:
-                row[column - left] = grid[first - top][column - left]
-    return list(enumerate(grid, top + 1))
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return value.replace("\r\n", "\n").replace("\r", "\n").strip()
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    if isinstance(value, datetime | time):
-        return re.sub(r"(:\d\d):00$", r"\1", str(value))
-    return str(value)
-
-
-def _inspect(data: bytes, file: str) -> None:
-    """Refuse what calamine would exhaust memory on, or would read as an empty cell."""
+def _is_xlsx(data: bytes, file: str) -> bool:
+    """Return whether the workbook is xlsx. Refuse any that is too large once unpacked."""
+    if not data.startswith(b"PK"):
+        return False
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         # zipfile stops at a member's declared size, so a false size fails the checksum.
         if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
             raise _too_large(file)
-        scanner = _WorkbookScanner(file)
-        for member in archive.infolist():
-            with archive.open(member) as stream:
-                part = stream.read(member.file_size + 1)
-            if b"<" in part[:8] or member.filename.lower().endswith(".xml"):
-                scanner.read(part)
-        archive.getinfo("xl/workbook.xml")
-    scanner.finish()
+        return "content.xml" not in archive.namelist()
 
 
 def _too_large(file: str) -> InputError:
@@ -83,78 +93,101 @@ def _too_large(file: str) -> InputError:
     return limits.too_much("the workbook's unpacked size", limit, advice, Location(file))
 
 
-class _WorkbookScanner:
-    """A pass over a workbook's XML that checks its size and formulas before calamine reads it.
+def _xlsx(data: bytes, file: str) -> Iterator[Worksheet]:
+    """Read with openpyxl's streaming parser.
 
-    calamine allocates the whole rectangle around the cells, so one far cell can exhaust memory.
+    Its public readers would need three passes to give results, formulas and merged cells.
     """
+    from openpyxl import load_workbook
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
-    def __init__(self, file: str) -> None:
-        self._file = file
-        self._area = 0
-        self._shared: list[int] = []  # The length of each shared text.
-        self._used: list[int] = []  # The shared text that each cell uses.
-        self._problems: list[Problem] = []
+    class ResultParser(WorkSheetParser):
+        def parse_cell(self, element: Any) -> Any:
+            cell = super().parse_cell(element)
+            is_unsaved = cell["value"] is None and cell["data_type"] != "str"
+            if is_unsaved and element.find(FORMULA_TAG) is not None:
+                cell["data_type"] = "e"
+            return cell
 
-    def read(self, part: bytes) -> None:
-        self._row = self._column = self._height = self._width = 0
-        self._type, self._text, self._formula = "", "", False
-        parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self._characters
-        parser.StartDoctypeDeclHandler = self._doctype
-        parser.Parse(part, True)
-        self._area += self._height * self._width
+    book: Any = load_workbook(io.BytesIO(data), read_only=True, keep_links=False)
+    for source in book.worksheets:
+        sheet = Worksheet(source.title, source.sheet_state != "visible")
+        parser: Any = ResultParser(
+            source._get_source(),
+            source._shared_strings,
+            data_only=True,
+            epoch=book.epoch,
+            date_formats=book._date_formats,
+            timedelta_formats=book._timedelta_formats,
+        )
+        for _, cells in parser.parse():
+            for cell in cells:
+                place = cell["row"], cell["column"]
+                if cell["data_type"] == "e":
+                    sheet.failed.add(place)
+                    sheet.texts[place] = cell["value"] or "#N/A"
+                elif cell["value"] is not None and cell["style_id"]:
+                    styled = ReadOnlyCell(source, **cell)
+                    code = "@" if styled.style_array.quotePrefix else styled.number_format
+                    _store(sheet, place, cell["value"], code or "General")
+                elif cell["value"] is not None:
+                    _store(sheet, place, cell["value"])
+            if len(sheet.texts) > limits.CELLS:
+                raise limits.too_many_cells(file)
+        merged = parser.merged_cells.mergeCell if parser.merged_cells else ()
+        sheet.merge([(one.min_row, one.max_row, one.min_col) for one in merged])
+        yield sheet
 
-    def finish(self) -> None:
-        shared = self._shared
-        if sum(shared[at] for at in self._used if at < len(shared)) > limits.UNPACKED_BYTES:
-            raise _too_large(self._file)
-        if self._problems:
-            raise InputError(*self._problems)
 
-    def _doctype(self, *_: object) -> None:
-        raise ValueError("a workbook declares no entities")
+def _other(data: bytes, file: str) -> Iterator[Worksheet]:
+    """Read xls or ods, which openpyxl cannot."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    def _characters(self, text: str) -> None:
-        self._text += text
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    for about in book.sheets_metadata:
+        source = book.get_sheet_by_name(about.name)
+        sheet = Worksheet(about.name, about.visible != SheetVisibleEnum.Visible, has_formats=False)
+        top, left = source.start or (0, 0)
+        if source.height * source.width > limits.CELLS:
+            raise limits.too_many_cells(file)
+        for row, values in enumerate(source.to_python(), top + 1):
+            for column, value in enumerate(values, left + 1):
+                _store(sheet, (row, column), value)
+        merged = source.merged_cell_ranges or ()
+        sheet.merge([(first + 1, last + 1, column + 1) for (first, column), (last, _) in merged])
+        yield sheet
 
-    def _start(self, name: str, attributes: dict[str, str]) -> None:
-        name = name.rpartition(":")[2]
-        if name == "row":
-            self._row, self._column = int(attributes.get("r", self._row + 1)), 0
-        elif name == "c":
-            self._type, self._formula = attributes.get("t", ""), False
-            self._column += 1
-            if place := re.fullmatch(r"([A-Z]{1,7})([0-9]+)", attributes.get("r", "").upper()):
-                digits = enumerate(reversed(place[1]))
-                self._column = sum((ord(letter) - 64) * 26**power for power, letter in digits)
-                self._row = int(place[2])
-        elif name == "f":
-            self._formula = True
-        elif name == "sst" and int(attributes.get("uniqueCount", 0)) > limits.CELLS:
-            raise limits.too_many_cells(self._file)
-        if name in ("c", "v", "si"):
-            self._text = ""
 
-    def _end(self, name: str) -> None:
-        name = name.rpartition(":")[2]
-        if name == "si":
-            self._shared.append(len(self._text))
-        elif name == "v" and self._type == "s" and self._text:
-            self._used.append(abs(int(self._text)))
-        elif name == "c" and (self._type == "e" or self._lacks_result()):
-            message = "a formula in this cell has an error, or no saved result"
-            advice = "open the workbook, fix the formula or paste its value, and save"
-            where = Location(self._file, self._row, self._column)
-            self._problems.append(Problem("formula", message, advice, where))
-        if name in ("v", "is"):
-            self._height, self._width = max(self._height, self._row), max(self._width, self._column)
-            if self._area + self._height * self._width > limits.CELLS:
-                raise limits.too_many_cells(self._file)
-        elif name == "f":
-            self._text = ""
+def _store(sheet: Worksheet, place: Place, value: Any, code: str = "General") -> None:
+    """Put a cell's value in `sheet`. `code` is its number format, which is "@" for text."""
+    if isinstance(value, str):
+        text = _unescaped(value).replace("\r\n", "\n").replace("\r", "\n").strip()
+        # Scripts write every cell as text, so "12" is a number unless the cell is marked as text.
+        read = cell_value(text)
+        if not isinstance(read, str) and (code == "@" or _loses_digits(text, read)):
+            sheet.values[place] = text
+    elif isinstance(value, bool):
+        text = str(value).lower()
+    elif isinstance(value, int | float):
+        text = plain = plain_number(value)
+        if code != "General" and (text := formatted(value, code)) != plain:
+            # A number that is padded with zeros is a code.
+            sheet.values[place] = text if re.fullmatch(r"0\d+", text) else scalar(plain)
+    elif isinstance(value, datetime | time):
+        text = re.sub(r" 00:00:00$|(?<=\d\d:\d\d):00$", "", str(value))
+    else:
+        text = str(value)
+    if text:
+        sheet.texts[place] = text
 
-    def _lacks_result(self) -> bool:
-        return self._formula and not self._text.strip() and self._type != "str"
+
+def _loses_digits(text: str, read: float) -> bool:
+    return not isinstance(read, bool) and str(read) != text
+
+
+def _unescaped(text: str) -> str:
+    """Return `text` with the control characters that xlsx stores as `_x000D_`."""
+    if "_x00" not in text:
+        return text
+    return re.sub(r"_x(00[01][0-9A-Fa-f])_", lambda found: chr(int(found[1], 16)), text)

@@ -56,15 +56,21 @@ CSV = [
 ]
 
 _RELATION = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+_PACKAGE = "http://schemas.openxmlformats.org/package/2006"
+_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml"
+MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 WORKBOOK = {
+    "[Content_Types].xml": f'<Types xmlns="{_PACKAGE}/content-types">'
+    f'<Override PartName="/xl/workbook.xml" ContentType="{_TYPE}.sheet.main+xml"/>'
+    f'<Override PartName="/xl/sharedStrings.xml" ContentType="{_TYPE}.sharedStrings+xml"/></Types>',
     "_rels/.rels": f'<Relationships><Relationship Id="r0" Type="{_RELATION}/officeDocument" '
     'Target="xl/workbook.xml"/></Relationships>',
     "xl/workbook.xml": f'<workbook xmlns:r="{_RELATION}"><sheets>'
     '<sheet name="Cases" sheetId="1" r:id="r1"/></sheets></workbook>',
     "xl/_rels/workbook.xml.rels": f'<Relationships><Relationship Id="r1" '
     f'Type="{_RELATION}/worksheet" Target="worksheets/sheet1.xml"/></Relationships>',
-    "xl/styles.xml": '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/>'
-    '<xf numFmtId="46"/></cellXfs></styleSheet>',
+    "xl/styles.xml": '<styleSheet><fonts><font/></fonts><cellXfs><xf numFmtId="0"/>'
+    '<xf numFmtId="22"/><xf numFmtId="46"/></cellXfs></styleSheet>',
 }
 SHEET = (
     b'<worksheet><dimension ref="A1:C3"/><sheetData><row r="1"><c r="A1" t="s"><v>0</v></c>'

@@ -16,9 +16,10 @@ from gate.errors import InputError, Unmeasured
 from gate.records.case import Case
 from gate.records.checks import CHECKS
 from gate.records.config import Config
+from gate.suite.columns import COLUMNS
 from gate.suite.load import load_suite
 from gate.suite.problems import Problems
-from gate.suite.sheets import COLUMNS, sheet_cases
+from gate.suite.sheets import SheetReader
 from gate.syntax.documents import parse_all
 from gate.syntax.lists import join_list, split_list
 from gate.syntax.matchers import matcher_problems, matches
@@ -73,7 +74,7 @@ def json_file(data):
 
 def _sheet(data, file):
     try:
-        for case in sheet_cases(data, file, {"a", "b, c"}.__contains__, Problems()):
+        for case in SheetReader({"a", "b, c"}.__contains__, Problems(), {}).cases(data, file):
             json.dumps(case.data, allow_nan=False, ensure_ascii=False).encode()
             assert case.locate("expect", 0).line
     except InputError as error:
@@ -88,6 +89,8 @@ def csv_file(data):
 
 def as_workbook(data):
     """A workbook whose sheet and shared texts are the two halves of `data`."""
+    for root in (b"<worksheet", b"<sst"):
+        data = data.replace(root, b'%b xmlns="%b"' % (root, seeds.MAIN.encode()), 1)
     sheet, _, shared = data.partition(seeds.DIVIDER)
     parts = seeds.WORKBOOK | {"xl/worksheets/sheet1.xml": sheet, "xl/sharedStrings.xml": shared}
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:

@@ -188,7 +188,7 @@ def test_zero_cases_is_an_error(project, content):
     assert "no-cases" in codes(refusal(project, {} if content is None else {name: content}))
 
 
-@pytest.mark.parametrize("name", ["b.ymal", "b.xls", "b.yaml.txt", "b", "b.yaml.age"])
+@pytest.mark.parametrize("name", ["b.ymal", "b.numbers", "b.yaml.txt", "b", "b.yaml.age"])
 def test_a_file_of_an_unknown_kind_is_an_error(project, name):
     error = refusal(project, {"scenarios/a.yaml": CASE, f"scenarios/{name}": CASE})
     assert places(error) == [("unknown-file", f"scenarios/{name}:None")]

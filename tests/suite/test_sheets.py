@@ -23,6 +23,7 @@ def with_lists(separator):
     return saved([HEADER, *rows]).encode()
 
 
+READS_VARS = CONFIG.replace("refund: {}", 'refund: {returns: "{{ vars }}"}')
 CLEAN = saved([HEADER, *ROWS])
 TITLED = [["Cases, by the returns team"], [], ["Input", "from support"][::-1], HEADER, *ROWS]
 SYNONYMS = ["ID", " Input ", "DAYS", "decision", "Required Actions", "Must-Not", "Tags"]
@@ -30,6 +31,7 @@ SAVED = {
     "bom.csv": CLEAN.encode("utf-8-sig"),
     "windows.CSV": CLEAN.encode("cp1252"),
     "unicode.tsv": saved([HEADER, *ROWS], delimiter="\t").encode("utf-16"),
+    "unicode.txt": saved([HEADER, *ROWS], delimiter="\t").encode("utf-16"),
     "semicolons.csv": saved([HEADER, *ROWS], delimiter=";").encode(),
     "declared.csv": ("sep=;\r\n" + saved([HEADER, *ROWS], delimiter=";")).encode(),
     "quoted.csv": saved([HEADER, *ROWS], quoting=csv.QUOTE_ALL).encode(),
@@ -78,7 +80,7 @@ def test_however_a_sheet_is_saved_it_gives_the_same_cases(project, name):
 def test_lock_files_are_passed_over(project):
     litter = ["~$cases.xlsx", ".~lock.cases.csv#", "._cases.csv", ".DS_Store", "README.md"]
     files = {f"scenarios/{name}": b"\0\1" for name in litter}
-    suite = load(project, files | {"scenarios/cases.csv": CLEAN.encode()})
+    suite = load(project, files | {"scenarios/cases.csv": CLEAN.encode(), "gate.yaml": READS_VARS})
     assert (len(suite.cases), suite.warnings) == (2, [])
 
 
@@ -95,6 +97,10 @@ def test_lock_files_are_passed_over(project):
         "forbiden",
         "Don't",
         "critcal",
+        "Not permitted",
+        "Avoid",
+        "Pass criteria",
+        "Ideal answer",
     ],
 )
 def test_a_misspelt_check_column_is_an_error_and_no_variable(project, title):
@@ -128,7 +134,7 @@ def test_other_columns_are_variables_and_any_name_can_be_made_one(project):
 )
 def test_a_number_or_date_in_a_local_form_is_never_guessed(project, cell, warns):
     sheet = f"id;input;expect;fact\n1;12,5;refund;{cell}\n2;a;refund;{cell}\n"
-    suite = load(project, {"scenarios/c.csv": sheet})
+    suite = load(project, {"gate.yaml": READS_VARS, "scenarios/c.csv": sheet})
     assert str(suite.cases[0].case.vars["fact"]) == cell
     assert [str(one.location) for one in suite.warnings] == ["scenarios/c.csv:2:4"] * warns
 
@@ -147,7 +153,7 @@ def test_columns_for_settings(project):
         ("id,input,decision\n1,a,#REF!", ["formula"]),
         ("id,input,,expect\n1,a,b,refund", ["bad-column"]),
         ("name,input,expect\n1,a,refund", ["missing-column"]),
-        ("1,a,refund\n2,b,refund", ["missing-column"] * 2),
+        ("1,a,refund\n2,b,refund", ["missing-column", "missing-column", "unknown-column"]),
         ("id,input,facts\n1,a,b\n2,a,b", ["no-checks"]),
         ("id,input,expect\n1,a,\n,b,refund\n3,,refund", ["no-checks", "bad-value", "missing-key"]),
         ("id,input,expect\n1,a, b,refund\n2,a,refnd", ["row-length", "unknown-phrase"]),
@@ -171,7 +177,7 @@ def test_a_case_above_the_header_is_named_as_not_read(project):
 
 def test_a_sheet_of_notes_is_named_as_not_read(project):
     book = workbook(("How to", [["Write one case a row"]]), ("Cases", [HEADER, *ROWS]))
-    suite = load(project, {"scenarios/c.xlsx": book})
+    suite = load(project, {"gate.yaml": READS_VARS, "scenarios/c.xlsx": book})
     assert [(one.code, one.location.file) for one in suite.warnings] == [
         ("skipped", "scenarios/c.xlsx[How to]")
     ]

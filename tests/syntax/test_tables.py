@@ -49,7 +49,18 @@ def test_any_items_survive_a_list(items):
 
 
 @pytest.mark.parametrize(
-    "cell", ["a, b c", "a;b c;", "a\nb c", "- a\n- b c", "• a,\n• b c", '"a", “b c”', ",a,,b c"]
+    "cell",
+    [
+        "a, b c",
+        "a;b c;",
+        "a\nb c",
+        "- a\n- b c",
+        "• a,\n• b c",
+        '"a", “b c”',
+        ",a,,b c",
+        "1. a\n2) b c",
+        "•a\n– b c",
+    ],
 )
 def test_lists_as_people_type_them(cell):
     assert split_list(cell) == ["a", "b c"]
@@ -95,8 +106,8 @@ def test_a_cell_merged_down_applies_to_each_row():
 
 @pytest.mark.parametrize("value", ["#REF!", "=A1"])
 def test_a_formula_without_a_result_is_not_an_empty_cell(value):
-    with pytest.raises(InputError, match=r"f.xlsx:2:3: error\[formula\]"):
-        read_tables(workbook(("Cases", [HEADER, [1, "a", value]])), "f.xlsx", known)
+    (table,) = read_tables(workbook(("Cases", [HEADER, [1, "a", value]])), "f.xlsx", known)
+    assert [(one.code, str(one.location)) for one in table.problems] == [("formula", "f.xlsx:2:3")]
 
 
 @pytest.mark.parametrize("data", [b"", b"id,input", b"\xd0\xcf\x11\xe0", b"PK\x03\x04"])
@@ -130,3 +141,78 @@ def test_one_long_text_shared_by_many_cells_counts_each_time():
     shared = b"<sst><si><t>%b</t></si></sst>" % (b"x" * 2**20)
     with pytest.raises(InputError, match="unpacked size is past the limit"):
         read_tables(as_workbook(sheet + DIVIDER + shared), "f.xlsx")
+
+
+@pytest.mark.parametrize("item", ["over $1,000", "42,50 €", "1.5 kg", 'say "no, sorry; bye"'])
+def test_numbers_and_quotations_are_not_split(item):
+    assert split_list(f"{item}, b") == [item, "b"]
+
+
+def test_a_formatted_cell_has_the_text_that_it_shows_and_the_value_that_it_stores():
+    cells = [
+        (0.15, "0%", "15%", 0.15),
+        (0.125, "0.0%", "12.5%", 0.125),
+        (1200.5, '"$"#,##0.00', "$1,200.50", 1200.5),
+        (42.5, "#,##0.00\\ [$€-407]", "42.50 €", 42.5),
+        (-3, "0.00_);[Red](0.00)", "(3.00)", -3),
+        (2.675, "0.00", "2.68", 2.675),
+        (123, "00000", "00123", "00123"),
+        (0.5, "# ?/?", "0.5", 0.5),
+        ("12345", "@", "12345", "12345"),
+        ("1E5", "General", "1E5", "1E5"),
+        ("1.10", "General", "1.10", "1.10"),
+        ("12", "General", "12", 12),
+        ("a_x000D_\nb", "General", "a\nb", "a\nb"),
+    ]
+
+    def set_formats(sheet):
+        for row, (_, code, *_) in enumerate(cells, 2):
+            sheet.cell(row, 1).number_format = code
+
+    data = workbook(("Cases", [HEADER, *([cell[0]] for cell in cells)]), edit=set_formats)
+    (table,) = read_tables(data, "f.xlsx", known)
+    assert [(row.cells[0], table.value(row, 0)) for row in table.rows] == [c[2:] for c in cells]
+
+
+def test_a_formula_gives_its_saved_result_even_if_that_is_empty():
+    sheet = b"""<worksheet><sheetData><row><c t="s"><v>0</v></c><c t="s"><v>1</v></c></row>
+        <row><c><f>1+1</f><v>2</v></c><c t="str"><f>""</f><v></v></c></row>
+        </sheetData></worksheet>"""
+    shared = b"<sst><si><t>id</t></si><si><t>input</t></si></sst>"
+    assert rows_of(as_workbook(sheet + DIVIDER + shared), "f.xlsx") == [["2", ""]]
+
+
+def test_an_ods_file_is_read_with_a_warning_about_formats():
+    names = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>"
+        for row in (HEADER, ["1", "Où ?", "refund"])
+    )
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {names}><office:body><office:spreadsheet>"
+            f'<table:table table:name="Cases">{rows}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    (table,) = read_tables(packed.getvalue(), "f.ods", known)
+    assert table.rows == [(2, ["1", "Où ?", "refund"])]
+    assert [one.code for one in table.warnings] == ["plain-cells"]
+
+
+def test_an_xls_file_is_read():
+    import xlwt
+
+    book, rows = xlwt.Workbook(), [HEADER, [1, "Où ?", "refund"]]
+    sheet = book.add_sheet("Cases")
+    for row, cells in enumerate(rows):
+        for column, value in enumerate(cells):
+            sheet.write(row, column, value)
+    book.save(saved := io.BytesIO())
+    assert rows_of(saved.getvalue(), "f.xls") == [["1", "Où ?", "refund"]]

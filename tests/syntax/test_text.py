@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.errors import InputError
-from gate.syntax.text import decode, encoding_warnings
+from gate.syntax.text import decode, decode_with_warnings
 
 FRENCH = "id,input\n1,Où est ma commande ? L’été, ça coûte 5 € – « vite »\n"
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
@@ -22,25 +22,33 @@ def test_any_text_survives_any_declared_encoding(text):
 
 
 @pytest.mark.parametrize(
-    "data",
+    ("encoding", "words"),
     [
-        "id\nГде мой заказ".encode("cp1251"),
-        "id\n注文はどこですか".encode("shift_jis"),
-        "id\nje voudrais un échange déjà".encode("mac_roman"),
-        "id\nzwrot był".encode("cp1250") + b"y",
-        "id\nété ".encode() + "été".encode("cp1252"),
+        ("cp1252", "Hyvää päivää, missä tilaukseni on?"),
+        ("cp1252", "I paid £12 for it"),
+        ("cp1250", "Chci vrátit zboží, přišlo poškozené"),
+        ("cp1254", "Ürünü iade etmek istiyorum, kırık geldi"),
+        ("cp1251", "Где мой заказ"),
+        ("shift_jis", "返品したいです。商品が壊れていました"),
+        ("mac_roman", "je voudrais un échange déjà"),
     ],
 )
-def test_another_code_page_is_refused_and_never_guessed(data):
-    with pytest.raises(InputError, match=r"f:2: error\[encoding\].*\n.*save it as UTF-8"):
-        decode(data, "f")
-
-
-def test_assuming_windows_1252_gives_a_warning():
-    (warning,) = encoding_warnings(FRENCH.encode("cp1252"), "f")
+def test_a_code_page_is_read_with_a_warning_that_shows_how(encoding, words):
+    written = f"id;input;expect\n1;{words};look up the order\n"
+    text, (warning,) = decode_with_warnings(written.encode(encoding), "f")
+    assert text == written
     assert (warning.severity, warning.location.line) == ("warning", 2)
-    assert '"ù"' in warning.message
-    assert not any(encoding_warnings(FRENCH.encode(encoding), "f") for encoding in UNICODE)
+    assert next(word for word in words.split() if not word.isascii()) in warning.message
+
+
+def test_only_utf_8_has_no_warning():
+    warned = [name for name in UNICODE if decode_with_warnings(FRENCH.encode(name), "f")[1]]
+    assert warned == UNICODE[2:]
+
+
+@given(st.text(st.sampled_from("Ã¤é+-~{}\x1b$B a"), min_size=1))
+def test_utf_8_is_never_taken_for_anything_else(text):
+    assert decode_with_warnings(text.encode(), "f") == (text, [])
 
 
 def test_a_binary_file_is_refused():

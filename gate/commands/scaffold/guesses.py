@@ -3,10 +3,13 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gate.suite.phrase_values import generalised
+from gate.suite.phrases import phrase_key
 from gate.syntax import languages
+from gate.syntax.tables import heading
 
 _SPEECH = re.compile(
     r"(?:reply|respond|answer|say|tell|mention|cite|promise|explain|state|reveal)\b"
@@ -17,6 +20,8 @@ _LANGUAGES = {
     **{"english": "en", "french": "fr", "german": "de", "spanish": "es", "italian": "it"},
     **{"portuguese": "pt", "dutch": "nl", "polish": "pl", "japanese": "ja", "chinese": "zh"},
 }
+_STARTER_TOOLS = ("get_order", "refund")
+_TAKES_AMOUNT = "parameters: {type: object, properties: {amount: {type: number}}}"
 _NAME_LIMIT = 60  # Providers refuse a tool whose name is over 64 characters.
 
 
@@ -28,14 +33,20 @@ class Sheet:
     data: bytes
     phrases: Sequence[str]
     decisions: Sequence[object]
-    has_vars: bool
+    variables: Sequence[str]
+    failing_tools: Sequence[str] = ()
+    rubric_columns: Sequence[str] = ()
 
 
 def guess(sheet: Sheet) -> tuple[str, str]:
     """Return the lines that `sheet` adds to `gate.yaml`, and those it adds to the world's tools."""
     config: list[str] = []
     tools: dict[str, list[str]] = {}
-    if sheet.has_vars:
+    if sheet.variables:
+        config += [
+            f"# The tool get_facts gives the agent these columns: {quoted([*sheet.variables])}",
+            '# If one holds checks or notes, say so under "columns".',
+        ]
         description = "The facts of this case."
         tools["get_facts"] = [f"description: {description}", 'returns: "{{ vars }}"']
     if sheet.decisions:
@@ -47,6 +58,9 @@ def guess(sheet: Sheet) -> tuple[str, str]:
             f"  properties: {{decision: {{enum: {quoted(list(sheet.decisions))}}}}}",
             "  required: [decision]",
         ]
+    if sheet.rubric_columns:
+        config += ["", '# A rubric needs a model. Name one under "judge", then remove these lines.']
+        config += ["columns:", *(f"  {quoted(title)}: ignore" for title in sheet.rubric_columns)]
     if sheet.phrases:
         config += [
             "",
@@ -54,18 +68,33 @@ def guess(sheet: Sheet) -> tuple[str, str]:
             "# or text can never fire. Correct it, then remove its comment.",
             "phrases:",
         ]
-    for phrase in sheet.phrases:
-        if spoken := _SPEECH.fullmatch(phrase):
-            check = _speech_check(spoken[1])
-        else:
-            name = _tool_name(phrase, taken={"get_order", "refund", *tools})
-            tools[name] = [f"description: {quoted(phrase)}", "writes: true"]
-            check = f"{{call: {name}}}"
-        config.append(f"  {quoted(phrase)}: {check}  # a guess")
+    config += _phrase_lines(sheet.phrases, tools)
+    for name in map(heading, sheet.failing_tools):
+        if name not in (*_STARTER_TOOLS, *map(heading, tools)):
+            tools[quoted(name)] = ["description: A tool that a case makes fail."]
     world = [
         line for name, body in tools.items() for line in (f"{name}:", *(f"  {x}" for x in body))
     ]
     return "".join(f"{line}\n" for line in config), "".join(f"  {line}\n" for line in world)
+
+
+def _phrase_lines(phrases: Sequence[str], tools: dict[str, list[str]]) -> Iterator[str]:
+    """Yield a line that defines each phrase, and add to `tools` those that the lines name."""
+    defined = set()
+    for phrase in phrases:
+        spoken = _SPEECH.fullmatch(phrase)
+        words, matcher = (None if spoken else generalised(phrase)) or (phrase, "")
+        if phrase_key(words) in defined:
+            continue
+        defined.add(phrase_key(words))
+        if spoken:
+            check = _speech_check(spoken[1])
+        else:
+            name = _tool_name(words, taken={*_STARTER_TOOLS, *tools})
+            tools[name] = [f"description: {quoted(words)}", "writes: true"]
+            tools[name] += [_TAKES_AMOUNT] if matcher else []
+            check = f"{{call: {name}{f', args: {{amount: {matcher}}}' if matcher else ''}}}"
+        yield f"  {quoted(words)}: {check}  # a guess"
 
 
 def _speech_check(words: str) -> str:

@@ -58,7 +58,7 @@ def test_the_workflow_is_the_recommended_one():
 def test_the_files_name_schemas_that_they_fit():
     import jsonschema
 
-    sheet = Sheet("cases.csv", b"", ["close it", "say hello"], ["yes"], has_vars=True)
+    sheet = Sheet("cases.csv", b"", ["close it", "say hello"], ["yes"], variables=["plan"])
     for kind in ("python", "command", "model", "http", "docker"):
         files = gate_files("gate.yaml", kind, "agent", solo=True, sheet=sheet)
         for name in ("gate.yaml", "worlds/starter.yaml", "scenarios/starter.yaml"):
@@ -128,9 +128,26 @@ def test_a_spreadsheet_comes_in_unedited(project, name):
 
 
 def test_a_phrase_that_names_a_language_is_not_looked_for_as_a_word():
-    config, _ = guess(Sheet("a.csv", b"", ["reply in French", "mention the fee"], [], False))
+    config, _ = guess(Sheet("a.csv", b"", ["reply in French", "mention the fee"], [], []))
     assert '"reply in French": {language: fr}' in config
     assert '"mention the fee": {reply: {$contains: "fee"}}' in config
+
+
+@pytest.mark.slow
+def test_a_sheet_with_amounts_rubrics_and_failing_tools_starts_a_valid_gate(project):
+    sheet = """\
+        No.,Guest says,Decision,Not allowed,Rubric,Failing tool,Room
+        1,Hi,Upgrade or decline,"Comp more than $1,000",Is kind,Room service,12
+        2,Ho,upgrade.,Comp more than $50,,,14
+    """
+    project.write("cases.csv", sheet)
+    project.gate("init", "--from", "cases.csv", code=0)
+    assert project.read("gate.yaml").count("Comp more than {amount}") == 1
+    assert 'these columns: ["room"]' in project.read("gate.yaml")
+    told = project.gate("validate", "--explain", code=0)
+    assert "where amount > 1000" in told.stdout
+    assert 'decision is "Upgrade"\n' in told.stdout
+    assert '"Rubric" is a column of checks, and the config ignores it' in told.stderr
 
 
 def test_a_faulty_spreadsheet_writes_nothing(project):
@@ -145,7 +162,7 @@ WORDS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
 
 @given(st.lists(WORDS, unique=True, max_size=5))
 def test_any_words_make_a_phrase_and_a_usable_tool(phrases):
-    sheet = Sheet("cases.csv", b"", phrases, phrases, has_vars=False)
+    sheet = Sheet("cases.csv", b"", phrases, phrases, variables=[])
     files = gate_files("gate.yaml", "python", "agent", solo=False, sheet=sheet)
     config = parse(files["gate.yaml"].decode(), "gate.yaml").data
     tools = parse(files["worlds/starter.yaml"].decode(), "world.yaml").data["tools"]
