@@ -96,3 +96,20 @@ def test_every_problem_is_reported_with_its_line():
 def test_another_file_is_refused(data):
     with pytest.raises(InputError, match="not-a-sheet"):
         read_sheet(data, "s.csv", EXPORTED)
+
+
+@pytest.mark.parametrize(
+    ("yes", "no"), [("1", "0"), ("Pass", "Fail"), ("Yes.", "No."), ("WAHR", "FALSCH")]
+)
+def test_labels_are_read_as_people_write_them(yes, no):
+    sheet = f"id,holds\n{POLITE.id},{yes}\n{BRIEF.id},{no}\n".encode()
+    assert read_sheet(sheet, "s.csv", EXPORTED) == [(POLITE, True, None), (BRIEF, False, None)]
+
+
+@pytest.mark.parametrize(
+    ("third", "said"),
+    [("Holds", r"s.csv:1:3: error\[duplicate-column"), ("minutes", r"s.csv:2:3: error\[bad-label")],
+)
+def test_a_second_column_of_labels_and_a_bad_cell_are_refused_at_their_column(third, said):
+    with pytest.raises(InputError, match=said):
+        read_sheet(f"id,holds,{third}\n{POLITE.id},yes,no\n".encode(), "s.csv", EXPORTED)
