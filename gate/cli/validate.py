@@ -9,8 +9,9 @@ from gate.cli.options import config_option
 
 @click.command("validate")
 @config_option
-@click.option("--reveal", is_flag=True, help="Quote held-out text in errors. For local use.")
-def command(config: Path, reveal: bool) -> None:
+@click.option("--reveal", is_flag=True, help="Show held-out text. For local use.")
+@click.option("--explain", is_flag=True, help="Show how each case was understood.")
+def command(config: Path, reveal: bool, explain: bool) -> None:
     """Report every problem in the config and cases.
 
     No model is called."""
@@ -20,6 +21,11 @@ def command(config: Path, reveal: bool) -> None:
     from gate.syntax.wording import counted
 
     suite = validate(config, reveal=reveal)
+    if explain:
+        from gate.commands.explain import explanation
+
+        for line in explanation(suite, reveal=reveal):
+            click.echo(for_terminal(line))
     for warning in suite.warnings:
         click.echo(for_terminal(str(warning)), err=True)
     held = sum(case.set == "holdout" for case in suite.cases)
