@@ -1,6 +1,7 @@
 """Measuring a branch after a merge, and storing its new baseline."""
 
 import contextlib
+from pathlib import Path
 
 from gate.action.base_commit import before_push, require_event_commit
 from gate.action.baseline_commit import baseline_path, store_baseline
@@ -56,7 +57,9 @@ def _changes_only_baselines(settings: Settings) -> bool:
         name = baseline_path(settings)
         return (
             bool(changed)
-            and all(is_record_name(path) and path.endswith("/baseline.json") for path in changed)
+            and all(
+                is_record_name(path) and Path(path).parent.name == "baselines" for path in changed
+            )
             and (clone.repository.top / name).exists()
         )
     return False

@@ -17,6 +17,7 @@ from gate.store.baseline import BASELINE_FILE
 from gate.suite.load import load_suite
 
 _ATTEMPTS = 5
+_MEASURED_AT = re.compile(r"^Measured by Agent Gate at ([0-9a-f]+)\.$", re.MULTILINE)
 _ALLOW_PULL_REQUESTS = (
     'Turn on "Allow GitHub Actions to create and approve pull requests" under Settings > Actions '
     "> General, and give the job `pull-requests: write`."
@@ -70,7 +71,7 @@ def _propose(settings: Settings, branch: str, commit: str) -> str:
         "A case's status or fingerprint has changed, and the branch is protected, so Agent Gate "
         f"proposes the baseline that it measured at {settings.clone.head()}. Later merges update "
         "this pull request.\n\nIf its checks do not start, approve them, or close and reopen it. "
-        "The gate calls no model for it."
+        "The gate runs no case for it, except to confirm a new entry that mostly fails."
     )
     reset(settings.client, source, commit)
     try:
@@ -116,8 +117,13 @@ def _has_older_baseline(settings: Settings, tip: str) -> bool:
 
 
 def _measured_at(settings: Settings, commit: str) -> str | None:
+    """Return the commit at which the baseline in `commit` was last updated, as far as is known."""
     with contextlib.suppress(Unmeasured, ValueError, KeyError, TypeError):
         top = settings.clone.repository.top
+        # The file's header stays as it is when only cases change, but our message does not.
+        found = _MEASURED_AT.search(git(top, "cat-file", "commit", commit))
+        if found and f"\nUpdate {baseline_path(settings)}\n" in found.string:
+            return found[1]
         stored = git(top, "cat-file", "blob", f"{commit}:{baseline_path(settings)}")
         return str(json.loads(stored)["commit"] or "") or None
     return None

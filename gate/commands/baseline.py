@@ -13,20 +13,24 @@ from gate.gating.case_results import with_cause
 from gate.gating.entries import entry_status, trials_for_entry
 from gate.gating.experiment import Experiment, Measurements
 from gate.gating.findings import case_results, findings_of, unopened_cases
+from gate.gating.opened import PathHashes, paths_of
 from gate.gating.plan import Plan
 from gate.gating.planner import Planner, StoredState
-from gate.process.files import write_atomically
 from gate.process.reaper import scratch_folder
-from gate.records.baseline import Baseline
+from gate.records.baseline import Baseline, OpenedPaths
 from gate.records.evidence import MoreTrials, Observation
 from gate.records.result import UNMEASURED, CaseResult, Finding, Result, Run, verdict_of
 from gate.repo.history import History
 from gate.runner.runner import Progress
-from gate.store.baseline import BASELINE_FILE, render_baseline
+from gate.store.baseline import BASELINE_FILE, updated_text, write_baseline
 from gate.syntax.wording import listed
 from gate.verdict.entries import improved_cases
 
 _MOST_NAMED = 8
+_MEASURE_AGAIN = (
+    "Python code opens a file that has changed since the last baseline run, so a fall may not be "
+    "drift. Only the opened files are stored. Run `gate baseline` again to judge that change."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +48,7 @@ class BaselineUpdate:
 
     def write(self) -> None:
         if self.text is not None:
-            write_atomically(self.file, self.text)
+            write_baseline(self.file, self.text)
 
 
 def update_baseline(
@@ -79,7 +83,15 @@ def update_baseline(
 
         updater = BaselineUpdater(plan, list(experiment.cases.values()), improved)
         measured = not dead and _is_measured(findings, stopped=run.runner.stopped is not None)
-        new = updater.baseline(findings, run.corrections) if measured else None
+        run.head.opened.update(paths_of(run.opened.paths, "agent"))
+        new = updater.baseline(findings, run.corrections, run.opened) if measured else None
+        if (
+            new
+            and plan.baseline
+            and (unseen := _changed_unseen(plan, new, run.opened.paths, history))
+        ):
+            new = plan.baseline.model_copy(update={"opened": unseen})
+            notes.append(_MEASURE_AGAIN)
         result = Result.of(
             _with_help(plan, findings),
             cases,
@@ -93,9 +105,31 @@ def update_baseline(
     file = suite.root / BASELINE_FILE
     if new is None or run.runner.interrupted:
         return BaselineUpdate(finished, file, None, measured=False)
-    if new == stored.baseline:
-        return BaselineUpdate(finished, file, None)
-    return BaselineUpdate(finished, file, render_baseline(new), _is_material(stored.baseline, new))
+    text = updated_text(suite.root, new)
+    return BaselineUpdate(finished, file, text, _is_material(plan.baseline, new))
+
+
+def _changed_unseen(
+    plan: Plan, new: Baseline, opened: OpenedPaths, history: History
+) -> OpenedPaths | None:
+    """Return the opened files with their earlier hashes, if a change to one was taken for drift.
+
+    That can happen only in the run that first sees the file opened.
+    """
+    old, head = plan.baseline, plan.head
+    assert old
+    drifted = new.drifted_rate != old.drifted_rate or any(
+        entry.drifted and entry != old.cases.get(id_) for id_, entry in new.cases.items()
+    )
+    if not (drifted and opened and head.commit):
+        return None
+    stored_at = history.last_commit_of(head.suite.root / BASELINE_FILE) or head.commit
+    then, known = PathHashes(head, history.snapshot(stored_at)), old.opened or {}
+    earlier = {
+        path: dict.fromkeys(hashes, then.of(path) or "") | known.get(path, {})
+        for path, hashes in opened.items()
+    }
+    return None if earlier == opened else known | earlier
 
 
 def _measure(
@@ -185,7 +219,9 @@ def _with_help(plan: Plan, findings: list[Finding]) -> list[Finding]:
 
 
 def _is_material(old: Baseline | None, new: Baseline) -> bool:
-    if old is None or (old.agent, old.drifted_rate) != (new.agent, new.drifted_rate):
+    if old is None or old.opened != new.opened:
+        return True
+    if (old.agent, old.drifted_rate) != (new.agent, new.drifted_rate):
         return True
     before, after = ({c: entry_status(e) for c, e in each.cases.items()} for each in (old, new))
     return before != after

@@ -9,11 +9,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from gate import __version__
 from gate.commands.options import RunOptions
 from gate.commands.publish import publish
+from gate.gating.first_entries import refuted_entries
+from gate.gating.opened import OpenedFiles, PathHashes
 from gate.gating.plan import Plan
 from gate.process.environment import granted, holdout_key
+from gate.process.opened_log import OPENED_LOG
 from gate.records.agent import AgentConfig
+from gate.records.baseline import OpenedPaths
 from gate.records.case import Suite
 from gate.records.requests import TrialRunner
 from gate.records.result import BaselineInfo, Finding, Result, Run, verdict_of
@@ -21,6 +26,7 @@ from gate.repo.checkout import Checkout
 from gate.runner.runner import Progress, Runner, RunnerSettings
 from gate.runner.shards import ShardedRunner
 from gate.store.calibration import read_correction_minutes
+from gate.store.opened import read_opened, write_opened
 from gate.store.run_directory import RunDirectory, open_run_directory
 from gate.suite.load import load_suite
 from gate.syntax.trees import digest
@@ -30,6 +36,7 @@ log = logging.getLogger(__name__)
 
 def load(options: RunOptions) -> Suite:
     """Return the suite that `options` names, with its sealed cases if there is a key."""
+    OPENED_LOG.take()  # What was opened before is not this suite's.
     return load_suite(options.config, holdout_key=holdout_key(), reveal=options.reveal)
 
 
@@ -52,6 +59,8 @@ class ActiveRun:
     runner: Runner
     corrections: dict[str, float]
     """Minutes of human correction, by case."""
+    opened: OpenedFiles
+    """What Python code has opened, up to the last finished trial."""
     started: str = field(
         default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds")
     )
@@ -71,10 +80,15 @@ class ActiveRun:
             commit=self.head.commit,
             durations={id_: e.seconds for id_, e in entries.items() if e.seconds is not None},
             recipients=plan.recipients,
+            opened=self.opened.paths,
+            add_opened=self.opened.add,
         )
 
     def finish(self, result: Result, plan: Plan | None = None) -> Run:
         """Stop the agents, add the facts of the run to `result`, and write all reports."""
+        if plan and plan.first_entries:
+            findings = [*result.findings, *refuted_entries(plan, self.runner)]
+            result = result.model_copy(update={"findings": findings})
         config, interrupted = self.head.suite.config, self.runner.interrupted
         result = self.out.redactor.redact_record(self._completed(result, plan))
         _log_result(result)
@@ -125,7 +139,9 @@ def start_run(
     outputs = [options.out, *([options.merge] if options.merge else [])]
     head = Checkout(suite, outputs, options.dependencies)
     corrections = read_correction_minutes(suite.root)
-    setting = digest([environment_hash(suite.config.agent), options.reveal, options.cache])
+    setting = digest(
+        [environment_hash(suite.config.agent), options.reveal, options.cache, __version__]
+    )
     reason = options.agent_unavailable
     settings = RunnerSettings(
         suite.config,
@@ -139,15 +155,38 @@ def start_run(
             open_run_directory(options.out, setting, keep=options.rescore, reveal=options.reveal)
         )
         out.redactor.add_variables_of(suite.config)
-        runner = Runner(settings, out, head.fingerprints, progress)
+        opened = OpenedFiles(head)
+        # Outdated trials stay in the log until this run ends, and so does what rules them out.
+        outdated = _outdated_reads(out, head, opened, rescore=options.rescore)
+        write_opened(out.path, opened.paths | outdated)
+
+        def after_trial(done: int, requested: int) -> None:
+            if opened.add_logged(OPENED_LOG.take()):
+                write_opened(out.path, opened.paths | outdated)
+            progress(done, requested)
+
+        runner = Runner(settings, out, head.fingerprints, after_trial)
         stack.callback(runner.close)
-        run = ActiveRun(head, options, out, runner, corrections)
+        if outdated:
+            runner.reuse([])
+        run = ActiveRun(head, options, out, runner, corrections, opened)
         # This fixes the fingerprint before any trial can write to the working tree.
         log.debug("Loaded %d cases, for the agent %s.", len(suite.cases), head.agent.fingerprint)
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
                 stack.callback(signal.signal, number, signal.signal(number, runner.interrupt))
         yield run
+
+
+def _outdated_reads(
+    out: RunDirectory, head: Checkout, opened: OpenedFiles, *, rescore: bool
+) -> OpenedPaths:
+    """Return what the earlier trials opened, if any of it has changed. Else add it to `opened`."""
+    earlier = read_opened(out.path) if out.earlier_trials else {}
+    if PathHashes(head).outdated(earlier, "agent" if rescore else None):
+        return earlier
+    opened.add(earlier)
+    return {}
 
 
 def _interruption() -> Finding:

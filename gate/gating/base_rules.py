@@ -7,14 +7,25 @@ from gate.checks.words import describe
 from gate.errors import InputError
 from gate.gating import changes, weakening
 from gate.gating.finding_ids import FindingId, content_hash
+from gate.gating.first_entries import is_refuted
+from gate.gating.opened import (
+    OpenedFiles,
+    PathHashes,
+    has_measured,
+    knows_opened_files,
+    paths_of,
+    suite_code,
+)
 from gate.gating.pairing import CasePair, CaseVersions, paired
 from gate.gating.plan import MatchedFinding, Plan
 from gate.gating.planned_cases import BaseAgent, CaseMatcher
 from gate.gating.renames import undeclared_rename
-from gate.records.baseline import Baseline
-from gate.records.result import Finding
-from gate.repo.checkout import Checkout
+from gate.records.baseline import Baseline, Entry
+from gate.records.case import BoundCase
+from gate.records.result import Finding, SuiteChange
+from gate.repo.checkout import Checkout, changed_files
 from gate.repo.history import History
+from gate.syntax.wording import listed
 from gate.verdict.entries import materially_lower
 
 
@@ -37,6 +48,7 @@ def plan_under_base_rules(
         *shared.values(),
         *weakening.loosened_settings(base.suite.config, head.suite.config),
         *removals.of_cases(pairs),
+        *_forgotten_paths(head, plan.baseline, new_baseline),
     ]
     rename = undeclared_rename(pairs, head.suite.config)
     if rename and not acceptances.match(rename):
@@ -48,7 +60,9 @@ def plan_under_base_rules(
     obstacle = history.why_not_runnable(base)
     version = None if obstacle else history.use_as_base(history.version_of(base, commit))
     base_agent = _base_agent(base, commit, plan.baseline, runs=version is not None)
-    versions = CaseVersions(base.suite, head.suite, fingerprints, dropped)
+    data_changes = list(_data_changes(base, head, plan.baseline, new_baseline))
+    edits_data = bool(data_changes) or _may_edit_unknown_data(base, head, plan.baseline)
+    versions = CaseVersions(base.suite, head.suite, fingerprints, dropped, edits_data=edits_data)
     cases = (
         planned
         for pair in pairs
@@ -66,9 +80,11 @@ def plan_under_base_rules(
             *(MatchedFinding(finding, acceptances.match(finding)) for finding in weakened),
             *_lowered_entries(plan, new_baseline, pairs, entry_ids, bool(base.suite.locked)),
         ),
+        first_entries=tuple(_weak_first_entries(plan.baseline, new_baseline, pairs, entry_ids)),
         notes=(note,) if obstacle else (),
         suite_changes=(
             *changes.suite_changes(base.suite, head.suite, pairs, fingerprints, describe),
+            *data_changes,
             *changes.baseline_changes(plan.baseline, new_baseline),
         ),
         agent_changes=tuple(changes.agent_changes(base, head)),
@@ -88,9 +104,81 @@ def unreadable_base(name: str, error: Exception) -> Finding:
 
 
 def _base_agent(base: Checkout, commit: str, baseline: Baseline | None, *, runs: bool) -> BaseAgent:
-    if baseline and baseline.agent == base.agent.fingerprint:
+    if baseline and has_measured(baseline, base):
         return BaseAgent(runs, True, {commit, baseline.commit, None})
     return BaseAgent(runs, False, {commit})
+
+
+def _data_changes(
+    base: Checkout, head: Checkout, *baselines: Baseline | None
+) -> Iterator[SuiteChange]:
+    """Yield the change's edits to files that a Python world or check is known to read."""
+    before, now = PathHashes(base), PathHashes(head)
+    read = {path for each in baselines if each for path in paths_of(each.opened, "suite")}
+    for path in sorted(read):
+        if before.of(path) not in (None, now.of(path)):
+            yield SuiteChange(
+                change="edited" if now.of(path) else "removed",
+                what="file",
+                name=path,
+                detail="read by a world or check",
+            )
+
+
+def _may_edit_unknown_data(base: Checkout, head: Checkout, baseline: Baseline | None) -> bool:
+    """Return whether a changed file may be read by a world or check that was not measured."""
+    cases = [case for case in base.suite.cases if suite_code(case)]
+    if not cases or (
+        baseline
+        and knows_opened_files(baseline, base, cases)
+        and not PathHashes(base).outdated(baseline.opened, "suite")
+    ):
+        return False
+    loaded = {
+        each.name(file) for each in (base, head) for file in (each.suite.path, *each.suite.files)
+    }
+    is_watched = head.is_fingerprinted if head.suite.config.watch else head.is_program
+    return not all(
+        path in loaded or head.is_record(path) or is_watched(path)
+        for path in changed_files(base.files, head.files)
+    )
+
+
+def _forgotten_paths(
+    head: Checkout, old: Baseline | None, new: Baseline | None
+) -> Iterator[Finding]:
+    """Yield a finding if the baseline loses opened files, whose changes could then be skipped."""
+    if not (old and old.opened):
+        return
+    kept, files = (new and new.opened) or {}, OpenedFiles(head)
+    lost = [
+        path
+        for path, readers in sorted(old.opened.items())
+        if any(by not in kept.get(path, {}) and files.is_needed(by, path) for by in readers)
+    ]
+    if lost:
+        yield Finding(
+            kind="lowered-baseline",
+            subject="opened",
+            blocks=True,
+            id=str(FindingId("opened", "lowered-baseline", content_hash(lost))),
+            message=f"The baseline no longer says that Python code opens {listed(lost)}.",
+        )
+
+
+def _weak_first_entries(
+    old: Baseline | None, new: Baseline | None, pairs: Sequence[CasePair], entry_ids: dict[str, str]
+) -> Iterator[tuple[BoundCase, Entry]]:
+    for pair in pairs:
+        if (
+            new
+            and pair.now
+            and pair.before
+            and not (old and entry_ids[pair.before.id] in old.cases)
+        ):
+            entry = new.cases.get(pair.now.id)
+            if entry and is_refuted(entry, pair.now):
+                yield pair.now, entry
 
 
 def _lowered_entries(

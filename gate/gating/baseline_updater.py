@@ -14,8 +14,9 @@ from gate.gating.entries import (
     with_new_means,
 )
 from gate.gating.experiment import MeasuredCase
+from gate.gating.opened import OpenedFiles, runs_python
 from gate.gating.plan import Plan
-from gate.records.baseline import Baseline, Entry
+from gate.records.baseline import Baseline, Entry, OpenedPaths
 from gate.records.evidence import Observation
 from gate.records.policy import Growth
 from gate.records.result import Finding
@@ -42,7 +43,9 @@ class BaselineUpdater:
         self._may_grow = plan.acceptances.allows_growth(self._old)
         self.notes: list[str] = []
 
-    def baseline(self, findings: Sequence[Finding], corrections: Mapping[str, float]) -> Baseline:
+    def baseline(
+        self, findings: Sequence[Finding], corrections: Mapping[str, float], opened: OpenedFiles
+    ) -> Baseline:
         """Return the new baseline. `corrections` are minutes of human correction, by case.
 
         If the agent is worse than an entry, the file keeps naming the old agent. The next run then
@@ -55,18 +58,53 @@ class BaselineUpdater:
         for name, minutes in corrections.items():
             if name in entries:
                 entries[name] = entries[name].model_copy(update={"correction_minutes": minutes})
-        is_same = entries == self._old.cases and not (self._is_new_agent or self._may_grow)
+        is_same = not (self._is_new_agent or self._may_grow or self._replaces_entry(entries))
         entries = with_drift_recorded(self._plan, self._compared, findings, entries)
         rate = drifted_rate(self._plan, self._compared, findings)
+        paths = self._opened(opened, is_worse)
         if is_worse or is_same:
-            return self._old.model_copy(update={"cases": entries, "drifted_rate": rate})
+            update = {"cases": entries, "drifted_rate": rate, "opened": paths}
+            return self._old.model_copy(update=update)
         return Baseline(
             commit=self._plan.head.commit,
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             agent=self._plan.head.agent.fingerprint,
             drifted_rate=rate,
+            opened=paths,
             cases=entries,
         )
+
+    def _replaces_entry(self, entries: Mapping[str, Entry]) -> bool:
+        """Return whether an entry was measured anew, which has to spend any acceptance of it.
+
+        Otherwise the header stays as it is, so that branches which add or edit cases can merge.
+        """
+        for planned in self._plan.cases:
+            was, now = self._old.cases.get(planned.entry_id), entries.get(planned.case.id)
+            if was and not (
+                planned.entry and now and (was.passes, was.trials) == (now.passes, now.trials)
+            ):
+                return True
+        return False
+
+    def _opened(self, opened: OpenedFiles, is_worse: bool) -> OpenedPaths | None:
+        """Return the files that this run or an earlier one saw opened, or None if some are unknown.
+
+        A file that only some trials open is never forgotten while it exists.
+        """
+        plan, known = self._plan, self._old.opened
+        if known is None:
+            is_whole = not (is_worse or any(runs_python(each.case) for each in plan.unchanged))
+            is_needed = any(runs_python(each.case) for each in plan.cases)
+            return opened.paths if is_whole and is_needed else None
+        if is_worse:
+            # The old hashes stay, like the old agent.
+            return {
+                path: opened.paths.get(path, {}) | known.get(path, {})
+                for path in opened.paths | known
+            }
+        opened.add(known)
+        return opened.paths
 
     def _entries(self, blocked: set[str | None], is_worse: bool) -> dict[str, Entry]:
         plan = self._plan

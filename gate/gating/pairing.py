@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
+from gate.gating.opened import suite_code
 from gate.records.case import BoundCase, Suite
 from gate.records.checks import Check, with_tools_renamed
 from gate.records.config import Config
@@ -50,13 +51,20 @@ class CaseVersions:
 
     A must-not that needs code or a judge can be evaluated only from its own commit's files, so it
     stays with that commit's version, and a change that adds one runs every case in both.
-    `dropped` holds the rules of the base whose removal has been accepted.
+    `dropped` holds the rules of the base whose removal has been accepted. `edits_data` says that
+    the change may have edited a file which a Python world or check reads.
     """
 
     def __init__(
-        self, base: Suite, change: Suite, fingerprints: Fingerprints, dropped: Collection[str]
+        self,
+        base: Suite,
+        change: Suite,
+        fingerprints: Fingerprints,
+        dropped: Collection[str],
+        *,
+        edits_data: bool,
     ) -> None:
-        self._fingerprints = fingerprints
+        self._fingerprints, self._edits_data = fingerprints, edits_data
         self.renamed = new_renames(base.config, change.config)
         restored = {new: old for old, new in self.renamed.items()}
         kept = [c for c in base.config.must_not if fingerprints.rule(c, base.root) not in dropped]
@@ -107,9 +115,9 @@ class CaseVersions:
         return replace(self.for_earlier_agents(now, before), world=self._worlds[key])
 
     def differ(self, now: BoundCase, of_base: BoundCase) -> bool:
-        return self._adds_own_files or self._fingerprints.own(now) != self._fingerprints.own(
-            of_base
-        )
+        if self._adds_own_files or (self._edits_data and suite_code(now)):
+            return True
+        return self._fingerprints.own(now) != self._fingerprints.own(of_base)
 
     def _with_added_tools(self, before: World, now: World) -> World:
         taken = {*before.tools, *self.renamed.values()}

@@ -89,6 +89,8 @@ class Plan:
     """In a baseline run, the cases whose entries are kept without a trial."""
     findings: tuple[MatchedFinding, ...] = ()
     """Those that take no trial to find, such as a weakened rule."""
+    first_entries: tuple[tuple[BoundCase, Entry], ...] = ()
+    """Weak entries that the change adds for cases which the base has without one."""
     notes: tuple[str, ...] = ()
     suite_changes: tuple[SuiteChange, ...] = ()
     agent_changes: tuple[AgentChange, ...] = ()

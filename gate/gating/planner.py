@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -9,8 +10,10 @@ from gate.errors import InputError, Unmeasured
 from gate.gating.acceptances import AcceptanceSet, ids_in
 from gate.gating.base_rules import plan_under_base_rules, unreadable_base
 from gate.gating.entries import trials_for_entry
+from gate.gating.opened import PathHashes, has_measured, paths_of, suite_code
 from gate.gating.plan import MatchedFinding, Plan, PlannedCase
 from gate.gating.planned_cases import BaseAgent, CaseMatcher, with_base_agent
+from gate.gating.skipping import passed_over, why_run_anyway, why_skipped
 from gate.process.environment import holdout_key
 from gate.records.acceptance import Acceptance
 from gate.records.baseline import Baseline
@@ -37,7 +40,7 @@ class StoredState:
         return cls(read_baseline(root), read_acceptances(root))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Planner:
     """Plans a run of the working tree, `head`, which holds `stored`. It runs no trial."""
 
@@ -46,6 +49,11 @@ class Planner:
     history: History
     seed: int | None = None
     """The seed that the user asks for. By default each change has its own."""
+
+    @cached_property
+    def _baseline(self) -> Baseline | None:
+        """The stored baseline. Where a merge left two lines for a case, the suite decides."""
+        return self.stored.baseline and _baseline_of(self.head)
 
     def plan_check(self, base: str | None, *, always: bool = False) -> Plan:
         """Plan `gate check`. With `base`, that commit's rules and agent judge the change.
@@ -64,13 +72,19 @@ class Planner:
         A case with no entry, or whose lowering is accepted, is measured from scratch. One whose
         agent, world, checks or judge changed is compared with its entry. The rest are not run.
         """
-        plan, agent = self._under_own_rules(), self.head.agent
+        same_agent = self._is_measured_agent(self._baseline)
+        plan, agent = replace(self._under_own_rules(), same_agent=same_agent), self.head.agent
         old = plan.baseline
         if old and plan.acceptances.allows_growth(old):
             always = True
             plan = replace(plan, policy=plan.policy.model_copy(update={"growth": Growth()}))
         always |= agent.config.agent.traits.changes_outside_git
-        plan = replace(plan, same_agent=bool(old and old.agent == agent.fingerprint))
+        if old and PathHashes(self.head).outdated(old.opened, "suite"):
+            cases = (
+                replace(c, change="edited") if c.entry and suite_code(c.case) else c
+                for c in plan.cases
+            )
+            plan = replace(plan, cases=tuple(cases))
         always |= not plan.same_agent
         due, unchanged = [], []
         for planned in plan.cases:
@@ -85,16 +99,25 @@ class Planner:
             plan = self._with_last_measured_agent(plan, old)
         return self._finished(plan)
 
+    def _is_measured_agent(self, baseline: Baseline | None) -> bool:
+        """Return whether the working tree's agent is provably the one that `baseline` measured."""
+        return bool(
+            baseline
+            and has_measured(baseline, self.head)
+            and not self.history.changed_since(baseline)
+        )
+
     def _under_own_rules(self) -> Plan:
         """Plan every case against the working tree's own baseline and policy."""
         # With no base to compare with, an acceptance belongs to the agent it was written for.
         fingerprint, acceptances = self.head.agent.fingerprint, self.stored.acceptances
         added = [each for each in acceptances if _is_for_agent(each, fingerprint)]
         merged = [each for each in acceptances if each not in added]
-        return self._against(self.stored.baseline, AcceptanceSet.in_force(merged, added))
+        return self._against(self._baseline, AcceptanceSet.in_force(merged, added))
 
     def _against(self, baseline: Baseline | None, acceptances: AcceptanceSet) -> Plan:
         suite = self.head.suite
+        self._count_opened_as_agent(baseline)
         cases = CaseMatcher(baseline, self.head.fingerprints).against_baseline(suite.cases)
         return Plan(
             head=self.head,
@@ -104,32 +127,43 @@ class Planner:
             acceptances=acceptances,
         )
 
+    def _count_opened_as_agent(self, baseline: Baseline | None) -> None:
+        self.head.opened.update(paths_of(baseline.opened if baseline else None, "agent"))
+
     def _against_base(self, ref: str, always: bool) -> Plan:
         head, commit = self.head, self.history.resolve(ref)
-        changed = changed_files(self.history.snapshot(commit), head.files)
+        base_files = self.history.snapshot(commit)
+        changed = changed_files(base_files, head.files)
         log.debug("The base is %.12s, from which %d files differ.", commit, len(changed))
-        skipped = None if always else _why_skipped(head, changed)
-        if skipped and not any(map(head.is_record, changed)):
-            plan = self._under_own_rules()
-        else:
-            plan = self._under_rules_of(commit)
-        notes = plan.notes
+        skipped = None if always else why_skipped(head, changed)
+        others = [path for path in changed if not head.is_record(path)]
+        has_own_rules = bool(skipped) and others == changed
+        plan = self._under_own_rules() if has_own_rules else self._under_rules_of(commit)
+        notes: tuple[str, ...] = ()
+        if skipped and others:
+            reason = why_run_anyway(head, base_files, plan.baseline)
+            notes = (reason or passed_over(head, others),)
+            if reason:
+                skipped, plan = None, self._under_rules_of(commit) if has_own_rules else plan
+        notes += plan.notes
         if head.repository and head.commit and head.repository.is_behind(commit):
             notes += (
                 "The base has commits that this checkout lacks, so what they add looks removed. "
                 "Merge the base in first.",
             )
-        same_agent = bool(plan.baseline and plan.baseline.agent == head.agent.fingerprint) and all(
-            head.is_suite_file(path) or head.is_record(path) for path in changed
-        )
         skipped = skipped or plan.skipped
+        same_agent = (
+            not skipped
+            and all(map(head.is_suite_file, others))
+            and self._is_measured_agent(plan.baseline)
+        )
         return replace(
             plan, base_commit=commit, skipped=skipped, same_agent=same_agent, notes=notes
         )
 
     def _without_readable_base(self, ref: str, error: Unmeasured) -> Plan:
         """Plan for a base that git cannot give. No trial is paid for until that is accepted."""
-        plan = self._against(self.stored.baseline, self._split_by([]))
+        plan = self._against(self._baseline, self._split_by([]))
         finding = unreadable_base(ref, error)
         acceptance = plan.acceptances.match(finding)
         report_only = plan.policy.report_only and not self._edits_config(ref)
@@ -156,7 +190,7 @@ class Planner:
         export, solo = self.history.export(commit), self.head.suite.config.policy.solo
         if export.config is None:
             acceptances = AcceptanceSet.in_force([], self.stored.acceptances)
-            plan = self._against(self.stored.baseline, acceptances)
+            plan = self._against(self._baseline, acceptances)
             return replace(
                 plan,
                 cases=tuple(replace(planned, unknown_before=False) for planned in plan.cases),
@@ -170,7 +204,7 @@ class Planner:
             baseline = read_baseline(export.config.parent)
             base = self.history.load(export, holdout_key())
         except (InputError, Unmeasured) as error:
-            plan = self._against(baseline or self.stored.baseline, self._split_by(merged))
+            plan = self._against(baseline or self._baseline, self._split_by(merged))
             finding = unreadable_base(commit, error)
             return replace(
                 plan,
@@ -178,7 +212,8 @@ class Planner:
                 approver="reviewer-or-admin" if solo else "reviewer",
                 findings=(MatchedFinding(finding, plan.acceptances.match(finding)),),
             )
-        policy = base.suite.config.policy
+        baseline, policy = baseline and _baseline_of(base), base.suite.config.policy
+        self._count_opened_as_agent(baseline)
         plan = Plan(
             head=self.head,
             cases=(),
@@ -187,7 +222,7 @@ class Planner:
             acceptances=self._split_by(merged),
             approver="not-needed" if policy.solo else "reviewer-or-admin" if solo else "reviewer",
         )
-        return plan_under_base_rules(plan, base, commit, self.history, self.stored.baseline)
+        return plan_under_base_rules(plan, base, commit, self.history, self._baseline)
 
     def _split_by(self, merged: list[Acceptance]) -> AcceptanceSet:
         added = [each for each in self.stored.acceptances if each not in merged]
@@ -212,9 +247,9 @@ class Planner:
     def _with_last_measured_agent(self, plan: Plan, old: Baseline) -> Plan:
         """Return the plan with the agent of the last baseline run as its base, if that can run."""
         agent: AgentVersion | None = self.head.agent
-        if old.agent != self.head.agent.fingerprint:
+        if not plan.same_agent:
             found = map(self.history.agent_at, self._commits_near(old))
-            agent = next((each for each in found if each and each.fingerprint == old.agent), None)
+            agent = next((each for each in found if each and self._was_measured(each, old)), None)
         elif not self.head.agent.config.agent.traits.runs_from_export:
             return plan
         if agent is None:
@@ -228,13 +263,20 @@ class Planner:
         )
         return replace(plan, cases=tuple(cases), base_agent=self.history.use_as_base(agent))
 
+    def _was_measured(self, agent: AgentVersion, old: Baseline) -> bool:
+        if agent.fingerprint != old.agent or not agent.commit:
+            return False
+        hashes = PathHashes(self.head, self.history.snapshot(agent.commit))
+        return not hashes.outdated(old.opened, "agent")
+
     def _commits_near(self, old: Baseline) -> list[str]:
         """Return the commits that may hold the baseline's agent, which may be committed later."""
         head = self.head
         if not (head.repository and head.commit):
             return []
         storing = self.history.last_commit_of(head.suite.root / BASELINE_FILE)
-        commits = [old.commit, storing, head.commit, *head.repository.parents(head.commit)[:1]]
+        commits = [self.history.changed_since(old), old.commit, storing, head.commit]
+        commits += head.repository.parents(head.commit)[:1]
         return list(dict.fromkeys(filter(None, commits)))
 
     def _finished(self, plan: Plan) -> Plan:
@@ -270,16 +312,10 @@ def _is_for_agent(acceptance: Acceptance, fingerprint: str) -> bool:
     return not (acceptance.unmeasured or kinds & {"violation", "error"})
 
 
-def _why_skipped(head: Checkout, changed: list[str]) -> str | None:
-    """Return why the run can be skipped, or None."""
-    config = head.suite.config
-    if changed and all(map(head.is_record, changed)):
-        return "Only the baseline or acceptances changed."
-    if not config.watch or config.agent.traits.changes_outside_git or head.unmatched_watches():
-        return None
-    if any(map(head.concerns, changed)):
-        return None
-    return "Not affected: the watched files and the suite are the same as on the base."
+def _baseline_of(checkout: Checkout) -> Baseline | None:
+    return read_baseline(
+        checkout.suite.root, lambda: set(map(checkout.fingerprints.case, checkout.suite.cases))
+    )
 
 
 def _log_plan(plan: Plan) -> None:

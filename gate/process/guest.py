@@ -6,8 +6,10 @@ It runs in the user's interpreter, so it may import only the standard library.
 from __future__ import annotations
 
 import collections
+import contextlib
 import enum
 import importlib
+import importlib.util
 import json
 import os
 import runpy
@@ -16,6 +18,19 @@ import types
 from collections import abc
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
+
+# The audit events that name a path, each with the place of that argument.
+_PATH_EVENTS = {
+    **dict.fromkeys(("open", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen"), 0),
+    "import": 1,  # It is set for a compiled module.
+}
+_COMMAND_EVENTS = {"subprocess.Popen": 1, "os.exec": 1, "os.posix_spawn": 1, "os.system": 0}
+# These list the folders of `sys.path`, only to look for modules and packages.
+_IMPORT_SYSTEM = (
+    *("importlib._bootstrap", "_frozen_importlib"),
+    *("importlib.metadata", "importlib_metadata", "pkg_resources"),
+)
 
 
 class Guest:
@@ -65,6 +80,58 @@ class Guest:
         return found
 
 
+class OpenHook:
+    """An audit hook that appends each path which this process reads to `log`, once."""
+
+    def __init__(self, log: str, reader: str) -> None:
+        self._log, self._reader = log, reader
+        self._seen = {log}
+
+    def __call__(self, event: str, args: tuple[Any, ...]) -> None:
+        if event in _PATH_EVENTS or event in _COMMAND_EVENTS:
+            # An exception here would fail the user's call. A file descriptor raises TypeError.
+            with contextlib.suppress(OSError, TypeError, ValueError):
+                caller = str(sys._getframe(1).f_globals.get("__name__"))
+                for path in _paths_read(event, args, caller):
+                    self._note(path)
+
+    def _note(self, path: str) -> None:
+        if "__pycache__" in path:
+            with contextlib.suppress(ValueError):
+                path = importlib.util.source_from_cache(path)
+        if not path.startswith("/"):
+            path = f"{Path.cwd()}/{path}"
+        if path not in self._seen and "/site-packages/" not in path:
+            self._seen.add(path)
+            # It is opened each time, since the user's code may close descriptors.
+            with open(self._log, "ab", buffering=0) as log:  # noqa: PTH123
+                log.write(json.dumps([self._reader, path]).encode() + b"\n")
+
+
+def _paths_read(event: str, args: tuple[Any, ...], caller: str) -> list[str]:
+    if event in _COMMAND_EVENTS:
+        # What a child process reads cannot be seen, except for the files that its command names.
+        command = args[_COMMAND_EVENTS[event]]
+        given = [*map(os.fsdecode, command if isinstance(command, (list, tuple)) else [command])]
+        folder = os.fsdecode(args[2] or ".") if event == "subprocess.Popen" else "."
+        words = [*given, *(word.strip("'\"") for each in given for word in each.split())]
+        files = (str(Path(folder, word)) for word in words)
+        return list(filter(os.path.isfile, files))
+    path = args[_PATH_EVENTS[event]]
+    if event == "open":
+        # `shutil.rmtree` opens folders by names that are not relative to the working folder.
+        if args[2] & (os.O_WRONLY | os.O_TRUNC) or (args[1] is None and caller == "shutil"):
+            return []
+    elif event in ("os.listdir", "os.scandir"):
+        return [] if caller.startswith(_IMPORT_SYSTEM) else [os.fsdecode(path or ".")]
+    name = os.fsdecode(path)
+    if event == "sqlite3.connect" and name.startswith("file:"):
+        name = "" if "mode=memory" in name else unquote(name[5:].partition("?")[0])
+    # A library without a folder is the system's, and `<string>` stands for code that has no file.
+    is_file = "/" in name if event == "ctypes.dlopen" else not name.startswith((":memory:", "<"))
+    return [name] if name and is_file else []
+
+
 def _to_json(value: Any) -> Any:
     """Return the data in a value that `json` cannot write, or raise `TypeError`."""
     if isinstance(value, enum.Enum):
@@ -108,4 +175,6 @@ if __name__ == "__main__":
     # The working folder joins the path only now, so that no file there can replace what we import.
     serve = runpy.run_path(sys.argv[1])["serve"]
     sys.path.insert(0, str(Path.cwd()))
+    sys.addaudithook(OpenHook(*sys.argv[2:]))
+    del sys.argv[2:]
     serve(Guest())

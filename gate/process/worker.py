@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gate.process.opened_log import OPENED_LOG
 from gate.process.reaper import register, tagged, unregister
 from gate.process.reaper_script import kill_group
 
@@ -184,7 +185,8 @@ def python_worker(
         f"import runpy; runpy.run_path({str(guest)!r}, run_name='__main__')"
     )
     python = interpreter or os.environ.get("GATE_PYTHON") or sys.executable
-    return Worker([python, "-c", start, str(script)], root, env, grace)
+    argv = [python, "-c", start, str(script), *OPENED_LOG.worker_arguments(script)]
+    return Worker(argv, root, env, grace)
 
 
 class WorkerPool:

@@ -1,10 +1,15 @@
 """Per-case counts from the base branch."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from gate.records.base import Record
+
+Reader = Literal["agent", "suite"]
+"""Whose Python code opened a file: the agent's, or that of a world or a check."""
+OpenedPaths = dict[str, dict[Reader, str]]
+"""By path from the top of the repository, a hash of the content that each reader saw."""
 
 
 class Entry(Record):
@@ -44,7 +49,7 @@ class Entry(Record):
 
 class Baseline(Record):
     version: int = 1
-    commit: str | None = Field(default=None, description="What was checked out at the time.")
+    commit: str | None = Field(default=None, description="Where the agent was last measured.")
     date: str = Field(description="When it was measured, in ISO 8601.")
     agent: str = Field(description="The fingerprint of the last agent that met every entry.")
     drifted_rate: float | None = Field(
@@ -52,5 +57,10 @@ class Baseline(Record):
         ge=0,
         le=1,
         description="That agent's pass rate, once the suite fell by itself.",
+    )
+    opened: OpenedPaths | None = Field(
+        default=None,
+        description="The files and folders that Python code opened and no fingerprint covers, "
+        "each with a hash of its content. Null: not known.",
     )
     cases: dict[str, Entry] = Field(description="By public id.")

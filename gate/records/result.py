@@ -121,7 +121,7 @@ class SuiteChange(Record):
     """One difference between the base's suite and the change's."""
 
     change: Literal["new", "edited", "renamed", "removed"]
-    what: Literal["case", "must-not", "phrase", "tool", "world", "setting", "baseline"]
+    what: Literal["case", "must-not", "phrase", "tool", "world", "setting", "baseline", "file"]
     name: str
     detail: str = ""
 

@@ -15,13 +15,13 @@ from gate.records.requests import AgentVersion
 from gate.repo.dependencies import DEPENDENCY_FILE, FINGERPRINTED, included_by, is_requirements_name
 from gate.repo.export import ExportGap
 from gate.repo.fingerprints import Fingerprints, code_references, fingerprint_of
-from gate.repo.git import LINK, SUBMODULE, Repository, Snapshot, mode_of, object_of, state_of
+from gate.repo.git import LINK, SUBMODULE, Repository, Snapshot, git, mode_of, object_of, state_of
 from gate.repo.imports import source_files
 from gate.repo.references import ReferencedFiles, folders_above
 from gate.repo.workflows import RUNS_GATE, WORKFLOW_FILE
 
 SUITE_FOLDERS = ("scenarios", "holdout", "calibrations")
-_RECORD = re.compile(r"(.*/|)(baselines/baseline|acceptances/[^/]+)\.json")
+_RECORD = re.compile(r"(.*/|)(baselines/(baseline\.json|\.gitattributes)|acceptances/[^/]+\.json)")
 _CASE_FILE = re.compile(r"(.*?/|)(scenarios|holdout)/")
 _TEMPORARY = re.compile(r"(^|/)(\.gate|__pycache__)/|(^|/)\.[^/]+\.\d+\.tmp$")
 # Files that git, a runtime or a common library reads for everything in and below their folder.
@@ -56,6 +56,8 @@ class Checkout:
         self.top = self.repository.top if self.repository else suite.root
         self.gaps: dict[str, ExportGap] = {}
         """What the folder of an exported commit lacks."""
+        self.opened: set[str] = set()
+        """The files that the agent is known to open. No fingerprint in a baseline covers them."""
         self._dependencies = {self.name(file.resolve()) for file in dependencies}
         self._ignored = tuple(
             f"{self.name(folder.resolve())}/"
@@ -67,8 +69,8 @@ class Checkout:
         """Return the checkout of an earlier commit, whose `files` were written into `top`."""
         earlier = Checkout(suite)
         earlier.repository, earlier.top, earlier._dependencies = None, top, self._dependencies
-        earlier.fingerprints = self.fingerprints
         self.fingerprints.script_hashers[suite.root] = earlier._script_hash
+        earlier.fingerprints, earlier.opened = self.fingerprints, self.opened
         earlier.files = self.without_output(files)
         return earlier
 
@@ -85,14 +87,13 @@ class Checkout:
         files = self.repository.working_snapshot() if self.repository else {}
         if self.name(self.suite.path) not in files:
             files |= {self.name(file): state_of(file) for file in _walk(self.suite.root)}
-        return self.without_output(files)
+        temporary = set(filter(_TEMPORARY.search, files))
+        if temporary and self.repository:
+            temporary -= set(git(self.top, "ls-files", "-z").split("\0"))
+        return self.without_output({path: files[path] for path in files if path not in temporary})
 
     def without_output(self, files: Snapshot) -> Snapshot:
-        return {
-            path: blob
-            for path, blob in files.items()
-            if not (path.startswith(self._ignored) or _TEMPORARY.search(path))
-        }
+        return {path: blob for path, blob in files.items() if not path.startswith(self._ignored)}
 
     @cached_property
     def _suite_code(self) -> set[str]:
@@ -189,8 +190,11 @@ class Checkout:
         return {path: state for path, state in files.items() if self._is_agent_file(path)}
 
     def _is_agent_file(self, path: str) -> bool:
-        if self._is_fingerprinted(path):
+        if self.is_fingerprinted(path) or path in self.opened:
             return True
+        if _TEMPORARY.search(path):
+            # It is committed, and Python may run bytecode in place of any source.
+            return "__pycache__/" in path or self._is_watched(path) or self.is_program(path)
         config = self.suite.config
         if self.is_record(path) or path.startswith(self._suite_folders):
             return False
@@ -206,10 +210,10 @@ class Checkout:
             or bool(_AMBIENT.fullmatch(name) and folder in self._agent_folders)
         )
 
-    def _is_fingerprinted(self, path: str) -> bool:
+    def is_fingerprinted(self, path: str) -> bool:
         """Return whether a file counts in the fingerprint. Stored baselines fix this rule."""
         config = self.suite.config
-        if self.is_record(path) or path.startswith(self._suite_folders):
+        if self.is_record(path) or path.startswith(self._suite_folders) or _TEMPORARY.search(path):
             return False
         if path in self.program or self._is_fingerprinted_dependency(path):
             return True
@@ -239,7 +243,7 @@ class Checkout:
         files = self.files if files is None else files
         if agent.setup or agent.start:
             return self.full_fingerprint(files)
-        kept = {path: object_of(files[path]) for path in filter(self._is_fingerprinted, files)}
+        kept = {path: object_of(files[path]) for path in filter(self.is_fingerprinted, files)}
         return fingerprint_of([agent, kept])
 
     def full_fingerprint(self, files: Snapshot | None = None) -> str:

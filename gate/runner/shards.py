@@ -2,12 +2,13 @@
 
 import heapq
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gate import __version__
 from gate.errors import ShardDone, Unmeasured
+from gate.records.baseline import OpenedPaths
 from gate.records.requests import TrialRequest
 from gate.records.trial import Trial
 from gate.runner.runner import Runner
@@ -35,6 +36,10 @@ class ShardedRunner:
     """The seconds that a trial of each case is expected to take."""
     recipients: list[str]
     """The public keys to which a shard seals its held-out traces."""
+    opened: OpenedPaths
+    """The files that this run's trials have opened so far."""
+    add_opened: Callable[[OpenedPaths], None]
+    """Takes the files that the shards have opened."""
 
     @property
     def stopped(self) -> str | None:
@@ -45,7 +50,9 @@ class ShardedRunner:
             self._run_share(requests, *self.shard)
         if merge := self.merge:
             self.merge = None
-            self.runner.reuse(read_shards(merge, self._run_id(requests)))
+            trials, opened = read_shards(merge, self._run_id(requests))
+            self.runner.reuse(trials)
+            self.add_opened(opened)
             self.out.add_sealed_traces(merge)
         return self.runner.run(requests)
 
@@ -60,7 +67,8 @@ class ShardedRunner:
         if self.runner.interrupted:
             raise Unmeasured(self.stopped)
         self.out.finish(self.recipients, resumable=False)
-        write_manifest(self.out.path, self._run_id(requests), index, count, len(self.out.trials))
+        run, trials = self._run_id(requests), len(self.out.trials)
+        write_manifest(self.out.path, run, index, count, trials, self.opened)
         raise ShardDone(
             f"Shard {index}/{count} ran {len(ran)} of {len(requests)} trials into {self.out.path}. "
             "It has no verdict: put all shards' folders in one, and name that with --merge."

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gate.errors import InputError, Unmeasured
 from gate.process.files import write_atomically
+from gate.records.baseline import OpenedPaths
 from gate.records.trial import Trial
 from gate.store.trial_log import complete_trials
 from gate.store.versioned import require_version
@@ -12,20 +13,28 @@ from gate.store.versioned import require_version
 SHARD = "shard.json"
 
 
-def write_manifest(out: Path, run: str, index: int, count: int, trials: int) -> None:
+def write_manifest(
+    out: Path, run: str, index: int, count: int, trials: int, opened: OpenedPaths
+) -> None:
     manifest = {"version": 1, "run": run, "shard": index, "of": count, "trials": trials}
-    write_atomically(out / SHARD, json.dumps(manifest) + "\n", durable=False)
+    write_atomically(out / SHARD, json.dumps(manifest | {"opened": opened}) + "\n", durable=False)
 
 
-def read_shards(folder: Path, run: str) -> list[Trial]:
-    """Return the trials under `folder`. Raises `Unmeasured` unless it has every shard of `run`."""
+def read_shards(folder: Path, run: str) -> tuple[list[Trial], OpenedPaths]:
+    """Return the trials under `folder`, and the files that they opened.
+
+    Raises `Unmeasured` unless it has every shard of `run`.
+    """
     trials: list[Trial] = []
+    opened: OpenedPaths = {}
     found: list[tuple[int, int]] = []
     for file in sorted(folder.rglob(SHARD)):
         try:
             manifest = json.loads(file.read_bytes())
             require_version(manifest, 1, str(file))
             found.append((int(manifest["shard"]), int(manifest["of"])))
+            for path, hashes in dict(manifest.get("opened", {})).items():
+                opened.setdefault(path, {}).update(hashes)
         except (ValueError, KeyError, TypeError, RecursionError, InputError) as error:
             raise Unmeasured(f"{file} cannot be read: {error}") from error
         if manifest.get("run") != run:
@@ -44,4 +53,4 @@ def read_shards(folder: Path, run: str) -> list[Trial]:
     for index in range(1, count + 1):
         if (times := found.count((index, count))) != 1:
             raise Unmeasured(f"shard {index}/{count} is {'repeated' if times else 'missing'}")
-    return trials
+    return trials, opened

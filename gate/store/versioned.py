@@ -43,11 +43,13 @@ class StoredFormat(Generic[R]):
 
     def read(self, file: Path, name: str) -> R:
         """Return the record in `file`, which errors call `name`. Raises `InputError`."""
+        return self.parse(self.read_bytes(file, name), Location(name))
+
+    def read_bytes(self, file: Path, name: str) -> bytes:
         try:
-            data = file.read_bytes()
+            return file.read_bytes()
         except OSError as error:
             raise self.error(f"it cannot be read: {error.strerror}", Location(name)) from error
-        return self.parse(data, Location(name))
 
     def parse(self, data: bytes, where: Location) -> R:
         """Return the record in `data`, a whole file or one line of it. Raises `InputError`."""

@@ -50,7 +50,8 @@ def test_reads_what_it_wrote(cases):
         ('"version": 1', '"version": 3', "upgrade agent-gate"),
         ('"passes": 5', '"passes": 6', "cases.boots"),
         ('"passes": 5', '"cost": NaN, "passes": 5', "cases.boots.cost"),
-        ('"été"', '"boots"', '"boots" appears twice'),
+        ('"passes": 5', '"cost": 1, "cost": 2, "passes": 6', '"cost" appears twice'),
+        ("  }\n}\n", "", "it is not JSON"),
     ],
 )
 def test_a_broken_file_is_named_with_its_cause(old, new, said):
