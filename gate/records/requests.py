@@ -26,6 +26,8 @@ class AgentVersion:
     """The commit that it was exported from. None for the working tree."""
     checkout_root: Path | None = None
     """For an export, the folder in the working tree that corresponds to `root`."""
+    full_fingerprint: str = ""
+    """A hash of all its files with their modes. Stored trials are reused only if that is equal."""
 
 
 @dataclass(frozen=True)

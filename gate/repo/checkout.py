@@ -187,10 +187,12 @@ class Checkout:
 
     def agent_files(self, files: Snapshot) -> Snapshot:
         """Return the files that may shape the agent. Without `watch`, that is all but the suite."""
-        return {path: state for path, state in files.items() if self._is_agent_file(path)}
+        return {
+            p: state for p, state in files.items() if p in self.opened or self._is_agent_file(p)
+        }
 
     def _is_agent_file(self, path: str) -> bool:
-        if self.is_fingerprinted(path) or path in self.opened:
+        if self.is_fingerprinted(path):
             return True
         if _TEMPORARY.search(path):
             # It is committed, and Python may run bytecode in place of any source.
@@ -242,7 +244,9 @@ class Checkout:
             return fingerprint_of([agent, {}])
         files = self.files if files is None else files
         if agent.setup or agent.start:
-            return self.full_fingerprint(files)
+            return fingerprint_of(
+                [agent, {p: files[p] for p in filter(self._is_agent_file, files)}]
+            )
         kept = {path: object_of(files[path]) for path in filter(self.is_fingerprinted, files)}
         return fingerprint_of([agent, kept])
 
@@ -254,7 +258,8 @@ class Checkout:
     @cached_property
     def agent(self) -> AgentVersion:
         """The agent in these files, as the version under test."""
-        return AgentVersion("change", self.suite.config, self.suite.root, self.agent_fingerprint())
+        config, root, full = self.suite.config, self.suite.root, self.full_fingerprint()
+        return AgentVersion("change", config, root, self.agent_fingerprint(), full_fingerprint=full)
 
     def concerns(self, path: str) -> bool:
         """Return whether a change to this file could affect a trial or its score."""
@@ -262,7 +267,9 @@ class Checkout:
             return True
         if self.is_record(path):
             return False
-        return path in self._reached_by_suite or self._installs_packages(path)
+        return (
+            path in self.opened or path in self._reached_by_suite or self._installs_packages(path)
+        )
 
     def is_setting(self, path: str) -> bool:
         """Return whether it is a workflow, which may set the variables that the agent is given."""

@@ -88,7 +88,8 @@ class Runner:
         The first part covers all that shapes the trace, and the second all that scores it.
         """
         case = request.case
-        player = [request.agent.fingerprint, request.side, request.number, request.earlier]
+        agent = [request.agent.fingerprint, request.agent.full_fingerprint]
+        player = [*agent, request.side, request.number, request.earlier]
         played: list[object] = [
             case.id,
             dict(request.renamed_tools),

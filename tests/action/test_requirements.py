@@ -5,7 +5,7 @@ import pytest
 
 from gate.action.requirements import installed
 from gate.errors import InputError, Unmeasured
-from tests.action.desk import propose
+from tests.action.desk import CONFIG, propose
 from tests.action.package import CAREFUL_AGENT, PACKAGE
 from tests.support.github import TOKEN
 
@@ -20,6 +20,17 @@ def test_packages_are_installed_apart_and_without_our_secrets(hub, runner):
     job = runner.pull_request(pull)
     job.act(0, requirements="deps/agent.pins", holdout_key=x25519.Identity.generate())
     assert set(job.workspace.statuses().values()) == {"passing"}
+
+
+def test_a_change_to_an_included_list_is_run(hub, runner):
+    lists = {"deps/prod.txt": "--no-index\n-r base.txt\n", "deps/base.txt": ""}
+    hub.push(lists | {"gate.yaml": f"{CONFIG}watch: [agent/]\n"})
+    runner.push().act(0, requirements="deps/prod.txt")
+    bump = {"deps/base.txt": "absent==2; python_version < '3'\n"}
+    for files, is_run in (({"deps/unused.txt": ""}, False), (bump, True)):
+        job = runner.pull_request(propose(hub, files))
+        job.act(0, requirements="deps/prod.txt")
+        assert bool(job.workspace.trials()) is is_run
 
 
 def test_an_install_that_cannot_be_done_says_why(hub, runner):

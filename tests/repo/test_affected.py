@@ -140,7 +140,7 @@ def test_a_change_of_mode_alone_is_run(shop, tmp_path):
     script = shop.write("agent/run.sh", "#!/bin/sh\n")
     script.chmod(0o755)
     run = "    __import__('subprocess').run(Path(__file__).with_name('run.sh'))\n"
-    shop.edit("agent/desk.py", "    table =", run + "    table =")
+    shop.edit("agent/desk.py", "    table =", f"    if 'jacket' in message:\n    {run}    table =")
     shop.merge(baseline=True)
 
     def changed_since():
@@ -151,6 +151,20 @@ def test_a_change_of_mode_alone_is_run(shop, tmp_path):
     shop.check(code=1)
     assert shop.statuses()["jacket"] == "regressed"
     assert changed_since() == shop.git("rev-parse", "main")
+    shop.gate("baseline", code=0)
+    assert shop.statuses()["jacket"] == "regressed"
+    assert "drifted" not in shop.read("baselines/baseline.json")
+
+
+@pytest.mark.slow
+def test_no_trial_is_reused_after_a_change_of_mode(shop):
+    script = shop.write("agent/run.sh", "#!/bin/sh\n")
+    shop.gate("run", "jacket", code=0)
+    shop.gate("check", "--shard", "1/1", "--out", ".gate/shards/1", code=0)
+    script.chmod(0o755)
+    shop.gate("run", "jacket", "--rescore", code=0)
+    assert "scored again" not in " ".join(shop.result()["notes"])
+    shop.gate("check", "--merge", ".gate/shards", code=3)
 
 
 @pytest.mark.slow
