@@ -71,7 +71,7 @@ def _propose(settings: Settings, branch: str, commit: str) -> str:
         "A case's status or fingerprint has changed, and the branch is protected, so Agent Gate "
         f"proposes the baseline that it measured at {settings.clone.head()}. Later merges update "
         "this pull request.\n\nIf its checks do not start, approve them, or close and reopen it. "
-        "The gate runs no case for it, except to confirm a new entry that mostly fails."
+        "The gate runs no case for it, except to confirm drift or a weak first entry."
     )
     reset(settings.client, source, commit)
     try:

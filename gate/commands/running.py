@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from gate import __version__
 from gate.commands.options import RunOptions
 from gate.commands.publish import publish
-from gate.gating.first_entries import refuted_entries
+from gate.gating.claims import refuted_claims
 from gate.gating.opened import OpenedFiles, PathHashes
 from gate.gating.plan import Plan
 from gate.process.environment import granted, holdout_key
@@ -81,13 +80,13 @@ class ActiveRun:
             durations={id_: e.seconds for id_, e in entries.items() if e.seconds is not None},
             recipients=plan.recipients,
             opened=self.opened.paths,
-            add_opened=self.opened.add,
+            add_opened=self.opened.add_from_shards,
         )
 
     def finish(self, result: Result, plan: Plan | None = None) -> Run:
         """Stop the agents, add the facts of the run to `result`, and write all reports."""
-        if plan and plan.first_entries:
-            findings = [*result.findings, *refuted_entries(plan, self.runner)]
+        if plan and plan.claims:
+            findings = [*result.findings, *refuted_claims(plan, self.runner)]
             result = result.model_copy(update={"findings": findings})
         config, interrupted = self.head.suite.config, self.runner.interrupted
         result = self.out.redactor.redact_record(self._completed(result, plan))
@@ -139,9 +138,7 @@ def start_run(
     outputs = [options.out, *([options.merge] if options.merge else [])]
     head = Checkout(suite, outputs, options.dependencies)
     corrections = read_correction_minutes(suite.root)
-    setting = digest(
-        [environment_hash(suite.config.agent), options.reveal, options.cache, __version__]
-    )
+    setting = digest([environment_hash(suite.config.agent), options.reveal, options.cache])
     reason = options.agent_unavailable
     settings = RunnerSettings(
         suite.config,

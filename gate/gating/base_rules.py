@@ -6,8 +6,8 @@ from dataclasses import replace
 from gate.checks.words import describe
 from gate.errors import InputError
 from gate.gating import changes, weakening
+from gate.gating.claims import added_claims
 from gate.gating.finding_ids import FindingId, content_hash
-from gate.gating.first_entries import is_refuted
 from gate.gating.opened import (
     OpenedFiles,
     PathHashes,
@@ -20,8 +20,7 @@ from gate.gating.pairing import CasePair, CaseVersions, paired
 from gate.gating.plan import MatchedFinding, Plan
 from gate.gating.planned_cases import BaseAgent, CaseMatcher
 from gate.gating.renames import undeclared_rename
-from gate.records.baseline import Baseline, Entry
-from gate.records.case import BoundCase
+from gate.records.baseline import Baseline
 from gate.records.result import Finding, SuiteChange
 from gate.repo.checkout import Checkout, changed_files
 from gate.repo.history import History
@@ -49,6 +48,7 @@ def plan_under_base_rules(
         *weakening.loosened_settings(base.suite.config, head.suite.config),
         *removals.of_cases(pairs),
         *_forgotten_paths(head, plan.baseline, new_baseline),
+        *weakening.added_suite_drift(plan.baseline, new_baseline),
     ]
     rename = undeclared_rename(pairs, head.suite.config)
     if rename and not acceptances.match(rename):
@@ -80,7 +80,7 @@ def plan_under_base_rules(
             *(MatchedFinding(finding, acceptances.match(finding)) for finding in weakened),
             *_lowered_entries(plan, new_baseline, pairs, entry_ids, bool(base.suite.locked)),
         ),
-        first_entries=tuple(_weak_first_entries(plan.baseline, new_baseline, pairs, entry_ids)),
+        claims=tuple(added_claims(plan.baseline, new_baseline, pairs, entry_ids)),
         notes=(note,) if obstacle else (),
         suite_changes=(
             *changes.suite_changes(base.suite, head.suite, pairs, fingerprints, describe),
@@ -164,21 +164,6 @@ def _forgotten_paths(
             id=str(FindingId("opened", "lowered-baseline", content_hash(lost))),
             message=f"The baseline no longer says that Python code opens {listed(lost)}.",
         )
-
-
-def _weak_first_entries(
-    old: Baseline | None, new: Baseline | None, pairs: Sequence[CasePair], entry_ids: dict[str, str]
-) -> Iterator[tuple[BoundCase, Entry]]:
-    for pair in pairs:
-        if (
-            new
-            and pair.now
-            and pair.before
-            and not (old and entry_ids[pair.before.id] in old.cases)
-        ):
-            entry = new.cases.get(pair.now.id)
-            if entry and is_refuted(entry, pair.now):
-                yield pair.now, entry
 
 
 def _lowered_entries(

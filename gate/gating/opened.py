@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
+from gate.errors import Unmeasured
 from gate.records.baseline import Baseline, OpenedPaths, Reader
 from gate.records.case import BoundCase
 from gate.repo.checkout import Checkout
@@ -20,6 +21,7 @@ from gate.repo.imports import source_files
 from gate.repo.references import folders_above
 from gate.syntax.text import encodable
 from gate.syntax.trees import digest
+from gate.syntax.wording import listed
 
 _HELD_OUT = re.compile(r"(^|/)holdout/.*", re.DOTALL)
 
@@ -97,6 +99,12 @@ class OpenedFiles:
     def add(self, opened: OpenedPaths) -> None:
         """Add those paths of an earlier run or a shard that still exist."""
         self._add((by, path) for path, hashes in opened.items() for by in hashes)
+
+    def add_from_shards(self, opened: OpenedPaths) -> None:
+        """Add what the shards opened. Raises `Unmeasured` if they saw other contents."""
+        if changed := self._hashes.outdated(opened):
+            raise Unmeasured(f"a shard ran with another version of {listed(changed)}")
+        self.add(opened)
 
     def is_needed(self, reader: Reader, path: str) -> bool:
         """Return whether the path exists, and could change without changing a fingerprint."""

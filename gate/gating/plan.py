@@ -63,6 +63,17 @@ class MatchedFinding(NamedTuple):
     acceptance: Acceptance | None
 
 
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A low pass count that the change adds to the baseline, which the check has to confirm."""
+
+    case: BoundCase
+    what: str
+    """The words for it in a finding."""
+    failures: int
+    """How many failed trials confirm it."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """The cases to run, the agents to run them on, and the rules that will judge the trials."""
@@ -89,8 +100,7 @@ class Plan:
     """In a baseline run, the cases whose entries are kept without a trial."""
     findings: tuple[MatchedFinding, ...] = ()
     """Those that take no trial to find, such as a weakened rule."""
-    first_entries: tuple[tuple[BoundCase, Entry], ...] = ()
-    """Weak entries that the change adds for cases which the base has without one."""
+    claims: tuple[Claim, ...] = ()
     notes: tuple[str, ...] = ()
     suite_changes: tuple[SuiteChange, ...] = ()
     agent_changes: tuple[AgentChange, ...] = ()

@@ -230,6 +230,17 @@ def raised_means(old: Baseline, new: Baseline | None, limits: Growth) -> Iterato
             yield _finding("lowered-baseline", pairs, message, subject=measure)
 
 
+def added_suite_drift(old: Baseline | None, new: Baseline | None) -> Iterator[Finding]:
+    """Yield a finding if the change records that the whole suite has drifted, or further.
+
+    The record excuses a fall in later checks, and a few trials could not confirm it.
+    """
+    was, now = (each.drifted_rate if each else None for each in (old, new))
+    if now is not None and (was is None or now < was):
+        message = f"The baseline now says that the whole suite has drifted to {now:.0%}."
+        yield _finding("lowered-baseline", [old and old.date, now], message, subject="drift")
+
+
 def _lowering(
     was: Entry,
     after: Entry | None,

@@ -34,7 +34,9 @@ def read_shards(folder: Path, run: str) -> tuple[list[Trial], OpenedPaths]:
             require_version(manifest, 1, str(file))
             found.append((int(manifest["shard"]), int(manifest["of"])))
             for path, hashes in dict(manifest.get("opened", {})).items():
-                opened.setdefault(path, {}).update(hashes)
+                known = opened.setdefault(path, {})
+                # Where shards disagree the hash is empty, which no file matches.
+                known |= {by: h if known.get(by, h) == h else "" for by, h in dict(hashes).items()}
         except (ValueError, KeyError, TypeError, RecursionError, InputError) as error:
             raise Unmeasured(f"{file} cannot be read: {error}") from error
         if manifest.get("run") != run:

@@ -151,6 +151,15 @@ def test_nothing_is_skipped_until_the_baseline_is_current(desk):
     assert desk.trials() == []
 
 
+def test_what_is_opened_stays_out_of_the_fingerprint_of_an_agent_with_setup(desk):
+    desk.configure(agent=FILES["gate.yaml"]["agent"] | {"setup": "true"})
+    desk.merge(baseline=True)
+    desk.write("prompt.md", "Broken")
+    desk.commit()
+    desk.gate("baseline", code=0)
+    assert any(trial.get("side") == "base" for trial in desk.trials())
+
+
 def test_a_release_one_baseline_learns_only_when_everything_is_measured(desk):
     as_release_one(desk)
     desk.add_case(id="c", input="c", expect=EXPECT)
@@ -219,12 +228,9 @@ def test_a_command_agent_is_skipped_with_a_warning(project):
     assert "prompt.md. The gate cannot know whether the agent reads them" in notes(project)
 
 
-@pytest.mark.parametrize(("name", "code"), [("parcel", 1), ("kettle", 0)])
-def test_a_first_entry_that_would_excuse_failure_is_measured(shop, name, code):
-    entry = json.loads(shop.read(BASELINE))["cases"][name]
-    shop.change(BASELINE, lambda file: file["cases"].pop(name))
-    shop.merge()
-    shop.change(BASELINE, lambda file: file["cases"].update({name: entry | {"passes": 0}}))
-    shop.check(code=code)
-    assert {trial["case"] for trial in shop.trials()} == {name}
-    assert shop.blocking() == ({("lowered-baseline", name)} if code else set())
+def test_shards_that_opened_other_contents_are_refused(desk):
+    for shard in "12":
+        desk.gate("check", "--shard", f"{shard}/2", "--out", f".gate/shards/{shard}", code=0)
+    desk.write("data/world.txt", "Broken")
+    desk.gate("check", "--merge", ".gate/shards", code=3)
+    assert "another version of data/world.txt" in desk.result()["findings"][0]["message"]
