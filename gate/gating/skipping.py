@@ -53,12 +53,15 @@ def passed_over(head: Checkout, changed: list[str]) -> str:
     """Return a note on the changed files for which nothing was run."""
     names = listed(dict.fromkeys(map(without_held_out_name, changed)), _MOST_NAMED)
     note, agent = f"Passed over: {names}.", head.suite.config.agent
-    if agent.traits.defined_by_config:
+    unseen = []
+    if not (agent.python or agent.traits.defined_by_config):
+        unseen.append("the agent")
+    if any(case.world.mcp for case in head.suite.cases):
+        unseen.append("the world's MCP server")
+    if any(map(runs_python, head.suite.cases)):
+        note += " No Python code opened them when it was last measured."
+        unseen += ["a child process", "compiled code"]
+    if not unseen:
         return note
-    doubt = "The gate cannot know whether the agent reads them."
-    if agent.python:
-        doubt = (
-            "The agent's Python code did not open them when it was last measured. The gate "
-            "cannot know whether a child process or compiled code reads them."
-        )
+    doubt = f"The gate cannot know whether {' or '.join(unseen)} reads them."
     return f"{note} {doubt} If so, add them to `watch`."

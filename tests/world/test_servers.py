@@ -168,6 +168,10 @@ def test_the_bases_server_judges_a_change_that_edits_it(notes):
     notes.gate("baseline", code=0)
     notes.commit()
     notes.git("switch", "-qc", "change")
+    notes.write("unread.txt", "")
+    notes.gate("check", "--base", "main", code=0)
+    assert "cannot know whether the world's MCP server" in " ".join(notes.result()["notes"])
+
     notes.edit("rules.py", "hello", "hi")
     notes.commit()
     notes.gate("check", "--base", "main", code=0)
