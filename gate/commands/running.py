@@ -148,6 +148,7 @@ def start_run(
         must_start=must_start,
     )
     with contextlib.ExitStack() as stack:
+        stack.callback(OPENED_LOG.remove)
         out = stack.enter_context(
             open_run_directory(options.out, setting, keep=options.rescore, reveal=options.reveal)
         )

@@ -1,10 +1,10 @@
 """The scratch file to which every Python worker appends the paths that it opens."""
 
-import atexit
 import contextlib
 import json
 import shutil
 import tempfile
+import threading
 from pathlib import Path
 
 from gate.process.reaper import register
@@ -19,14 +19,14 @@ class OpenedLog:
     def __init__(self) -> None:
         self._folder: str | None = None
         self._read_to = 0
+        self._lock = threading.Lock()
 
     def worker_arguments(self, script: Path) -> list[str]:
         """Return the file, and the reader that a worker which runs `script` is in it."""
-        if self._folder is None:
-            folder = tempfile.mkdtemp(prefix="gate-")
-            register(folder)
-            atexit.register(shutil.rmtree, folder, ignore_errors=True)
-            self._folder = self._folder or folder  # Another thread may have been quicker.
+        with self._lock:
+            if self._folder is None:
+                self._folder = tempfile.mkdtemp(prefix="gate-")
+                register(self._folder)
         reader: Reader = "agent" if script.is_relative_to(_AGENTS) else "suite"
         return [f"{self._folder}/opened.jsonl", reader]
 
@@ -46,6 +46,13 @@ class OpenedLog:
                 reader, path = json.loads(line)
                 found.add(("agent" if reader == "agent" else "suite", str(path)))
         return found
+
+    def remove(self) -> None:
+        """Delete the file once its workers have ended. A later worker starts a new one."""
+        with self._lock:
+            if self._folder:
+                shutil.rmtree(self._folder, ignore_errors=True)
+            self._folder, self._read_to = None, 0
 
 
 OPENED_LOG = OpenedLog()

@@ -111,6 +111,12 @@ def test_what_is_read_is_learned_and_nothing_else(desk):
     assert learned(desk) == LEARNED
 
 
+def test_a_run_leaves_no_log_of_what_was_opened(desk, tmp_path):
+    (tmp_path / "tmp").mkdir()
+    desk.gate("run", "a", code=0, env={"TMPDIR": str(tmp_path / "tmp")})
+    assert not list((tmp_path / "tmp").glob("gate-*/opened.jsonl"))
+
+
 def test_a_skipped_check_names_what_it_passed_over(desk):
     for path in ("README.md", "data/unread.txt", "other/holdout/telling.yaml"):
         desk.write(path, "")
