@@ -12,10 +12,12 @@ import importlib
 import importlib.util
 import json
 import os
+import re
 import runpy
 import sys
 import types
 from collections import abc
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -31,6 +33,9 @@ _IMPORT_SYSTEM = (
     *("importlib._bootstrap", "_frozen_importlib"),
     *("importlib.metadata", "importlib_metadata", "pkg_resources"),
 )
+
+_STANDARD = str(Path(os.__file__).parent)
+_RELATIVE_IMPORT = re.compile(r"(?m)^\s*from\s+(\.+)[\w.]*\s+import\b")
 
 
 class Guest:
@@ -62,18 +67,12 @@ class Guest:
     def load(reference: str) -> Any:
         """Import and return what `folder/file.py:name` or `package.module:name` names."""
         where, _, name = reference.rpartition(":")
+        sys.argv[:] = [where]  # Code may parse its arguments as it is imported.
         if where.endswith(".py"):
             file = Path(where).resolve()
             if not file.is_file():
                 raise FileNotFoundError(f"there is no file {where}")
-            # Inside a package it is imported under its full name, so relative imports work.
-            parts, top = [file.stem], file.parent
-            while (top / "__init__.py").is_file():
-                parts, top = [top.name, *parts], top.parent
-            sys.path[:0] = [p for p in {str(top): 0, str(file.parent): 0} if p not in sys.path]
-            where = ".".join(parts)
-            if getattr(sys.modules.get(where), "__file__", str(file)) != str(file):
-                del sys.modules[where]
+            where = _make_importable(file)
         found: Any = importlib.import_module(where)
         for attribute in name.split("."):
             found = getattr(found, attribute)
@@ -130,6 +129,59 @@ def _paths_read(event: str, args: tuple[Any, ...], caller: str) -> list[str]:
     # A library without a folder is the system's, and `<string>` stands for code that has no file.
     is_file = "/" in name if event == "ctypes.dlopen" else not name.startswith((":memory:", "<"))
     return [name] if name and is_file else []
+
+
+class _ShadowedFinder:
+    """Finds the modules that putting the folder of `file` on `sys.path` would hide.
+
+    Those are its own `package` in `top`, and a standard one such as `email`.
+    """
+
+    def __init__(self, file: Path, package: str, top: Path) -> None:
+        self._file, self._package, self._top = file, package, top
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name == self._package:
+            return PathFinder.find_spec(name, [str(self._top)])
+        beside = None if path else PathFinder.find_spec(name, [str(self._file.parent)])
+        if beside and beside.origin and (standard := PathFinder.find_spec(name, [_STANDARD])):
+            return None if self._is_wanted(name, Path(beside.origin)) else standard
+        return None
+
+    def _is_wanted(self, name: str, beside: Path) -> bool:
+        """Return whether the user's code imports its own module by that bare name."""
+        # A lazy module would run if it were asked for an attribute.
+        modules = [each for each in list(sys.modules.values()) if type(each) is types.ModuleType]
+        files = [Path(vars(each).get("__file__") or "/") for each in modules]
+        folder = self._file.parent
+        code = "\n".join(_source(each) for each in files if each.parent == folder)
+        if self._top == folder and re.search(rf"(?m)^\s*import(.*,)?\s+{name}(?![\w.])", code):
+            return True
+        taken = re.findall(rf"(?m)^\s*from\s+{name}\s+import[\s(]+(\w+)", code)
+        return any(re.search(rf"\b{word}\b", _source(beside)) for word in taken)
+
+
+def _make_importable(file: Path) -> str:
+    """Return the module name of a file, having made it and the files beside it importable."""
+    # Inside a package it is imported under its full name, so relative imports work. A package
+    # needs no `__init__.py`, and is then taken to start in the working folder.
+    depth = max((len(dots) for dots in _RELATIVE_IMPORT.findall(_source(file))), default=0)
+    if depth and Path.cwd() in file.parents:
+        depth = max(depth, file.parents.index(Path.cwd()))
+    parts, top = [file.stem], file.parent
+    while top != top.parent and (len(parts) <= depth or (top / "__init__.py").is_file()):
+        parts, top = [top.name, *parts], top.parent
+    sys.path[:0] = [p for p in {str(top): 0, str(file.parent): 0} if p not in sys.path]
+    finder: Any = _ShadowedFinder(file, parts[0], top)
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
+    name = ".".join(parts)
+    if getattr(sys.modules.get(name), "__file__", str(file)) != str(file):
+        del sys.modules[name]
+    return name
+
+
+def _source(file: Path) -> str:
+    return file.read_text("utf-8", "replace") if file.is_file() else ""
 
 
 def _to_json(value: Any) -> Any:
