@@ -31,8 +31,10 @@ def serve(guest: Any) -> None:
         if trial:
             trial.add_span(span)
 
-    forward_spans(deliver, start_tracing=bool(settings["own_tools"]))
+    listening = False
     while True:
+        # An agent may import its framework only when it is first called.
+        listening = listening or forward_spans(deliver, expected=bool(settings["own_tools"]))
         guest.send({"type": "ready", "server": server})
         turn = guest.receive()
         if trial is None or trial.id != turn["trial"]:
