@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from gate.agents.activity import ActivityRecorder
-from gate.agents.reports import PARTS, read_report
+from gate.agents.reports import is_report_part, read_report
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.providers.faults import reports_malformed_output
 from gate.records.config import Config
@@ -79,9 +79,10 @@ class Exchange:
         """Record the report fields of a reply, and return its other fields."""
         if isinstance(inner := body.get("reply"), dict):
             body = {key: value for key, value in body.items() if key != "reply"} | inner
-        if parts := {name: body[name] for name in PARTS if name in body}:
+        if parts := {name: value for name, value in body.items() if is_report_part(name, value)}:
             self.report(parts)
-        return {key: value for key, value in body.items() if key not in PARTS}
+        # A single word, as in `route: billing`, is a field that checks may read too.
+        return {k: value for k, value in body.items() if k not in parts or isinstance(value, str)}
 
     def end_turn(self, body: dict[str, Any]) -> None:
         """Record a reply that `take_reports` returned, and move to the user's next message."""

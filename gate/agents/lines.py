@@ -7,7 +7,7 @@ from typing import Any
 from gate.agents.exchange import Exchange, agent_error
 from gate.agents.pool import AgentPool, AgentProcess, crash_failure
 from gate.errors import AgentFailure
-from gate.process.worker import Worker, WorkerDied
+from gate.process.worker import WorkerDied
 from gate.records.config import Config
 from gate.records.protocols import Session
 from gate.spans.otel import read_otel
@@ -41,7 +41,7 @@ class LineAgent:
         try:
             while True:
                 worker.send(exchange.turn_message(addresses), session.remaining())
-                exchange.end_turn(exchange.take_reports(_await_reply(worker, exchange)))
+                exchange.end_turn(exchange.take_reports(_await_reply(process, exchange)))
                 if exchange.message is None:
                     return
                 try:
@@ -62,11 +62,11 @@ class LineAgent:
                 session.log(logged)
 
 
-def _await_reply(worker: Worker, exchange: Exchange) -> dict[str, Any]:
+def _await_reply(process: AgentProcess, exchange: Exchange) -> dict[str, Any]:
     session = exchange.session
-    while (message := worker.receive(session.remaining())).get("type") != "reply":
+    while (message := process.receive(session.remaining())).get("type") != "reply":
         if answer := _handle(message, exchange):
-            worker.send(answer, session.remaining())
+            process.worker.send(answer, session.remaining())
     del message["type"]
     return message
 
@@ -82,7 +82,7 @@ def _handle(message: dict[str, Any], exchange: Exchange) -> dict[str, Any] | Non
             session.step()
             return {"type": "state", "state": session.view()}
         case "say":
-            session.say(str(message.get("text", "")))
+            session.say(_said(message))
         case "report":
             exchange.report({key: value for key, value in message.items() if key != "type"})
         case "spans":
@@ -97,3 +97,11 @@ def _handle(message: dict[str, Any], exchange: Exchange) -> dict[str, Any] | Non
         case _:
             session.log(json.dumps(message, ensure_ascii=False) + "\n")
     return None
+
+
+def _said(message: dict[str, Any]) -> str:
+    """Return the text of a `say`. As in a reply, data or text under another key becomes JSON."""
+    text = message.get("text")
+    if text in (None, ""):
+        text = {key: value for key, value in message.items() if key not in ("type", "text")} or ""
+    return text if isinstance(text, str) else json.dumps(text, ensure_ascii=False)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from gate.agents.exchange import ProviderOutage, agent_error
+from gate.agents.messages import MessageReader
 from gate.errors import AgentFailure, StartFailure, Unmeasured
 from gate.process.worker import PoolClosed, Worker, WorkerDied, WorkerPool
 from gate.records.protocols import Session
@@ -27,12 +28,13 @@ class AgentProcess:
 
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
+        self.receive = MessageReader(worker).receive
         self.wants_server = False
 
     def await_ready(self, seconds: float) -> None:
         """Wait for a "ready" message, dropping any that are left over from the last turn."""
         deadline = time.monotonic() + seconds
-        while (message := self.worker.receive(deadline - time.monotonic())).get("type") != "ready":
+        while (message := self.receive(deadline - time.monotonic())).get("type") != "ready":
             if message.get("type") == "error":
                 raise agent_error(message)
         self.wants_server = message.get("server") is True

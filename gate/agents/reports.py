@@ -1,10 +1,14 @@
 """An agent's report of the work that it did by itself: calls, documents, usage and route."""
 
+import contextlib
+import re
 from typing import Any
 
 from pydantic import Field, ValidationError
 
 from gate.errors import AgentFailure
+from gate.providers import anthropic
+from gate.providers.wire import openai_usage
 from gate.records.base import Record
 from gate.records.trace import Usage
 
@@ -51,10 +55,43 @@ _PART_TYPES: dict[str, type[Record]] = {
 PARTS = tuple(_PART_TYPES)
 
 
+def is_report_part(name: str, value: Any) -> bool:
+    """Return whether a reply's field is meant as a report. `calls: 3` is an ordinary field."""
+    if name not in PARTS or value is None:
+        return name in PARTS
+    items = value if isinstance(value, list) else [value]
+    if name == "route":
+        return all(
+            isinstance(each, str) or (isinstance(each, dict) and "person" in each) for each in items
+        )
+    records = [each for each in items if isinstance(each, dict)]
+    if name == "usage":
+        records = [each for each in records if re.search("(?i)token|cost|model", " ".join(each))]
+    return bool(records) or not items
+
+
+def _in_our_names(usage: Any) -> Any:
+    """Return one item of `usage`, converted if it is as OpenAI or Anthropic gave it."""
+    if not isinstance(usage, dict) or usage.keys() <= ReportedUsage.model_fields.keys():
+        return usage
+    counts = {}
+    with contextlib.suppress(TypeError, AttributeError):
+        if "prompt_tokens" in usage:
+            counts = openai_usage(usage, "prompt", "completion")
+        elif usage.keys() & {"cache_read_input_tokens", "cache_creation_input_tokens"}:
+            counts = anthropic.read_usage(usage)
+        elif usage.keys() & {"total_tokens", "input_tokens_details"}:
+            counts = openai_usage(usage, "input", "output")
+    return counts | {"model": usage.get("model") or ""} if counts else usage
+
+
 def read_report(parts: Any) -> AgentReport:
     """Return the validated report. If it is malformed, raise `AgentFailure` naming the field."""
-    if isinstance(parts, dict) and isinstance(parts.get("usage"), dict):
-        parts = parts | {"usage": [parts["usage"]]}
+    if isinstance(parts, dict) and isinstance(usage := parts.get("usage"), dict | list):
+        used = usage if isinstance(usage, list) else [usage]
+        parts = parts | {"usage": [_in_our_names(each) for each in used]}
+    if isinstance(parts, dict) and isinstance(parts.get("route"), str):
+        parts = parts | {"route": [parts["route"]]}
     try:
         return AgentReport.model_validate(parts)
     except ValidationError as error:

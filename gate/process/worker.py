@@ -93,19 +93,25 @@ class Worker:
     def receive(self, seconds: float) -> dict[str, Any]:
         """Return the next JSON object. Any other line is logging, and is kept with stderr."""
         deadline = time.monotonic() + seconds
-        while True:
-            while (end := self._output.find(b"\n")) < 0:
-                if len(self._output) > LINE_LIMIT:
-                    raise WorkerDied(f"wrote a line over the limit of {LINE_LIMIT >> 20} MiB")
-                if self._out not in self._selector.get_map():
-                    raise self._exit_error()
-                self._wait(deadline)
-            line = bytes(self._output[: end + 1])
-            del self._output[: end + 1]
-            with contextlib.suppress(ValueError, RecursionError):
-                if isinstance(message := json.loads(line), dict):
-                    return message
-            self._log(line)
+        while (message := self.receive_line(deadline)[0]) is None:
+            pass
+        return message
+
+    def receive_line(self, deadline: float) -> tuple[dict[str, Any] | None, bytes]:
+        """Return the next line's JSON object and the line. A line that is no object is logged."""
+        while (end := self._output.find(b"\n")) < 0:
+            if len(self._output) > LINE_LIMIT:
+                raise WorkerDied(f"wrote a line over the limit of {LINE_LIMIT >> 20} MiB")
+            if self._out not in self._selector.get_map():
+                raise self._exit_error()
+            self._wait(deadline)
+        line = bytes(self._output[: end + 1])
+        del self._output[: end + 1]
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(message := json.loads(line), dict):
+                return message, line
+        self._log(line)
+        return None, line
 
     def take_stderr(self) -> str:
         """Return the end of what the process has logged since the last call."""

@@ -47,7 +47,7 @@ def read(body: Json, position: int) -> Turn:
         reasoning=join_blocks(blocks, "thinking", "thinking"),
         stop=stop_for(body.get("stop_reason")),
         reason=body.get("stop_reason") or "",
-        used=_usage(body.get("usage")),
+        used=read_usage(body.get("usage")),
     )
     for block in blocks:
         if block["type"] == "tool_use":
@@ -70,7 +70,7 @@ def results(answered: list[tuple[RequestedCall, ToolResult]]) -> list[Json]:
     return [{"role": "user", "content": blocks}]
 
 
-def _usage(usage: Json | None) -> Json:
+def read_usage(usage: Json | None) -> Json:
     if not usage:
         return {}
     cached = usage.get("cache_read_input_tokens") or 0

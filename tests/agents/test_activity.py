@@ -24,7 +24,7 @@ def test_reports(project):
                 "large": {"calls": [LARGE]},
                 "refused": {"calls": [LARGE | {"error": "over the limit"}]},
                 "no-error": {"calls": [LARGE | {"error": ""}]},
-                "misnamed": {"usage": {"prompt_tokens": 5}},
+                "misnamed": {"usage": {"tokens_in": 5}},
                 "malformed": {"calls": [{"name": "wire", "arguments": {"amount": 500}}]},
                 "full": {
                     "calls": [{"name": "send", "args": {"to": "Oslo"}}, {"name": "wire"}],
