@@ -55,6 +55,7 @@ for line in sys.stdin:
     if "id" in request:
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
 """
+pytestmark = pytest.mark.slow
 AGENT = {"python": "agent.py:respond"}
 WORLD = {"mcp": "python server.py"}
 
@@ -93,7 +94,6 @@ def test_each_trial_has_a_fresh_server_with_no_secrets(notes):
     assert not env.keys() & set(spans(trials["first"], "tool")[0]["output"].split())
 
 
-@pytest.mark.slow
 def test_a_server_that_fails_or_hangs_is_an_error_and_is_ended(notes):
     notes.write(
         "agent.py",
@@ -117,7 +117,6 @@ def test_a_server_that_fails_or_hangs_is_an_error_and_is_ended(notes):
     wait_until(lambda: not processes_in(notes.root))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_no_server_outlives_the_gate(notes, number):
     notes.edit("server.py", "        time.sleep", '        Path("hung").touch(); time.sleep')
@@ -129,7 +128,6 @@ def test_no_server_outlives_the_gate(notes, number):
     wait_until(lambda: not processes_in(notes.root))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("world", "case", "message"),
     [
@@ -148,7 +146,6 @@ def test_what_cannot_work_is_refused_before_a_run(notes, world, case, message):
     assert message in notes.gate("validate", code=2).output
 
 
-@pytest.mark.slow
 def test_a_function_that_reads_the_state_is_unknown(notes):
     notes.write("checks.py", "def lost(trial):\n    return trial.state.get('lost', False)\n")
     case = {"must_not": [{"python": "checks.py:lost"}]}
@@ -157,7 +154,6 @@ def test_a_function_that_reads_the_state_is_unknown(notes):
     assert "cannot read the state" in trial["cause"]
 
 
-@pytest.mark.slow
 def test_the_bases_server_judges_a_change_that_edits_it(notes):
     adds = {"expect": [{"call": "add"}]}
     notes.write(".gitignore", "node_modules\n")
