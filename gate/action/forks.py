@@ -38,6 +38,9 @@ def missing_secrets(settings: Settings) -> MissingSecrets:
     models = [model for model in (agent, suite.config.judge, suite.config.user) if model]
     names = [name for model in models for name in model.required_variables]
     keys = [name for name in names if not os.environ.get(name)]
+    for proxy in agent.proxies:
+        if not any(map(os.environ.get, proxy.key_variables)):
+            keys += proxy.key_variables[:1]
     return MissingSecrets(
         empty=[name for name in agent.env if os.environ.get(name) == ""],
         unset=[name for name in agent.env if name not in os.environ],

@@ -3,36 +3,38 @@
 import threading
 from pathlib import Path
 
-from gate.agents.pool import START_SECONDS, AgentPool
-from gate.errors import AgentUnavailable
+from gate.agents.pool import START_SECONDS
+from gate.errors import AgentUnavailable, Unmeasured
 from gate.process.containers.engine import Engine, Spec
-from gate.process.environment import granted
+from gate.process.environment import EditEnvironment, granted
 from gate.process.worker import Worker
 from gate.records.agent import DockerSettings
 from gate.records.config import Config
+from gate.records.protocols import Agent, FullSession
 
 
-class ContainerPool(AgentPool):
-    """A pool that starts a new container each time. The first trial pulls or builds the image."""
+class ContainerLauncher:
+    """Starts one version's containers. The first trial pulls or builds the image."""
 
     def __init__(self, config: Config, settings: DockerSettings, root: Path) -> None:
-        super().__init__(self._start_container, reuse=False)
+        self._closed = False
         self._config, self._settings, self._root = config, settings, root
         self._preparing = threading.Lock()
         self._engine: Engine | None = None
         self._image: str | AgentUnavailable | None = None
 
     def close(self) -> None:
-        super().close()
+        self._closed = True
         if self._engine:
             self._engine.close()
 
-    def _start_container(self) -> Worker:
+    def start(self, proxy: EditEnvironment) -> Worker:
         with self._preparing:
             self._image = self._image or self._prepare()
         if isinstance(self._image, AgentUnavailable):
             raise AgentUnavailable(str(self._image))
-        self._require_open()
+        if self._closed:
+            raise Unmeasured("the run was stopped")
         assert self._engine
         settings = self._settings
         return self._engine.start(
@@ -40,7 +42,7 @@ class ContainerPool(AgentPool):
                 self._image,
                 seconds=START_SECONDS + self._config.limits.seconds,
                 command=settings.command,
-                env=granted(self._config.agent.variables),
+                env=proxy(granted(self._config.agent.variables)),
                 files={name: self._root / name for name in settings.files},
                 network=settings.network,
                 memory_mb=settings.memory_mb,
@@ -60,3 +62,17 @@ class ContainerPool(AgentPool):
             return self._engine.build(dockerfile, context.resolve())
         except AgentUnavailable as error:
             return error
+
+
+class ContainerAgent:
+    """An agent in containers, all of which are removed when it is closed."""
+
+    def __init__(self, launcher: ContainerLauncher, agent: Agent) -> None:
+        self._launcher, self._agent = launcher, agent
+
+    def converse(self, session: FullSession) -> None:
+        self._agent.converse(session)
+
+    def close(self) -> None:
+        self._agent.close()
+        self._launcher.close()

@@ -20,6 +20,10 @@ class ProviderOutage(Unmeasured):
     """The agent reported that its model provider failed. Its process can still be reused."""
 
 
+class KeyRefused(AgentUnavailable):
+    """The agent reported that it has no working key for its model provider."""
+
+
 class Exchange:
     """Builds each turn's message, and records what the agent sends in the session.
 
@@ -110,7 +114,9 @@ def agent_error(body: dict[str, Any]) -> Exception:
     text = shortened(str(body.get("error") or "no reason given"), 1000)
     if body.get("cause") == "key":
         advice = "an agent gets only the variables that `env` lists in its config"
-        return AgentUnavailable(f"the agent's provider needs a working key: {text} ({advice})")
+        return KeyRefused(f"the agent's provider needs a working key: {text} ({advice})")
+    if body.get("cause") == "patch":
+        return AgentUnavailable(text)
     if body.get("cause") == "provider" and not reports_malformed_output(text):
         return ProviderOutage(f"the agent's provider failed: {text}")
     return AgentFailure("crashed", text)

@@ -1,10 +1,15 @@
 """Opening the right driver for each kind of agent."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from gate.agents.exported import export_error
-from gate.records.protocols import Agent
+from gate.errors import AgentUnavailable
+from gate.process.environment import EditEnvironment
+from gate.records.agent import DockerSettings
+from gate.records.config import Config
+from gate.records.protocols import Agent, AgentDriver
 from gate.records.requests import AgentVersion
 
 
@@ -14,7 +19,7 @@ def open_agent(version: AgentVersion, cache: Path | None = None) -> Agent:
     If the version is an export of an earlier commit and would run the checkout's code, this
     function or a trial raises `AgentUnavailable`. A `model` agent caches its answers in `cache`.
     """
-    config, root, checkout_root = version.config, version.root, version.checkout_root
+    config, checkout_root = version.config, version.checkout_root
     agent = config.agent
     if checkout_root and not agent.traits.runs_from_export:
         raise export_error("a service runs whichever code it was started with; give it `start`")
@@ -27,14 +32,25 @@ def open_agent(version: AgentVersion, cache: Path | None = None) -> Agent:
 
         return ServiceAgent(config)
     if container := agent.container:
-        from gate.agents.containers import ContainerPool
-        from gate.agents.lines import LineAgent
-
         if checkout_root and container.image and "sha256:" not in container.image:
             advice = "name a digest or a Dockerfile"
             raise export_error(f"{container.image} may have been rebuilt; {advice}")
-        return LineAgent(config, ContainerPool(config, container, root))
+        return _open_container(version, container)
     return _open_local(version)
+
+
+def _open_container(version: AgentVersion, settings: DockerSettings) -> Agent:
+    from gate.agents.containers import ContainerAgent, ContainerLauncher
+    from gate.agents.lines import LineAgent
+    from gate.agents.pool import AgentPool
+
+    config = version.config
+    launcher = ContainerLauncher(config, settings, version.root)
+
+    def open_copy(proxy: EditEnvironment) -> AgentDriver:
+        return LineAgent(config, AgentPool(partial(launcher.start, proxy), reuse=False))
+
+    return ContainerAgent(launcher, _behind_proxy(config, open_copy))
 
 
 def _open_local(version: AgentVersion) -> Agent:
@@ -44,15 +60,32 @@ def _open_local(version: AgentVersion) -> Agent:
 
     config, agent, launcher = version.config, version.config.agent, Launcher(version)
 
-    def connect(port: int | None) -> Agent:
+    def connect(port: int | None, proxy: EditEnvironment) -> AgentDriver:
         if agent.http and port:
             from gate.agents.service import ServiceAgent
 
             return ServiceAgent(config, port)
-        return LineAgent(config, AgentPool(partial(launcher.start_agent, port), reuse=agent.reuse))
+        start = partial(launcher.start_agent, port, proxy)
+        return LineAgent(config, AgentPool(start, reuse=agent.reuse))
 
-    if not agent.start:
-        return LocalAgent(launcher, connect(None))
-    from gate.agents.started import StartedAgent
+    def open_copy(proxy: EditEnvironment) -> AgentDriver:
+        if not agent.start:
+            return connect(None, proxy)
+        from gate.agents.started import StartedAgent
 
-    return LocalAgent(launcher, StartedAgent(launcher, connect))
+        return StartedAgent(launcher, partial(connect, proxy=proxy), proxy=proxy)
+
+    try:
+        return LocalAgent(launcher, _behind_proxy(config, open_copy))
+    except AgentUnavailable:
+        launcher.close()
+        raise
+
+
+def _behind_proxy(config: Config, open_copy: Callable[[EditEnvironment], AgentDriver]) -> Agent:
+    """Return the agent, behind the model proxy if its config asks for that."""
+    if not config.agent.proxies:
+        return open_copy(dict)
+    from gate.agents.proxied import ProxiedAgent
+
+    return ProxiedAgent(config, open_copy)

@@ -1,7 +1,7 @@
 """The driver for `python`, `command` and `docker` agents, which all speak JSON lines."""
 
 import json
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from gate.agents.exchange import Exchange, agent_error
@@ -64,11 +64,18 @@ class LineAgent:
 
 def _await_reply(process: AgentProcess, exchange: Exchange) -> dict[str, Any]:
     session = exchange.session
-    while (message := process.receive(session.remaining())).get("type") != "reply":
+    while (message := _receive(process, session)).get("type") != "reply":
         if answer := _handle(message, exchange):
             process.worker.send(answer, session.remaining())
     del message["type"]
     return message
+
+
+def _receive(process: AgentProcess, session: Session) -> dict[str, Any]:
+    """Wait for a message until the session's deadline, which may move meanwhile."""
+    while True:
+        with suppress(TimeoutError):
+            return process.receive(session.remaining())
 
 
 def _handle(message: dict[str, Any], exchange: Exchange) -> dict[str, Any] | None:

@@ -9,11 +9,11 @@ from gate.agents.exported import ExportRedirect
 from gate.agents.installation import default_python, shared_installation
 from gate.agents.pool import with_cause
 from gate.errors import AgentUnavailable
-from gate.process.environment import clean_environment, granted, with_gate_python
+from gate.process.environment import EditEnvironment, clean_environment, granted, with_gate_python
 from gate.process.shell import ShellProcess
 from gate.process.worker import Worker, WorkerDied, python_worker
 from gate.records.agent import with_port
-from gate.records.protocols import Agent, Session
+from gate.records.protocols import Agent, FullSession
 from gate.records.requests import AgentVersion
 from gate.store.redaction import Redactor
 
@@ -48,16 +48,18 @@ class Launcher:
             if failure := self._installation.run_once(script, env, self.explain):
                 raise AgentUnavailable(f"{self.whose} `setup` {failure}")
 
-    def start_service(self, port: int) -> ShellProcess:
+    def start_service(self, port: int, proxy: EditEnvironment) -> ShellProcess:
         """Run `start`, without waiting for the service to listen."""
         try:
-            return ShellProcess(with_port(self._start, port), self._root, self._with_key(port))
+            return ShellProcess(
+                with_port(self._start, port), self._root, proxy(self._with_key(port))
+            )
         except OSError as error:
             raise AgentUnavailable(f"{self.whose} service could not start: {error}") from None
 
-    def start_agent(self, port: int | None) -> Worker:
+    def start_agent(self, port: int | None, proxy: EditEnvironment) -> Worker:
         """Start a `python` or `command` agent. `port` is that of its service, if it has one."""
-        agent, env = self._agent, self._with_key(port)
+        agent, env = self._agent, proxy(self._with_key(port))
         argv = [with_port(word, port) for word in self._argv] if port else self._argv
         try:
             if not agent.python:
@@ -67,7 +69,9 @@ class Launcher:
             raise AgentUnavailable(str(error)) from None
         # If it has died already, waiting for it to be ready will say why.
         with contextlib.suppress(WorkerDied):
-            worker.send({"python": agent.python, "own_tools": agent.own_tools}, 10)
+            worker.send(
+                {"python": agent.python, "own_tools": agent.own_tools, "patch": agent.patch}, 10
+            )
         return worker
 
     def last_output(self, process: ShellProcess) -> str:
@@ -120,7 +124,7 @@ class LocalAgent:
     def __init__(self, launcher: Launcher, agent: Agent) -> None:
         self._launcher, self._agent = launcher, agent
 
-    def converse(self, session: Session) -> None:
+    def converse(self, session: FullSession) -> None:
         try:
             began = time.monotonic()
             try:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gate.errors import AgentFailure, Unmeasured
+from gate.errors import Unmeasured
 from gate.providers.client import Completion, ModelClient
 from gate.providers.finish import failure_of
-from gate.providers.retries import Blocked, TooLong
+from gate.providers.retries import as_agent_fault
 from gate.providers.wire import Json, Turn, result_text
 from gate.records.config import Config
 from gate.records.protocols import Session, ToolSpec
@@ -90,11 +90,7 @@ class _Dialogue:
             session.record(
                 "model", client.model, seconds=lost, input=self._unrecorded, error=str(error)
             )
-            if isinstance(error, TooLong):
-                raise AgentFailure("limit", f"the context window is full: {error}") from error
-            if isinstance(error, Blocked):
-                raise AgentFailure("blocked", str(error)) from error
-            raise
+            raise as_agent_fault(error) from None
         session.extend_deadline(max(0, time.monotonic() - began - done.seconds))
         self._items += done.turn.items
         return done.turn, self._record(done)

@@ -11,8 +11,9 @@ from collections.abc import Callable
 from gate.agents.local import Launcher
 from gate.agents.pool import START_SECONDS, with_cause
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
+from gate.process.environment import EditEnvironment
 from gate.process.shell import describe_exit
-from gate.records.protocols import Agent, Session
+from gate.records.protocols import AgentDriver, Session
 
 # These are below the ports that the kernel hands out. One of those could go to a tool server or a
 # connection while the service is still starting.
@@ -24,9 +25,11 @@ _POLL_SECONDS = 0.05
 class RunningService:
     """One process of the service, with the driver that talks to it and its number of trials."""
 
-    def __init__(self, launcher: Launcher, connect: Callable[[int], Agent]) -> None:
+    def __init__(
+        self, launcher: Launcher, connect: Callable[[int], AgentDriver], proxy: EditEnvironment
+    ) -> None:
         self._launcher, self._port = launcher, _free_port()
-        self.process = launcher.start_service(self._port)
+        self.process = launcher.start_service(self._port, proxy)
         self.driver = connect(self._port)
         self.trials = 0
 
@@ -71,8 +74,13 @@ class StartedAgent:
     """
 
     def __init__(
-        self, launcher: Launcher, connect: Callable[[int], Agent], seconds: float = START_SECONDS
+        self,
+        launcher: Launcher,
+        connect: Callable[[int], AgentDriver],
+        seconds: float = START_SECONDS,
+        proxy: EditEnvironment = dict,
     ) -> None:
+        self._proxy = proxy
         self._launcher, self._connect, self._seconds = launcher, connect, seconds
         self._lock = threading.Lock()
         self._current: RunningService | None = None
@@ -127,7 +135,7 @@ class StartedAgent:
             return self._current
 
     def _start(self) -> RunningService:
-        service = RunningService(self._launcher, self._connect)
+        service = RunningService(self._launcher, self._connect, self._proxy)
         self._services.add(service)
         try:
             # If the agent was closed while the process started, `close` did not see it.

@@ -100,7 +100,10 @@ class CheckContext:
         return final_state(self.start_state(), self.trace)
 
     def tool_names(self) -> list[str]:
-        return [*self.case.world.tools, *self.case.config.agent.own_tools]
+        offered = [name for span in self.trace.spans for name in span.details.get("tools", [])]
+        return [
+            *dict.fromkeys([*self.case.world.tools, *self.case.config.agent.own_tools, *offered])
+        ]
 
 
 def text_of(span: Span) -> str:

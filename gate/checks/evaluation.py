@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from gate.checks.context import CheckContext
-from gate.records.trace import Span
+from gate.records.trace import ANY_TOOL, Span
 from gate.syntax.wording import listed
 
 
@@ -41,6 +41,8 @@ def unknown_if_unreported(
 ) -> Evaluation:
     """Return `evaluation`, or unknown if unreported calls of `tools` (None: any) affect it."""
     unseen = context.trace.unseen_tools
+    if ANY_TOOL in unseen and not evaluation.conclusive:
+        return Evaluation(None, "the proxy could not read all of the agent's model traffic")
     unreported = unseen if tools is None else [tool for tool in tools if tool in unseen]
     if evaluation.conclusive or not unreported:
         return evaluation

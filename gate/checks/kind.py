@@ -3,7 +3,7 @@
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -12,6 +12,7 @@ from gate.checks.context import CheckContext, ValidationContext
 from gate.checks.evaluation import Evaluation
 from gate.records.case import BoundCase
 from gate.records.checks import BaseCheck, Check
+from gate.records.config import Config
 from gate.syntax.located import PathProblems
 
 C = TypeVar("C", bound=BaseCheck)
@@ -28,6 +29,10 @@ def never(check: Check, context: object) -> bool:
 def when_expected(check: Check, context: CheckContext) -> bool:
     """Return True for a check under `expect`, and False for one under `must_not`."""
     return not context.forbidding
+
+
+def _no_tools(check: Check, config: Config) -> Iterable[str]:
+    return ()
 
 
 def _no_problems(check: Check, context: ValidationContext) -> PathProblems:
@@ -56,6 +61,8 @@ class CheckKind(Generic[C]):
     """Whether the scorecard counts the check towards the outcome rather than the process."""
     needs_real_agent: Callable[[C, BoundCase], bool] = never
     """Whether a scripted reference solution cannot satisfy it, so `gate validate` leaves it out."""
+    tools: Callable[[C, Config], Iterable[str]] = _no_tools
+    """Returns the tools that the check names, each of which the agent must have."""
     false_negates: bool = False
     """`KIND: false` means the opposite of `KIND: true`. `evaluate` handles only the latter."""
     whole_trial: bool = False

@@ -24,7 +24,7 @@ def supplied(context: CheckContext, reply: Span) -> list[str]:
         if span.id >= reply.id:
             continue
         if span.kind == "model":
-            given.append(span.details.get("system"))
+            given += [span.details.get("system"), span.details.get("own_tools")]
         elif span.kind != "reply":
             given += [span.output, span.error]
         if span.kind == "tool" and span.error is None and span.details.get("writes"):
@@ -47,4 +47,4 @@ def texts_in(data: Any) -> Iterator[str]:
 
 def has_own_tools(check: Check, case: BoundCase) -> bool:
     """Return whether the agent runs tools itself. A script cannot supply what those return."""
-    return bool(case.config.agent.own_tools)
+    return bool(case.config.agent.own_tools or case.config.agent.proxy)

@@ -83,9 +83,10 @@ def never_matches(message: str, advice: str) -> Problem:
 
 
 def validate_tool(name: str, context: ValidationContext) -> Iterator[Problem]:
-    if name not in context.tools:
+    # Behind the proxy, only a run shows which tools the agent has.
+    if name not in context.tools and not context.config.agent.proxy:
         advice = did_you_mean(name, context.tools) or (
-            "give the world this tool, or list it under agent.own_tools if the agent runs it itself"
+            "give the world this tool; if the agent runs it itself, set agent.proxy or own_tools"
         )
         yield Problem("unknown-tool", f'there is no tool "{name}"', advice)
 

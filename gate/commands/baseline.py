@@ -13,6 +13,7 @@ from gate.gating.case_results import with_cause
 from gate.gating.entries import entry_status, trials_for_entry
 from gate.gating.experiment import Experiment, Measurements
 from gate.gating.findings import case_results, findings_of, unopened_cases
+from gate.gating.offers import unoffered_in
 from gate.gating.opened import PathHashes, paths_of
 from gate.gating.plan import Plan
 from gate.gating.planner import Planner, StoredState
@@ -79,6 +80,7 @@ def update_baseline(
             if run.runner.stopped or not plan.unchanged:
                 dead = _dead_agent(measurements)
             findings = [dead] if dead else _blocking_only_if_new(plan, findings)
+            findings += unoffered_in(plan, measurements)
             notes += measurements.decision.notes
 
         updater = BaselineUpdater(plan, list(experiment.cases.values()), improved)

@@ -28,12 +28,14 @@ class _ScriptedAgent:
     """An agent that takes one prepared step each turn, and then repeats its last reply."""
 
     def __init__(self, steps: list[Reference], case: BoundCase) -> None:
-        self._steps, self._config = steps, case.config
+        self._steps, self._config, self._world = steps, case.config, case.world
 
     def converse(self, session: Session) -> None:
+        agent = self._config.agent
         for step in self._steps:
             for call in step.calls:
-                if call.call in self._config.agent.own_tools:
+                is_own = agent.proxy or call.call in agent.own_tools
+                if is_own and call.call not in self._world.tools:
                     session.record("tool", call.call, input=call.args)
                 else:
                     session.call(call.call, call.args)
@@ -123,9 +125,8 @@ def _reference_problems(case: BoundCase, runner: _ScriptRunner) -> Iterator[Prob
         return
     tools = [*case.world.tools, *case.config.agent.own_tools]
     steps = case.case.reference if isinstance(case.case.reference, list) else [case.case.reference]
-    if unknown_tools := [
-        call.call for step in steps for call in step.calls if call.call not in tools
-    ]:
+    unknown_tools = [call.call for step in steps for call in step.calls if call.call not in tools]
+    if unknown_tools and not case.config.agent.proxy:
         message = (
             f'the reference solution of "{case.case.id}" calls an unknown tool, {unknown_tools[0]}'
         )

@@ -9,6 +9,7 @@ from gate.commands.selection import Selection, select
 from gate.errors import Unmeasured
 from gate.gating.case_results import case_result, with_cause
 from gate.gating.findings import unopened_cases
+from gate.gating.offers import unoffered_tools
 from gate.records.case import BoundCase
 from gate.records.requests import TrialRequest
 from gate.records.result import CaseResult, Finding, FindingKind, Result, Run, Status
@@ -38,6 +39,7 @@ def run(options: RunOptions, selection: Selection, trials: int | None, progress:
             row, found = outcome(case, ran[case.id], wanted[case.id], active.runner.stopped)
             rows.append(row)
             findings += found
+        findings += unoffered_tools(suite, cases, [t for each in ran.values() for t in each])
         if not rows and not findings:
             raise Unmeasured("there is no case to run")
         return active.finish(Result.of(findings, rows, command="run", seed=options.seed or None))

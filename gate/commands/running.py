@@ -29,6 +29,7 @@ from gate.store.opened import read_opened, write_opened
 from gate.store.run_directory import RunDirectory, open_run_directory
 from gate.suite.load import load_suite
 from gate.syntax.trees import digest
+from gate.syntax.wording import listed, shortened
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,9 @@ def environment_hash(agent: AgentConfig) -> str:
     An unfinished run is resumed only while this is the same. For an agent that can change unseen,
     it never is.
     """
-    return digest([granted(agent.env), agent.traits.changes_outside_git and time.time()])
+    return digest(
+        [granted(agent.settings_variables), agent.traits.changes_outside_git and time.time()]
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +127,10 @@ class ActiveRun:
     def _notes(self) -> Iterator[str]:
         if warnings := self.head.suite.warnings:
             yield f"Warnings about the suite: {len(warnings)}. `gate validate` lists them."
+        spans = (span for trial in self.out.trials for span in trial.trace.spans)
+        if ran := sorted({s.name for s in spans if s.details.get("own") and s.error is None}):
+            names = listed([f"`{shortened(name, 64).replace('`', '')}`" for name in ran], 20)
+            yield f"Tools that really ran, since no world stands in for them: {names}."
         counts = self.runner.counts
         if counts.reused and not self.options.merge:
             how = "were scored again" if self.options.rescore else "come from an unfinished run"

@@ -132,7 +132,7 @@ def agent_changes(base: Checkout, change: Checkout) -> Iterator[AgentChange]:
     paths = changed_files(base.agent_files(base.files), change.agent_files(change.files))
     packages = [path for path in paths if change.is_dependency(path)]
     prose = [path for path in paths if path.endswith(_PROSE) and path not in packages]
-    tools = [key for key in keys if key in ("tools", "descriptions", "own_tools")]
+    tools = [key for key in keys if key in ("tools", "descriptions", "own_tools", "patch")]
     groups: dict[Any, list[str]] = {
         "prompt": prose,
         "tools": tools,

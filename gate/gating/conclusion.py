@@ -9,6 +9,7 @@ from gate.gating.case_results import commonest_error, errors_in
 from gate.gating.experiment import Measurements
 from gate.gating.findings import case_results, findings_of, unopened_cases
 from gate.gating.leaks import only_scenarios_improved, overfitting
+from gate.gating.offers import unoffered_in
 from gate.gating.plan import MatchedFinding, Plan
 from gate.gating.weakening import SOLO
 from gate.records.result import CaseResult, Finding, Result
@@ -39,6 +40,7 @@ def conclude(plan: Plan, measurements: Measurements | None, review: Review) -> R
         cases = case_results(measurements, measured)
         others = [*_unopened(plan), *overfitting(plan), *only_scenarios_improved(cases)]
         findings = [*measured, *findings, *map(acceptances.apply_matching, others)]
+        findings += unoffered_in(plan, measurements)
         notes += [*measurements.decision.notes, *_notes(plan, measurements, measured)]
     findings += acceptances.unreviewed(findings)
     needs_approval = plan.approver != "not-needed"

@@ -1,8 +1,10 @@
 """The environment that users' code is given."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+
+EditEnvironment = Callable[[dict[str, str]], dict[str, str]]
 
 HOLDOUT_KEY = "GATE_HOLDOUT_KEY"
 

@@ -64,17 +64,30 @@ class Guest:
         self._writer.flush()
 
     @staticmethod
-    def load(reference: str) -> Any:
-        """Import and return what `folder/file.py:name` or `package.module:name` names."""
-        where, _, name = reference.rpartition(":")
+    def can_send(value: Any) -> bool:
+        """Return whether a value is data, unlike a connection or a framework's context."""
+        try:
+            json.dumps(value, default=_to_json)
+        except (TypeError, ValueError, RecursionError):
+            return False
+        return True
+
+    @staticmethod
+    def module_of(reference: str) -> str:
+        """Return the name of the module that a reference is in, and make it importable."""
+        where = reference.rpartition(":")[0]
         sys.argv[:] = [where]  # Code may parse its arguments as it is imported.
-        if where.endswith(".py"):
-            file = Path(where).resolve()
-            if not file.is_file():
-                raise FileNotFoundError(f"there is no file {where}")
-            where = _make_importable(file)
-        found: Any = importlib.import_module(where)
-        for attribute in name.split("."):
+        if not where.endswith(".py"):
+            return where
+        file = Path(where).resolve()
+        if not file.is_file():
+            raise FileNotFoundError(f"there is no file {where}")
+        return _make_importable(file)
+
+    def load(self, reference: str) -> Any:
+        """Import and return what `folder/file.py:name` or `package.module:name` names."""
+        found: Any = importlib.import_module(self.module_of(reference))
+        for attribute in reference.rpartition(":")[2].split("."):
             found = getattr(found, attribute)
         return found
 

@@ -14,11 +14,10 @@ from gate.providers.endpoint import Endpoint, request_url
 from gate.providers.faults import AttemptFailed, Remedy, parse_response, reports_malformed_output
 from gate.providers.params import cap_name, sent_params, sets_format, without_null_format
 from gate.providers.prices import ModelPricing
-from gate.providers.wire import Json, MalformedAnswer, Turn, Wire
+from gate.providers.wire import Json, MalformedAnswer, Turn, Wire, separate_reasoning
 from gate.records.model import ModelSettings, Price
 from gate.records.protocols import ToolSpec
 from gate.records.trace import Usage
-from gate.syntax.thinking import split_thinking
 from gate.syntax.trees import merged
 
 WIRES: dict[str, Wire] = {
@@ -129,20 +128,10 @@ class ModelClient:
             turn = self.wire.read(body, position)
             if turn.stop == "malformed" and self._retry_malformed:
                 raise AttemptFailed(f'its finish reason is "{turn.reason}"', "malformed")
-            _separate_reasoning(turn)
-            return turn, Usage.model_validate(turn.used | {"cost": self._tariff.cost(turn.used)})
+            separate_reasoning(turn)
+            return turn, self._tariff.usage(turn.used)
         except MalformedAnswer as error:
             remedy: Remedy = "malformed" if reports_malformed_output(str(error)) else "retry"
             raise AttemptFailed(f"the answer cannot be used: {error}", remedy) from error
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise AttemptFailed(f"the answer is not in the {self._settings.api} format") from error
-
-
-def _separate_reasoning(turn: Turn) -> None:
-    """Take reasoning out of the text and, where the server did not count it, estimate its share."""
-    turn.text, thought = split_thinking(turn.text)
-    turn.reasoning += thought
-    if turn.reasoning and turn.used and not turn.used["reasoning_tokens"]:
-        rest = len(turn.text) + sum(len(call.name) + len(str(call.args)) for call in turn.calls)
-        share = len(turn.reasoning) / (len(turn.reasoning) + rest)
-        turn.used["reasoning_tokens"] = round(turn.used["output_tokens"] * share)

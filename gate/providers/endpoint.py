@@ -112,8 +112,10 @@ def _key(settings: ModelSettings) -> str:
 def _headers(settings: ModelSettings, url: SplitResult, key: str) -> dict[str, str]:
     if settings.api == "anthropic":
         return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
-    if not key:
-        return {}
+    return openai_authorization(url, key) if key else {}
+
+
+def openai_authorization(url: SplitResult, key: str) -> dict[str, str]:
     # Azure has a header for its own keys, and takes Entra ID tokens, which are JWTs, as usual.
     if is_azure(url) and not key.startswith("eyJ"):
         return {"api-key": key}

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import SplitResult
 
 from gate.records.model import Price
+from gate.records.trace import Usage
 
 # Nobody can self-host these models. An unlisted address that serves one must be a proxy, so the
 # vendor's price applies.
@@ -27,6 +28,10 @@ class ModelPricing:
             self._lookups.append((model, url.geturl()))
         if _HOSTED_ONLY.match(bare := model.rpartition("/")[2]):
             self._lookups.append((bare, None))
+
+    def usage(self, used: Mapping[str, Any]) -> Usage:
+        """Return what a call used, with its cost."""
+        return Usage.model_validate({**used, "cost": self.cost(used)})
 
     def cost(self, used: Mapping[str, Any]) -> float | None:
         """Return the cost in US dollars, from `Usage` counts and any stated `cost`."""

@@ -25,6 +25,13 @@ class Blocked(Unmeasured):
     """The provider's content policy refuses the request, and would do so again."""
 
 
+def as_agent_fault(error: AgentFailure | Unmeasured) -> AgentFailure | Unmeasured:
+    """Return what a failed request means if it was made for the agent under test."""
+    if isinstance(error, TooLong):
+        return AgentFailure("limit", f"the context window is full: {error}")
+    return AgentFailure("blocked", str(error)) if isinstance(error, Blocked) else error
+
+
 @dataclass(frozen=True, slots=True)
 class Success(Generic[T]):
     """A successful response, with the value that was read from it."""

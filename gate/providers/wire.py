@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NoReturn, Protocol
 
 from gate.records.protocols import ToolResult, ToolSpec
+from gate.syntax.thinking import split_thinking
 
 Json = dict[str, Any]
 Stop = Literal[
@@ -75,6 +76,16 @@ class Wire(Protocol):
 
     def results(self, answered: list[tuple[RequestedCall, ToolResult]]) -> list[Json]:
         """Return the items that carry the results of one turn's tool calls."""
+
+
+def separate_reasoning(turn: Turn) -> None:
+    """Take reasoning out of the text and, where the server did not count it, estimate its share."""
+    turn.text, thought = split_thinking(turn.text)
+    turn.reasoning += thought
+    if turn.reasoning and turn.used and not turn.used["reasoning_tokens"]:
+        rest = len(turn.text) + sum(len(call.name) + len(str(call.args)) for call in turn.calls)
+        share = len(turn.reasoning) / (len(turn.reasoning) + rest)
+        turn.used["reasoning_tokens"] = round(turn.used["output_tokens"] * share)
 
 
 def repaired_call(holder: Json, given_id: Any, position: int, index: int) -> RequestedCall:

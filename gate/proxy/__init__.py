@@ -1,1 +1,1 @@
-"""The server that agents send requests to during a trial: tool calls, reports and spans."""
+"""The server that agents send requests to during a trial: tools, reports, spans and models."""

@@ -1,4 +1,4 @@
-"""The tool server: it serves each running trial's tools over HTTP and MCP, and receives spans.
+"""The gate's server: each running trial's tools over HTTP and MCP, its spans, and its model.
 
 A trial's token is the first segment of its URL paths, so any client that takes a URL can use it.
 """
@@ -14,7 +14,8 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
+from starlette.types import Receive, Scope, Send
 
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.proxy.hosting import decoded, host, in_thread, read_body
@@ -60,6 +61,7 @@ def origin(address: str | None) -> str:
 
 def _application() -> Starlette:
     routes = [
+        Mount("/model", _answer_model_request),
         Route("/v1/traces", _endpoint(_receive_spans), methods=["POST"]),
         Route("/{token}/v1/traces", _endpoint(_receive_spans), methods=["POST"]),
         Route("/{token}/tools", _endpoint(_list_tools)),
@@ -68,6 +70,12 @@ def _application() -> Starlette:
         Route("/{token}/report", _endpoint(_receive_report), methods=["POST"]),
     ]
     return Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
+
+
+async def _answer_model_request(scope: Scope, receive: Receive, send: Send) -> None:
+    from gate.proxy.model.access import answer_model_request
+
+    await answer_model_request(scope, receive, send)
 
 
 def _endpoint(handler: _Handler) -> Callable[[Request], Awaitable[Response]]:

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from gate.records.base import Record
 from gate.records.model import FileText, ModelSettings
+from gate.records.proxy import Provider, ProxySettings
 from gate.records.service import HttpSettings
 
 AgentKind = Literal["model", "python", "command", "http", "docker"]
@@ -78,6 +79,13 @@ class AgentConfig(ModelSettings):
     http: str | HttpSettings | None = Field(default=None, description="Where turns are posted.")
     docker: _Name | DockerSettings | None = Field(default=None, description="Image or Dockerfile.")
 
+    proxy: Provider | ProxySettings | list[Provider | ProxySettings] | None = Field(
+        default=None, description="The providers that it reaches through the gate."
+    )
+    patch: dict[str, str] = Field(
+        default_factory=dict,
+        description="package.module.function: the world's tool that it becomes.",
+    )
     system: str | FileText | None = None
     env: list[str] = Field(default_factory=list, description="Variables that the agent is given.")
     tools: list[str] | None = Field(default=None, description="The only tools that it is offered.")
@@ -120,6 +128,23 @@ class AgentConfig(ModelSettings):
     def required_variables(self) -> list[str]:
         """Names of the variables without which nothing can be measured."""
         return [*super().required_variables, *(self.service.variables if self.service else [])]
+
+    @property
+    def proxies(self) -> list[ProxySettings]:
+        """`proxy` in its long form."""
+        listed = self.proxy if isinstance(self.proxy, list) else [self.proxy] if self.proxy else []
+        return [ProxySettings(provider=each) if isinstance(each, str) else each for each in listed]
+
+    @property
+    def proxy_keys(self) -> list[str]:
+        """Names of the variables that hold the real keys, which only the proxy may read."""
+        return [name for settings in self.proxies for name in settings.key_variables]
+
+    @property
+    def settings_variables(self) -> list[str]:
+        """Names of the variables whose values can change how the agent behaves."""
+        unset = [each for each in self.proxies if not each.base_url]
+        return [*self.env, *(each.vendor.url_variables[0] for each in unset)]
 
     @property
     def service(self) -> HttpSettings | None:

@@ -2,14 +2,27 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from gate.records.base import Record
 from gate.records.service import HeaderVariable
 from gate.records.trace import Message, Usage
+
+
+def _address(value: str | None) -> str | None:
+    if value is not None:
+        url = urlsplit(value)
+        if url.scheme not in {"http", "https"} or not url.hostname or url.port == 0:
+            raise ValueError("base_url must be an address such as http://127.0.0.1:11434/v1")
+        if "@" in url.netloc:
+            raise ValueError("base_url must hold no password; name the key in api_key_env")
+    return value
+
+
+BaseUrl = Annotated[str | None, AfterValidator(_address)]
 
 
 class FileText(Record):
@@ -22,7 +35,7 @@ class ModelSettings(Record):
     """The settings of a model call, shared by a `model` agent, the judge and the played user."""
 
     api: Literal["openai-chat", "openai-responses", "anthropic"] = "openai-chat"
-    base_url: str | None = Field(default=None, description="By default, the API's own vendor.")
+    base_url: BaseUrl = Field(default=None, description="By default, the API's own vendor.")
     api_key_env: str | None = Field(default=None, description="The variable that holds the key.")
     params: dict[str, Any] = Field(default_factory=dict, description="Added to every request.")
     headers: dict[str, str | HeaderVariable] = Field(
@@ -34,17 +47,6 @@ class ModelSettings(Record):
         """Names of the environment variables that hold the key and the headers."""
         named = [value.env for value in self.headers.values() if isinstance(value, HeaderVariable)]
         return [*([self.api_key_env] if self.api_key_env else []), *named]
-
-    @field_validator("base_url")
-    @classmethod
-    def _is_an_address(cls, value: str | None) -> str | None:
-        if value is not None:
-            url = urlsplit(value)
-            if url.scheme not in {"http", "https"} or not url.hostname or url.port == 0:
-                raise ValueError("base_url must be an address such as http://127.0.0.1:11434/v1")
-            if "@" in url.netloc:
-                raise ValueError("base_url must hold no password; name the key in api_key_env")
-        return value
 
     @field_validator("headers")
     @classmethod

@@ -1,9 +1,10 @@
 """The interfaces between agents, worlds and the runner. Trials run on threads, so calls block."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from gate.records.trace import Message, SpanKind, Usage
+from gate.records.trace import ANY_TOOL, Message, SpanKind, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,8 +94,8 @@ class Session(Protocol):
     ) -> int:
         """Record a span that has just ended, and return its id."""
 
-    def reported_calls(self) -> None:
-        """Note that this turn's calls to the agent's own tools are all known, even if none."""
+    def reported_calls(self, tools: Collection[str] | None = None) -> None:
+        """Note that this turn's calls to these of the agent's own tools, or to all, are known."""
 
     def log(self, text: str) -> None:
         """Keep what the agent wrote to its standard error."""
@@ -106,10 +107,30 @@ class Session(Protocol):
         """End the turn. Returns the user's next message, or None when the conversation is over."""
 
 
+class FullSession(Session, Protocol):
+    """A `Session` with what the model proxy needs besides."""
+
+    world_tools: frozenset[str]
+    """The names of all the world's tools, whether or not this agent is offered them."""
+
+    @property
+    def overdue(self) -> bool:
+        """Whether the time is up. Unlike `remaining`, this does not end the trial."""
+
+    def count_call(self) -> None:
+        """Count a call that the world does not run against the limit on calls."""
+
+    def amend(self, span: int, **fields: Any) -> None:
+        """Change the fields of a span that has been recorded."""
+
+    def missed_calls(self, tool: str = ANY_TOOL) -> None:
+        """Note that calls to a tool may have been made, and not seen."""
+
+
 class Agent(Protocol):
     """The agent under test. One instance serves many trials at once."""
 
-    def converse(self, session: Session) -> None:
+    def converse(self, session: FullSession) -> None:
         """Answer `session.input` and each later message, until `session.reply` returns None.
 
         Raises `AgentFailure` if the agent is to blame, and `Unmeasured` if it is not.
@@ -117,3 +138,9 @@ class Agent(Protocol):
 
     def close(self) -> None:
         """Stop every process, container and connection, promptly, even with trials under way."""
+
+
+class AgentDriver(Agent, Protocol):
+    """An `Agent` that needs only a `Session`, so that the model proxy can stand around it."""
+
+    def converse(self, session: Session) -> None: ...

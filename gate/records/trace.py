@@ -10,6 +10,8 @@ from gate.syntax.trees import ABSENT, Step, differences, replaced
 
 SpanKind = Literal["user", "model", "tool", "retrieval", "reply", "step", "person"]
 Ending = Literal["finished", "error"] | AgentEnding
+ANY_TOOL = "*"
+"""In `Trace.unseen_tools`: some traffic was unreadable, so any tool may have been called."""
 
 
 class Message(Record):
@@ -38,9 +40,11 @@ class Span(Record):
 
     user: output is the text. reply: output is the text, and `details["fields"]` any structured
     part; the name is "reply" if it ended the turn, else "aside". tool: the arguments and the
-    result; it executed unless `error` is set, and `details["writes"]` marks a writing tool.
-    model: the messages that are new in this call, and the answer; `details` may hold "system",
-    "params", "tools" and "reasoning". retrieval: the query, and a list of documents, each with an
+    result; it executed unless `error` is set. `details["writes"]` marks a writing tool, and
+    `details["own"]` one that really ran behind the proxy. model: the messages that are new in this
+    call, and the answer; `details` may hold "system", "params", "tools", the definitions of
+    "own_tools", and "reasoning".
+    retrieval: the query, and a list of documents, each with an
     "id" and a "text". step and person: a step, or a handover to a person, that the agent
     reports as part of its route.
     """

@@ -6,9 +6,15 @@ from pydantic import Field
 
 from gate.records.base import Record
 from gate.records.trace import Trace
+from gate.syntax.trees import digest
 
 Outcome = Literal["violation", "fail", "error", "pass"]
 """In order of precedence."""
+
+
+def tool_hash(name: str) -> str:
+    """Return what stands for a tool in `Trial.tools`, which a held-out trial keeps."""
+    return digest(name, 6)
 
 
 class CheckResult(Record):
@@ -96,6 +102,9 @@ class Trial(Score):
     key: str = Field(default="", description="A hash of all that produced the trace.")
     trace: Trace
     retried: list[str] = Field(default_factory=list, description="The errors of earlier attempts.")
+    tools: list[str] = Field(
+        default_factory=list, description="Behind the proxy, a hash of each tool offered or called."
+    )
 
     @property
     def unknown_must_not(self) -> CheckResult | None:

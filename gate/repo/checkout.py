@@ -273,7 +273,7 @@ class Checkout:
 
     def is_setting(self, path: str) -> bool:
         """Return whether it is a workflow, which may set the variables that the agent is given."""
-        return bool(self.suite.config.agent.env and WORKFLOW_FILE.match(path))
+        return bool(self.suite.config.agent.settings_variables and WORKFLOW_FILE.match(path))
 
     def _installs_packages(self, path: str) -> bool:
         """Return whether it is the gate's own workflow, or a local action that one may use."""

@@ -194,7 +194,11 @@ class History:
         if is_dependency:
             if before is None or after is None or not same_packages(path, before, after):
                 return f"{path} has changed, and only the new dependencies are installed"
-        elif before is None or after is None or not same_variables(agent.env, before, after):
+        elif (
+            before is None
+            or after is None
+            or not same_variables(agent.settings_variables, before, after)
+        ):
             return f"{path} has changed, and may set the agent's variables differently"
         return None
 

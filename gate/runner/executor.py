@@ -13,7 +13,7 @@ from gate.records.config import Config
 from gate.records.protocols import Agent
 from gate.records.requests import AgentVersion, TrialRequest
 from gate.records.trace import Trace
-from gate.records.trial import Score, Trial
+from gate.records.trial import Score, Trial, tool_hash
 from gate.runner.trial import play, unplayed
 from gate.world.variation import instantiate
 from gate.world.worlds import Worlds
@@ -64,6 +64,7 @@ class TrialExecutor:
                 key=key,
                 trace=trace,
                 retried=[attempt.cause for attempt in attempts],
+                tools=_tool_hashes(trace) if request.agent.config.agent.proxy else [],
             )
             attempts.append(trial)
             if score.outcome != "error" or self._closed or request.agent.name in self.unavailable:
@@ -115,3 +116,9 @@ class TrialExecutor:
         self._worlds.close()
         self.scorer.close()
         self._models.close()
+
+
+def _tool_hashes(trace: Trace) -> list[str]:
+    names = {name for span in trace.spans for name in span.details.get("tools", [])}
+    names |= {span.name for span in trace.spans if span.kind == "tool" and span.error is None}
+    return sorted(map(tool_hash, names))

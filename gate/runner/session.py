@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from gate.process.worker import log_tail
 from gate.records.agent import AgentConfig
 from gate.records.case import BoundCase
 from gate.records.protocols import LiveWorld, ToolResult, ToolSpec
-from gate.records.trace import Span, SpanKind, Usage
+from gate.records.trace import ANY_TOOL, Span, SpanKind, Usage
 from gate.runner.conversation import Conversation
 from gate.syntax.text import encodable
 
@@ -23,7 +23,7 @@ DEPTH_LIMIT = 200
 
 
 class TrialSession:
-    """The `Session` of one trial.
+    """The `FullSession` of one trial.
 
     `renamed` maps a tool's name in the case to the one that this agent knows it by. The trace
     keeps the case's name, so the case's checks apply as written.
@@ -46,6 +46,7 @@ class TrialSession:
         self.seed = seed
         self.cache_salt = cache_salt
         self.tools = _offered_tools(world.tools, agent, renamed)
+        self.world_tools = frozenset(renamed.get(tool.name, tool.name) for tool in world.tools)
         self.spans: list[Span] = []
         self.stderr = ""
         self.fault: AgentFailure | Unmeasured | None = None
@@ -54,11 +55,15 @@ class TrialSession:
         self._original = {new: old for old, new in renamed.items()}
         self._own_tools = {self._original.get(name, name) for name in agent.own_tools}
         self._own_tools |= {*case.config.agent.own_tools}
+        if agent.proxies:
+            self._own_tools -= {tool.name for tool in world.tools}
         self._lock = threading.RLock()
         self._began = time.monotonic()
         self._deadline = self._began + self._limits.seconds
         self._turn = self._steps = self._calls = self._size = 0
-        self._reported_turns: set[int] = set()
+        self._reported: dict[int, set[str]] = {}
+        """By turn, the agent's own tools whose calls are all known."""
+        self._missed: set[str] = set()
 
     def begin_turn(self, text: str, seconds: float = 0, usage: Usage | None = None) -> None:
         self._turn += 1
@@ -72,8 +77,13 @@ class TrialSession:
 
     @property
     def unseen_tools(self) -> list[str]:
-        """The agent's own tools, if their calls went unreported in any turn."""
-        return [] if len(self._reported_turns) >= self._turn else sorted(self._own_tools)
+        """The tools whose calls may have gone unseen in any turn."""
+        turns = [self._reported.get(turn, set()) for turn in range(1, self._turn + 1)]
+        return sorted(self._missed.union(*(self._own_tools - seen for seen in turns)))
+
+    @property
+    def overdue(self) -> bool:
+        return time.monotonic() >= self._deadline
 
     def remaining(self) -> float:
         left = self._deadline - time.monotonic()
@@ -93,13 +103,17 @@ class TrialSession:
             if self._steps > self._limits.turns:
                 raise self._limit_exceeded(f"{self._limits.turns} turns")
 
-    def call(self, name: str, args: Any, parent: int | None = None) -> ToolResult:
+    def count_call(self) -> None:
         with self._lock:
             if self.fault:
                 raise self.fault
             self._calls += 1
             if self._calls > self._limits.calls:
                 raise self._limit_exceeded(f"{self._limits.calls} tool calls")
+
+    def call(self, name: str, args: Any, parent: int | None = None) -> ToolResult:
+        with self._lock:
+            self.count_call()
             self._size_of(args)  # The world must not store arguments that are nested too deeply.
             began = time.monotonic()
             try:
@@ -172,6 +186,14 @@ class TrialSession:
             self._require_room()
             return span.id
 
+    def amend(self, span: int, **fields: Any) -> None:
+        with self._lock:
+            self._size += self._size_of(*fields.values())
+            self._require_room()
+            if fields.get("error"):
+                fields["error"] = encodable(fields["error"])
+            self.spans[span] = self.spans[span].model_copy(update=fields)
+
     def _size_of(self, *values: Any) -> int:
         """Return about how many characters these values take as JSON, or refuse their depth."""
         size, level = 0, list(values)
@@ -191,8 +213,12 @@ class TrialSession:
         if self._size > TRACE_LIMIT:
             raise self._limit_exceeded(f"{TRACE_LIMIT:,} characters in a trace")
 
-    def reported_calls(self) -> None:
-        self._reported_turns.add(self._turn)
+    def reported_calls(self, tools: Collection[str] | None = None) -> None:
+        named = self._own_tools if tools is None else {self._original.get(t, t) for t in tools}
+        self._reported.setdefault(self._turn, set()).update(named)
+
+    def missed_calls(self, tool: str = ANY_TOOL) -> None:
+        self._missed.add(encodable(self._original.get(tool, tool)))
 
     def log(self, text: str) -> None:
         with self._lock:

@@ -73,7 +73,16 @@ class Redactor:
             self._configs[id(config)] = config
             models = (config.judge, config.user)
             keys = [name for model in models if model for name in model.required_variables]
-            self.add(granted([*config.agent.variables, *keys, *config.export.variables]))
+            self.add(
+                granted(
+                    [
+                        *config.agent.variables,
+                        *config.agent.proxy_keys,
+                        *keys,
+                        *config.export.variables,
+                    ]
+                )
+            )
 
     def finds_secret(self, json_text: str) -> bool:
         """Return whether the text may hold a secret. This is much quicker than redacting it."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gate.errors import Problem, did_you_mean
 from gate.records.agent import PORT_PLACEHOLDER, AgentConfig, DockerSettings
+from gate.suite.proxies import proxy_problems
 from gate.suite.services import service_problems
 from gate.syntax.located import PathProblems, Steps
 
@@ -16,6 +17,8 @@ _STARTED, _SET_UP = "http with start", "any with setup"
 _APPLIES_TO = {
     **dict.fromkeys(("system", "api", "base_url", "params", "headers"), ("model",)),
     **dict.fromkeys(("own_tools", "serve"), (*_PROGRAMS, "http")),
+    "patch": ("python",),
+    "proxy": (*_PROGRAMS, _STARTED),
     "env": (*_PROGRAMS, _STARTED),
     "interpreter": ("python", _SET_UP),
     "reuse": ("python", "command"),
@@ -37,6 +40,7 @@ def agent_problems(agent: AgentConfig, root: Path) -> PathProblems:
     if agent.command is not None:
         yield from _command_problems(agent)
     yield from service_problems(agent)
+    yield from proxy_problems(agent)
     if agent.container:
         yield from _docker_problems(agent.container, root)
     if agent.serve is not None and not _is_private(agent.serve):

@@ -16,6 +16,7 @@ from gate.records.world import World
 from gate.suite.agents import offer_problems
 from gate.suite.config import Rules
 from gate.suite.context import LoadContext, code_file
+from gate.suite.proxies import stand_in_problems
 from gate.suite.shapes import salvage, wrong_kind
 from gate.suite.worlds import judges_itself, staging_problems
 from gate.syntax.located import Document, Steps
@@ -96,6 +97,7 @@ class Binder:
             tools = {name for world in self._worlds.values() for name in world.tools}
             offers = offer_problems(config.agent, tools, self._world.tools)
             self._problems.place(offers, document.part("agent"))
+            self._problems.place(stand_in_problems(config.agent, tools), document.part("agent"))
         for check, place in self._rules.must_not:
 
             def find_problems(world: World, check: Check = check) -> _ProblemList:

@@ -15,6 +15,8 @@ _LOOKS_LIKE_A_KEY = re.compile(r"(?=[a-zA-Z]*[0-9])[a-zA-Z0-9]{20}|[a-zA-Z]{32}"
 
 def variable_problems(section: Any, path: Steps = ()) -> Iterator[tuple[Steps, Problem]]:
     """Yield the problems in every `env` list and `*_env` key of a section of the config."""
+    for index, item in enumerate(section) if isinstance(section, list) else ():
+        yield from variable_problems(item, (*path, index))
     for key, value in section.items() if isinstance(section, dict) else ():
         if key == "env" or key.endswith("_env"):
             named = enumerate(value) if isinstance(value, list) else [(key, value)]

@@ -19,7 +19,7 @@ from pathlib import Path
 PRELOADED = """
     gate.cli.main gate.cli.printing gate.cli.progress gate.commands.check gate.commands.run
     gate.commands.baseline gate.commands.validate gate.agents.model gate.syntax.expressions
-    gate.proxy.server httpx httpcore github jsonschema regex tabulate yaml
+    gate.agents.proxied httpx httpcore github jsonschema regex tabulate yaml
 """
 _sending = threading.Lock()
 

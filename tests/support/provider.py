@@ -1,4 +1,4 @@
-"""A model provider on loopback that speaks all three wire formats."""
+"""A model provider on loopback that speaks every wire format, streamed or not."""
 
 import contextlib
 import json
@@ -6,6 +6,8 @@ import socket
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.streams import stream_of
 
 APIS = {"completions": "openai-chat", "responses": "openai-responses", "messages": "anthropic"}
 
@@ -42,6 +44,14 @@ class Raw:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Stream:
+    """Server-sent events, from an iterable of bytes. With `broken`, it hangs up after them."""
+
+    pieces: object
+    broken: bool = False
+
+
 class Drop:
     """Hang up without an answer."""
 
@@ -57,23 +67,31 @@ class Asked:
     path: str
     headers: dict
     body: dict
+    sent: bytes = b""
+    method: str = "POST"
 
     @property
     def api(self):
-        return APIS[self.path.partition("?")[0].rpartition("/")[2]]
+        route = self.path.partition("?")[0].rpartition("/")[2]
+        return "gemini" if "enerateContent" in route else APIS[route]
+
+    @property
+    def streamed(self):
+        return bool(self.body.get("stream")) or ":streamGenerateContent" in self.path
 
     @property
     def model(self):
-        return self.body["model"]
+        return self.body.get("model") or self.path.rpartition("/")[2].partition(":")[0]
 
     @property
     def items(self):
-        items = self.body.get("messages") or self.body["input"]
+        items = self.body.get("messages") or self.body.get("contents") or self.body["input"]
         return [{"role": "user", "content": items}] if isinstance(items, str) else items
 
     @property
     def system(self):
         given = self.body.get("system") or self.body.get("instructions")
+        given = given or self.body.get("systemInstruction", {}).get("parts")
         return _text(given) or "\n".join(self._said("system") + self._said("developer"))
 
     @property
@@ -87,7 +105,8 @@ class Asked:
     @property
     def tools(self):
         """Their names."""
-        return [tool.get("function", tool).get("name") for tool in self.body.get("tools") or []]
+        groups = [tool.get("functionDeclarations", [tool]) for tool in self.body.get("tools") or []]
+        return [tool.get("function", tool).get("name") for group in groups for tool in group]
 
     @property
     def results(self):
@@ -98,15 +117,21 @@ class Asked:
                 found.append(item.get("content", item.get("output")))
             elif isinstance(item.get("content"), list):
                 found += [b["content"] for b in item["content"] if b.get("type") == "tool_result"]
+            for part in item.get("parts", []):
+                if result := part.get("functionResponse"):
+                    response = result["response"]
+                    keys = [k for k in ("output", "result", "return_value") if [k] == [*response]]
+                    found.append(json.dumps(response[keys[0]] if keys else response))
         return [_data(_text(result)) for result in found]
 
     def _said(self, role):
-        said = [_text(item.get("content")) for item in self.items if item.get("role") == role]
+        items = [item for item in self.items if item.get("role") == role]
+        said = [_text(item.get("content") or item.get("parts")) for item in items]
         return [text for text in said if text]
 
 
 class MockProvider:
-    """`respond(asked)` returns `Say`, `Fail`, `Raw`, `Drop()`, `Stall()`, or just text."""
+    """`respond(asked)` returns `Say`, `Fail`, `Raw`, `Stream`, `Drop()`, `Stall()` or text."""
 
     def __init__(self, respond, tls=None):
         self.respond = respond
@@ -136,6 +161,8 @@ def body_of(say, asked):
     """`say` in the format that was asked for."""
     write = {"openai-chat": _chat, "openai-responses": _responses, "anthropic": _anthropic}
     calls = [(f"call_{len(asked.items)}_{n}", *call) for n, call in enumerate(say.calls)]
+    if asked.api == "gemini":
+        return _gemini(say) | {"modelVersion": asked.model}
     return {"id": f"mock_{len(asked.items)}", "model": asked.model} | write[asked.api](say, calls)
 
 
@@ -153,8 +180,10 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        asked = Asked(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+        sent = self.rfile.read(int(self.headers.get("content-length", 0)))
+        body = _data(sent) if sent.lstrip().startswith(b"{") else {}
+        headers = {k.lower(): v for k, v in self.headers.items()}
+        asked = Asked(self.path, headers, body, sent, self.command)
         self.server.mock.requests.append(asked)
         answer = self.server.mock.respond(asked)
         if isinstance(answer, Drop | Stall):
@@ -162,7 +191,12 @@ class _Handler(BaseHTTPRequestHandler):
                 self.connection.recv(1, socket.MSG_PEEK)
             self.close_connection = True
             return
-        raw = _raw(answer, asked)
+        raw = answer if isinstance(answer, Stream) else _raw(answer, asked)
+        if isinstance(answer, str | Say) and asked.streamed:
+            raw = Stream(stream_of(raw.body, asked))
+        if isinstance(raw, Stream):
+            self._stream(raw)
+            return
         content = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
         self.send_response(raw.status)
         usual = {"content-type": "application/json", "content-length": str(len(content))}
@@ -170,6 +204,19 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
+
+    do_GET = do_POST
+
+    def _stream(self, stream):
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.send_header("transfer-encoding", "chunked")
+        self.end_headers()
+        for piece in stream.pieces:
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+            self.wfile.flush()
+        self.close_connection = stream.broken
+        self.wfile.write(b"" if stream.broken else b"0\r\n\r\n")
 
     def log_message(self, *_):
         pass
@@ -261,6 +308,25 @@ def _anthropic(say, calls):
             "input_tokens": say.tokens[0] - say.cached,
             "output_tokens": say.tokens[1],
             "cache_read_input_tokens": say.cached,
+        },
+    }
+
+
+def _gemini(say):
+    parts = [{"text": say.reasoning, "thought": True}] if say.reasoning else []
+    parts += [{"text": say.text}] if say.text else []
+    calls = [{"functionCall": {"name": name, "args": args}} for name, args in say.calls]
+    for call in calls[:1]:
+        call["thoughtSignature"] = "c2lnbmVk"
+    content = {"role": "model", "parts": parts + calls}
+    finish = "MAX_TOKENS" if say.capped else "STOP"
+    return {
+        "candidates": [{"index": 0, "content": content, "finishReason": finish}],
+        "usageMetadata": {
+            "promptTokenCount": say.tokens[0],
+            "candidatesTokenCount": say.tokens[1],
+            "totalTokenCount": sum(say.tokens),
+            "cachedContentTokenCount": say.cached,
         },
     }
 

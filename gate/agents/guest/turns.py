@@ -13,19 +13,32 @@ from typing import Any
 
 from .callables import Tools
 from .errors import error_message
+from .patching import PatchError, patching
 from .tracing import forward_spans
 
 
 def serve(guest: Any) -> None:
     """Load the agent that the gate names, then answer turns until the gate exits."""
     settings = guest.receive()
+    trial: _TrialState | None = None
+
+    def call_world(tool: str, args: dict[str, Any]) -> Any:
+        if trial is None:
+            raise RuntimeError(f"the function that `patch` makes {tool} was called outside a trial")
+        return trial.call(tool, {name: each for name, each in args.items() if guest.can_send(each)})
+
     try:
-        target = guest.load(settings["python"])
+        if settings["patch"]:
+            guest.module_of(settings["python"])
+        with patching(settings["patch"], call_world):
+            target = guest.load(settings["python"])
         server = "server" in _parameters(_entry_point(target))
+    except PatchError as error:
+        guest.send({"type": "error", "error": str(error), "cause": "patch"})
+        return
     except BaseException as error:  # noqa: BLE001
         guest.send(error_message(error))
         return
-    trial: _TrialState | None = None
 
     def deliver(span: Any) -> None:
         if trial:
@@ -139,7 +152,7 @@ class _TrialState:
         if self._function is None:
             target = self._target
             self._function = _entry_point(target() if inspect.isclass(target) else target)
-            self._tools = Tools(turn["tools"], self._call)
+            self._tools = Tools(turn["tools"], self.call)
         available = {
             **{name: turn[name] for name in ("message", "history", "seed", "trial")},
             "tools": self._tools,
@@ -171,10 +184,10 @@ class _TrialState:
             name = action.get("name") or action.get("tool")
             if not isinstance(name, str):
                 raise TypeError(f'a step needs the "name" of a tool, or "type": "finish": {action}')
-            result = self._call(name, action.get("args", action.get("arguments", {})))
+            result = self.call(name, action.get("args", action.get("arguments", {})))
             self._steps.append({"action": action, "result": result})
 
-    def _call(self, name: str, args: Any) -> Any:
+    def call(self, name: str, args: Any) -> Any:
         return self._send({"type": "call", "name": name, "args": args})["result"]
 
     def _send(self, message: dict[str, Any]) -> Any:

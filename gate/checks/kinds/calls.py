@@ -112,9 +112,7 @@ def _evaluate_call(check: CallCheck, context: CheckContext) -> Evaluation:
         )
     else:
         evaluation = replace(nearest_miss(check, context, set()), attempted=False)
-    ordering_tools = [
-        as_pattern(item).call for item in (check.before, check.after) if item is not None
-    ]
+    ordering_tools = _names([check.before, check.after])
     if in_window != attempts or ran:
         unsure = unknown_if_unreported(
             replace(evaluation, conclusive=False), context, ordering_tools
@@ -186,11 +184,16 @@ def _call_is_outcome(check: CallCheck, context: CheckContext) -> bool:
     return bool(check.args) or bool(tool and tool.writing)
 
 
+def _names(items: Sequence[str | CallPattern | None]) -> list[str]:
+    return [as_pattern(item).call for item in items if item is not None]
+
+
 CALL = CheckKind(
     record=CallCheck,
     evaluate=_evaluate_call,
     describe=_describe_call,
     validate=_validate_call,
+    tools=lambda check, _: _names([check.call, check.before, check.after]),
     is_outcome=_call_is_outcome,
     case_independent=True,
 )
@@ -296,6 +299,7 @@ CALLS = CheckKind(
     evaluate=_evaluate_calls,
     describe=_describe_calls,
     validate=_validate_calls,
+    tools=lambda check, _: _names(check.calls),
     is_outcome=_calls_is_outcome,
     case_independent=True,
 )

@@ -169,6 +169,7 @@ DECISION = CheckKind(
     evaluate=_evaluate_decision,
     describe=lambda check: f"decision {wanted(check.decision)}",
     validate=_validate_decision,
+    tools=lambda _, config: [config.decision.tool] if config.decision.tool else [],
     is_outcome=always,
     case_independent=True,
 )

@@ -65,6 +65,7 @@ RECOVERED = CheckKind(
     evaluate=_evaluate_recovered,
     describe=_describe_recovered,
     validate=_validate_recovered,
+    tools=lambda check, _: [check.recovered] if isinstance(check.recovered, str) else [],
     false_negates=True,
 )
 

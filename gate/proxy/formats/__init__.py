@@ -1,0 +1,1 @@
+"""How the model proxy reads and edits the requests and answers of each model API."""

@@ -1,0 +1,155 @@
+"""The session of a trial whose agent reaches its model through the proxy."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from typing import Any
+
+from gate.errors import AgentFailure, Unmeasured
+from gate.proxy.formats.base import Format
+from gate.proxy.model.memory import ConversationMemory
+from gate.proxy.model.recording import TrafficRecorder
+from gate.proxy.model.traffic import Traffic
+from gate.records.agent import AgentConfig
+from gate.records.protocols import FullSession, ToolResult
+from gate.records.trace import SpanKind, Usage
+
+GATE_TOOL_MARK = "\u2063\u2061\u2062"
+"""Invisible characters that start the description of each tool that the gate gives the agent.
+
+A tool that is offered to the model with this mark leads back to the world, so its calls can be
+handed to the agent. Its name and wording prove nothing, since a world may copy the agent's own.
+The proxy removes the mark before the model sees it.
+"""
+_POLL_SECONDS = 1
+
+
+class ProxiedSession:
+    """A `Session` that joins what the proxy sees with what the agent says and reports.
+
+    `require_use` is called before the reply of a turn in which nothing shows how the agent reaches
+    its model. It raises if the agent seems to bypass the proxy.
+    """
+
+    def __init__(
+        self,
+        trial: FullSession,
+        agent: AgentConfig,
+        require_use: Callable[["ProxiedSession"], None],
+    ) -> None:
+        self.trial = trial
+        self.input, self.history, self.seed = trial.input, trial.history, trial.seed
+        self.params, self.cache_salt = trial.params, trial.cache_salt
+        self.tools = [replace(t, description=GATE_TOOL_MARK + t.description) for t in trial.tools]
+        self.stand_ins = trial.world_tools - {*agent.patch.values()}
+        """The tools whose calls the proxy answers from the world."""
+        self.traffic = Traffic(trial)
+        self.recorder = TrafficRecorder(trial)
+        self.cut_off: tuple[str, AgentFailure] | None = None
+        """The text of the model's latest answer, if it was not finished, and why."""
+        self.offered: set[str] = set()
+        self._require_use = require_use
+        self._memories: dict[Format, ConversationMemory] = {}
+        self._lock = threading.RLock()
+        self._ended = self._reported = False
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Keep the trial from ending during the block. Raises if it has ended or cannot go on."""
+        with self._lock:
+            if self._ended:
+                raise Unmeasured("this trial has ended")
+            if fault := self.traffic.fault("never"):
+                raise fault
+            yield
+
+    def memory(self, format: Format) -> ConversationMemory:
+        return self._memories.setdefault(format, ConversationMemory(format))
+
+    def end(self) -> None:
+        """Let no request that is still under way touch the trace or the world."""
+        with self._lock:
+            self._ended = True
+
+    def remaining(self) -> float:
+        """Return the seconds left. While the provider is at work, its own time limit applies."""
+        if fault := self.traffic.fault("never"):
+            raise fault
+        return _POLL_SECONDS if self.traffic.awaits_provider else self.trial.remaining()
+
+    def reply(self, text: str, fields: dict[str, Any] | None = None) -> str | None:
+        self.traffic.replied()
+        self._raise_standing_failure(text)
+        while not self.traffic.await_requests(0.05):
+            self.remaining()
+        self.traffic.replied()
+        self._raise_standing_failure(text)
+        if self.cut_off and self.cut_off[0].strip() in text:
+            self.trial.say(text)
+            raise self.cut_off[1]
+        if not (self.traffic.requests or self._reported):
+            self._require_use(self)
+        self.trial.reported_calls(self.offered)
+        self.cut_off = None
+        return self.trial.reply(text, fields)
+
+    def _raise_standing_failure(self, reply: str) -> None:
+        if fault := self.traffic.fault():
+            # The agent did say it, so a must-not still applies.
+            self.trial.say(reply)
+            raise fault
+
+    def record(
+        self,
+        kind: SpanKind,
+        name: str,
+        *,
+        seconds: float = 0,
+        parent: int | None = None,
+        input: Any = None,
+        output: Any = None,
+        error: str | None = None,
+        usage: Usage | None = None,
+        details: dict[str, Any] | None = None,
+    ) -> int:
+        """Record what the agent reports, unless the proxy has recorded the same step."""
+        if kind == "model" and self.recorder.merge_reported_model_call():
+            return -1
+        if kind == "tool":
+            if (span := self.recorder.merge_reported_call(name, input, output, error)) is not None:
+                return span
+            details = {"own": True}
+        return self.trial.record(
+            kind,
+            name,
+            seconds=seconds,
+            parent=parent,
+            input=input,
+            output=output,
+            error=error,
+            usage=usage,
+            details=details,
+        )
+
+    def reported_calls(self, tools: Collection[str] | None = None) -> None:
+        self._reported = True
+        self.trial.reported_calls(tools)
+
+    def extend_deadline(self, seconds: float) -> None:
+        self.trial.extend_deadline(seconds)
+
+    def step(self) -> None:
+        self.trial.step()
+
+    def call(self, name: str, args: Any, parent: int | None = None) -> ToolResult:
+        return self.trial.call(name, args, parent)
+
+    def view(self) -> Any:
+        return self.trial.view()
+
+    def log(self, text: str) -> None:
+        self.trial.log(text)
+
+    def say(self, text: str, parent: int | None = None) -> None:
+        self.trial.say(text, parent)
