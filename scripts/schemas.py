@@ -123,6 +123,10 @@ def _cases() -> Schema:
     }
 
 
+_NEWEST: dict[type[Record], int] = {Baseline: 2}
+"""The newest format version of each file that has more than one."""
+
+
 def _stored(record: type[Record]) -> Schema:
     """Return the schema of a file that the gate writes.
 
@@ -131,7 +135,7 @@ def _stored(record: type[Record]) -> Schema:
     schema: Schema = _tidied(record.model_json_schema(mode="serialization"))
     for part in (schema, *schema["$defs"].values()):
         part.pop("additionalProperties", None)
-    schema["properties"]["version"] = {"const": record.model_fields["version"].default}
+    schema["properties"]["version"] = {"enum": list(range(1, _NEWEST.get(record, 1) + 1))}
     schema["required"] = ["version", *schema["required"]]
     return schema
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from gate.gating.entries import trials_for_entry
 from gate.gating.pairing import CasePair
-from gate.gating.plan import Claim, Plan
+from gate.gating.plan import BaselineClaim, Plan
 from gate.records.baseline import Baseline
 from gate.records.requests import TrialRequest, TrialRunner
 from gate.records.result import Finding
@@ -22,7 +22,7 @@ def added_claims(
     new: Baseline | None,
     pairs: Sequence[CasePair],
     entry_ids: Mapping[str, str],
-) -> Iterator[Claim]:
+) -> Iterator[BaselineClaim]:
     """Yield what `new` claims beyond `old`, as far as a few trials could refute it."""
     for pair in pairs:
         if not (new and pair.now and (entry := new.cases.get(pair.now.id))):
@@ -32,13 +32,13 @@ def added_claims(
             passes, trials = entry.drifted
             # Whatever the record says, a case that always passes has not drifted.
             failures = max(_fewest_failures(passes, trials), 1)
-            yield Claim(pair.now, f"a record of its drift to {passes}/{trials}", failures)
+            yield BaselineClaim(pair.now, f"a record of its drift to {passes}/{trials}", failures)
         elif pair.before and not was:
             # An entry of very few trials could never be refuted, so it counts as a whole one.
             trials = max(entry.trials, trials_for_entry(pair.now), 5)
             if failures := _fewest_failures(entry.passes * trials // entry.trials, trials):
                 what = f"its first baseline entry, {entry.passes}/{entry.trials}"
-                yield Claim(pair.now, what, failures)
+                yield BaselineClaim(pair.now, what, failures)
 
 
 def _fewest_failures(passes: int, trials: int) -> int:
@@ -66,7 +66,7 @@ def _failures(outcomes: list[str]) -> int:
     return outcomes.count("fail") + outcomes.count("violation")
 
 
-def _finding(claim: Claim, passes: int) -> Finding:
+def _finding(claim: BaselineClaim, passes: int) -> Finding:
     if _TRIALS - passes < claim.failures:
         return Finding(
             kind="lowered-baseline",

@@ -64,7 +64,7 @@ class MatchedFinding(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class BaselineClaim:
     """A low pass count that the change adds to the baseline, which the check has to confirm."""
 
     case: BoundCase
@@ -100,7 +100,7 @@ class Plan:
     """In a baseline run, the cases whose entries are kept without a trial."""
     findings: tuple[MatchedFinding, ...] = ()
     """Those that take no trial to find, such as a weakened rule."""
-    claims: tuple[Claim, ...] = ()
+    claims: tuple[BaselineClaim, ...] = ()
     notes: tuple[str, ...] = ()
     suite_changes: tuple[SuiteChange, ...] = ()
     agent_changes: tuple[AgentChange, ...] = ()

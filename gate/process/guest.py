@@ -8,6 +8,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import enum
+import functools
 import importlib
 import importlib.util
 import json
@@ -174,6 +175,7 @@ class _ShadowedFinder:
         return any(re.search(rf"\b{word}\b", _source(beside)) for word in taken)
 
 
+@functools.cache
 def _make_importable(file: Path) -> str:
     """Return the module name of a file, having made it and the files beside it importable."""
     # Inside a package it is imported under its full name, so relative imports work. A package

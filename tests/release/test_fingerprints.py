@@ -116,6 +116,10 @@ SAMPLES = {
         **{"python": "desk.py:respond", "env": ["REGION"], "own_tools": ["search"]},
         **{"interpreter": ".venv/bin/python", "reuse": False, "serve": "127.0.0.1"},
     },
+    "agent proxy": {
+        **{"python": "desk.py:respond", "patch": {"mail.deliver": "send"}},
+        "proxy": {"provider": "openai", "base_url": "http://127.0.0.1:9/v1", "api_key_env": "KEY"},
+    },
     "agent command": {"command": ["node", "desk.mjs"]},
     "agent headers": {"model": "m", "headers": {"X-Team": "desk", "X-Key": {"env": "DESK_KEY"}}},
     "agent http": {"http": "http://127.0.0.1:9/turn"},

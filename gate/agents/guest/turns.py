@@ -28,8 +28,7 @@ def serve(guest: Any) -> None:
         return trial.call(tool, {name: each for name, each in args.items() if guest.can_send(each)})
 
     try:
-        if settings["patch"]:
-            guest.module_of(settings["python"])
+        guest.module_of(settings["python"])
         with patching(settings["patch"], call_world):
             target = guest.load(settings["python"])
         server = "server" in _parameters(_entry_point(target))

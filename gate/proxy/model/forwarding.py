@@ -42,7 +42,7 @@ def forward(
             with session.running():
                 read = _read(request, session)
             if read:
-                return upstream.for_agent(_ModelCall(*read, sender, session).answer())
+                return upstream.for_agent(_Forwarding(*read, sender, session).answer())
             return upstream.for_agent(_pass_through(request, sender, session))
         except SendFailed as failure:
             return failure.response
@@ -93,7 +93,7 @@ def _note_unread(body: bytes, what: str, session: ProxiedSession) -> None:
         raise Unmeasured(f"{reason}; use a chat, Responses, Messages or generateContent request")
 
 
-class _ModelCall:
+class _Forwarding:
     """The work of answering one request that asks a model for its next turn."""
 
     def __init__(

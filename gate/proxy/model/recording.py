@@ -12,7 +12,7 @@ from gate.syntax.trees import digest
 
 
 @dataclass(frozen=True, slots=True)
-class Prompt:
+class ModelPrompt:
     """What one request asks of the model."""
 
     model: str
@@ -51,7 +51,7 @@ class TrafficRecorder:
 
     def model_call(
         self,
-        prompt: Prompt,
+        prompt: ModelPrompt,
         seconds: float,
         turn: Turn | None = None,
         said: list[Part] | None = None,
@@ -139,7 +139,7 @@ class TrafficRecorder:
                 )
         return messages
 
-    def _new_settings(self, prompt: Prompt) -> Json:
+    def _new_settings(self, prompt: ModelPrompt) -> Json:
         """Return what differs from the last call, and the definitions of tools that are new."""
         now = {"system": prompt.system, "params": prompt.params, "tools": prompt.tools}
         changed: Json = {

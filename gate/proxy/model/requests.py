@@ -7,7 +7,7 @@ from dataclasses import replace
 from gate.providers.wire import Json
 from gate.proxy.formats.base import Format
 from gate.proxy.hosting import decoded
-from gate.proxy.model.recording import Prompt
+from gate.proxy.model.recording import ModelPrompt
 from gate.proxy.model.session import GATE_TOOL_MARK, ProxiedSession
 from gate.proxy.model.upstream import AgentRequest
 
@@ -43,11 +43,11 @@ class ModelRequest:
             tool in names for names in (self._from_gate, self._session.trial.world_tools)
         )
 
-    def prompt(self) -> Prompt:
+    def prompt(self) -> ModelPrompt:
         """Return what the request now asks of the model."""
         format, parts = self._format, list(self._format.parts(self._format.items(self.body)))
         instructions = [part.value for part in parts if part.role == "system" and part.value]
-        return Prompt(
+        return ModelPrompt(
             model=format.model(self.body, self._original.path),
             system="\n\n".join(filter(None, [format.system(self.body), *instructions])),
             params={k: v for k, v in self.body.items() if k not in format.described_keys},
