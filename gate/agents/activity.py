@@ -6,11 +6,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from gate.agents.reports import AgentReport
+from gate.errors import AgentFailure
 from gate.records.config import Config
 from gate.records.protocols import Session
 from gate.records.trace import Span, Usage
 from gate.spans.genai import SpanConverter, traces_tools
 from gate.spans.otel import OtelSpan
+
+_WITHHELD_LIMIT = 32_000_000
 
 
 class ActivityRecorder:
@@ -66,6 +69,7 @@ class ActivityRecorder:
 
     def add_spans(self, spans: list[OtelSpan]) -> None:
         with self._changed:
+            self._require_room()
             for span in self._reader.add(spans):
                 self._record(span)
             self._instrumented |= any(map(traces_tools, spans))
@@ -81,6 +85,7 @@ class ActivityRecorder:
         """Tell the session if all of this turn's calls to the agent's own tools were seen."""
         own = self._config.agent.own_tools
         with self._changed:
+            self._require_room()
             # A call recorded without its arguments would pass every must-not that names one.
             missing = [
                 span.name for span in self._reader.rest() if not self._match_world_call(span.name)
@@ -91,6 +96,11 @@ class ActivityRecorder:
                 self._session.reported_calls()
             self._turn += 1
             self._reset_turn()
+
+    def _require_room(self) -> None:
+        if self._reader.withheld > _WITHHELD_LIMIT:
+            limit = f"{_WITHHELD_LIMIT:,} characters in spans that are not part of the trace"
+            raise AgentFailure("limit", f"went past the limit of {limit}")
 
     def _record(self, span: Span) -> None:
         if span.kind == "model" and isinstance(span.output, dict):

@@ -104,7 +104,7 @@ class ExportRedirect:
 
     def _installed_in_checkout(self, word: str) -> str | None:
         path = os.path.normpath(self._checkout_root / word)
-        return path if _is_installed(Path(path)) else None
+        return path if is_installed(Path(path)) else None
 
     def _link_packages(self, installed: Path, target: Path) -> None:
         if target.is_symlink():
@@ -129,7 +129,7 @@ class ExportRedirect:
         path = path.parent.resolve() / path.name
         if path.is_relative_to(self._export_top) or not path.is_relative_to(self._checkout_top):
             return word
-        if not self._private and _is_installed(path):
+        if not self._private and is_installed(path):
             return word
         return str(self._export_top / path.relative_to(self._checkout_top))
 
@@ -140,10 +140,11 @@ def _require_hook(command: str) -> None:
         raise export_error(f"{reason}; leave that option out, or use `setup`")
 
 
-def _is_installed(path: Path) -> bool:
+def is_installed(path: Path) -> bool:
     """Return whether a path is in a virtual environment, a conda one, or `node_modules`."""
     marks = ("pyvenv.cfg", "conda-meta")
-    in_environment = any((each / mark).exists() for each in (path, *path.parents) for mark in marks)
+    files = (each / mark for each in (path, *path.parents) for mark in marks)
+    in_environment = any(map(os.path.exists, files))  # Unlike `Path.exists`, it never raises.
     return in_environment or "node_modules" in path.parts
 
 

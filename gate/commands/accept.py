@@ -1,4 +1,4 @@
-"""`gate accept`: record that findings are intended. Nothing is run."""
+"""`gate accept`: record that findings are intended. No trial is run."""
 
 import datetime
 from collections.abc import Sequence
@@ -7,14 +7,19 @@ from pathlib import Path
 
 from gate.errors import InputError, Problem, did_you_mean
 from gate.gating.acceptances import is_outage, today
-from gate.gating.finding_ids import FindingId, split_argument
+from gate.gating.finding_ids import FindingId, SeenFault, split_argument
+from gate.gating.opened import agent_hash
+from gate.process.environment import holdout_key
 from gate.records.acceptance import Acceptance, Accepted
 from gate.records.result import Finding, Result
+from gate.repo.checkout import Checkout
 from gate.store.acceptances import write_acceptance
+from gate.store.baseline import read_baseline
 from gate.store.runs import read_result
-from gate.suite.load import config_path
+from gate.suite.load import config_path, load_suite
 
 _WAIVER_DAYS = 7
+_OF_AGENT = ("violation", "regression", "failure", "slip", "growth")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +53,8 @@ def accept(options: AcceptOptions) -> tuple[Path, Acceptance]:
         what = "violation" if options.across_cases else "finding"
         advice = "errors are waived with --unmeasured" if blocking else "nothing blocks it"
         raise _refusal(f"the last check has no such {what} to accept", advice)
+    if not options.across_cases:
+        chosen = _tied_to_agent(chosen, options)
     seen = result is not None and {item.id for item in chosen} <= {f.id for f in blocking}
     short = today() + datetime.timedelta(days=_WAIVER_DAYS) if options.unmeasured else None
     acceptance = Acceptance(
@@ -60,6 +67,18 @@ def accept(options: AcceptOptions) -> tuple[Path, Acceptance]:
         agent=result.agent if result and seen else None,
     )
     return write_acceptance(root, acceptance), acceptance
+
+
+def _tied_to_agent(chosen: list[Accepted], options: AcceptOptions) -> list[Accepted]:
+    """Tie to the working tree's agent each fault of which only the id is known."""
+    ids = {item.id: FindingId.parse(item.id) for item in chosen if not item.seen}
+    bare = {name for name, found in ids.items() if found and found.kind in _OF_AGENT}
+    if not bare:
+        return chosen
+    suite = load_suite(options.config, holdout_key=holdout_key())
+    agent = agent_hash(Checkout(suite, [options.out]), read_baseline(suite.root))
+    seen = {"seen": str(SeenFault.of_size(agent, None))}
+    return [item.model_copy(update=seen) if item.id in bare else item for item in chosen]
 
 
 def _check_usage(options: AcceptOptions) -> None:

@@ -87,13 +87,9 @@ def update_baseline(
         measured = not dead and _is_measured(findings, stopped=run.runner.stopped is not None)
         run.head.opened.update(paths_of(run.opened.paths, "agent"))
         new = updater.baseline(findings, run.corrections, run.opened) if measured else None
-        if (
-            new
-            and plan.baseline
-            and (unseen := _changed_unseen(plan, new, run.opened.paths, history))
-        ):
-            new = plan.baseline.model_copy(update={"opened": unseen})
-            notes.append(_MEASURE_AGAIN)
+        if new and plan.baseline and _fell_unchanged(plan, new, findings):
+            new, is_withheld = _with_earlier_hashes(plan, new, run.opened.paths, history)
+            notes += [_MEASURE_AGAIN] if is_withheld else []
         result = Result.of(
             _with_help(plan, findings),
             cases,
@@ -111,27 +107,41 @@ def update_baseline(
     return BaselineUpdate(finished, file, text, _is_material(plan.baseline, new))
 
 
-def _changed_unseen(
-    plan: Plan, new: Baseline, opened: OpenedPaths, history: History
-) -> OpenedPaths | None:
-    """Return the opened files with their earlier hashes, if a change to one was taken for drift.
+def _records_drift(old: Baseline, new: Baseline) -> bool:
+    return new.drifted_rate != old.drifted_rate or any(
+        entry.drifted and entry != old.cases.get(id_) for id_, entry in new.cases.items()
+    )
 
-    That can happen only in the run that first sees the file opened.
+
+def _fell_unchanged(plan: Plan, new: Baseline, findings: Sequence[Finding]) -> bool:
+    """Return whether the agent does worse than before, though it seems to be the same one."""
+    assert plan.baseline
+    failed = plan.same_agent and not plan.unchanged and verdict_of(findings) == "fail"
+    return failed or _records_drift(plan.baseline, new)
+
+
+def _with_earlier_hashes(
+    plan: Plan, new: Baseline, opened: OpenedPaths, history: History
+) -> tuple[Baseline, bool]:
+    """Return the baseline with the earlier hashes of files that are first seen opened.
+
+    The next run then judges a change to one. Also return whether a record of drift is withheld,
+    since that change may explain it.
     """
     old, head = plan.baseline, plan.head
     assert old
-    drifted = new.drifted_rate != old.drifted_rate or any(
-        entry.drifted and entry != old.cases.get(id_) for id_, entry in new.cases.items()
-    )
-    if not (drifted and opened and head.commit):
-        return None
+    if not (opened and head.commit):
+        return new, False
     stored_at = history.last_commit_of(head.suite.root / BASELINE_FILE) or head.commit
     then, known = PathHashes(head, history.snapshot(stored_at)), old.opened or {}
     earlier = {
         path: dict.fromkeys(hashes, then.of(path) or "") | known.get(path, {})
         for path, hashes in opened.items()
     }
-    return None if earlier == opened else known | earlier
+    if earlier == opened:
+        return new, False
+    is_withheld = _records_drift(old, new)
+    return (old if is_withheld else new).model_copy(update={"opened": known | earlier}), is_withheld
 
 
 def _measure(

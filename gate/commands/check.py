@@ -43,7 +43,8 @@ def check(options: CheckOptions, progress: Progress) -> Run:
 
 def _with_run_error(plan: Plan, error: Unmeasured) -> Plan:
     message = f"The run could not go on: {error}."
-    finding = Finding(kind="error", subject="run", blocks=True, message=message)
+    advice = "Put that right, and run the check again, with all of its shards if it has any."
+    finding = Finding(kind="error", subject="run", blocks=True, message=message, help=advice)
     return replace(plan, findings=(*plan.findings, MatchedFinding(finding, acceptance=None)))
 
 

@@ -101,8 +101,9 @@ def _with_model(agent: AgentConfig, model: str, file: str) -> AgentConfig:
 def _version(suite: Suite, name: str, agent: AgentConfig, out: Path) -> AgentVersion:
     """Return a candidate. Its fingerprint decides whether an unfinished run's trials are reused."""
     config = suite.config.model_copy(update={"agent": agent})
-    files = Checkout(replace(suite, config=config), [out]).full_fingerprint()
-    return AgentVersion(name, config, suite.root, digest([files, environment_hash(agent)]))
+    head = Checkout(replace(suite, config=config), [out])
+    fingerprint = digest([head.full_fingerprint(), environment_hash(head)])
+    return AgentVersion(name, config, suite.root, fingerprint)
 
 
 def _missing_results(

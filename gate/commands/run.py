@@ -16,6 +16,8 @@ from gate.records.result import CaseResult, Finding, FindingKind, Result, Run, S
 from gate.records.trial import Trial
 from gate.runner.runner import Progress
 
+_SEALED = "There is no key, so any sealed cases that the selection includes were not run."
+
 
 def run(options: RunOptions, selection: Selection, trials: int | None, progress: Progress) -> Run:
     """Run each chosen case `trials` times, or as often as the case and the policy ask."""
@@ -42,7 +44,9 @@ def run(options: RunOptions, selection: Selection, trials: int | None, progress:
         findings += unoffered_tools(suite, cases, [t for each in ran.values() for t in each])
         if not rows and not findings:
             raise Unmeasured("there is no case to run")
-        return active.finish(Result.of(findings, rows, command="run", seed=options.seed or None))
+        notes = [_SEALED] if suite.locked and selection != Selection() else []
+        seed = options.seed or None
+        return active.finish(Result.of(findings, rows, command="run", seed=seed, notes=notes))
 
 
 def outcome(

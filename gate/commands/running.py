@@ -16,12 +16,12 @@ from gate.gating.opened import OpenedFiles, PathHashes
 from gate.gating.plan import Plan
 from gate.process.environment import granted, holdout_key
 from gate.process.opened_log import OPENED_LOG
-from gate.records.agent import AgentConfig
 from gate.records.baseline import OpenedPaths
 from gate.records.case import Suite
 from gate.records.requests import TrialRunner
 from gate.records.result import BaselineInfo, Finding, Result, Run, verdict_of
 from gate.repo.checkout import Checkout
+from gate.repo.git import state_of
 from gate.runner.runner import Progress, Runner, RunnerSettings
 from gate.runner.shards import ShardedRunner
 from gate.store.calibration import read_correction_minutes
@@ -40,15 +40,16 @@ def load(options: RunOptions) -> Suite:
     return load_suite(options.config, holdout_key=holdout_key(), reveal=options.reveal)
 
 
-def environment_hash(agent: AgentConfig) -> str:
+def environment_hash(head: Checkout) -> str:
     """Return a hash of what shapes the agent outside the repository.
 
     An unfinished run is resumed only while this is the same. For an agent that can change unseen,
     it never is.
     """
-    return digest(
-        [granted(agent.settings_variables), agent.traits.changes_outside_git and time.time()]
-    )
+    agent = head.suite.config.agent
+    parts = [granted(agent.settings_variables), agent.traits.changes_outside_git and time.time()]
+    files = [] if agent.traits.defined_by_config else head.ignored_settings()
+    return digest([*parts, *(state_of(file.resolve()) for file in files)])
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +146,7 @@ def start_run(
     outputs = [options.out, *([options.merge] if options.merge else [])]
     head = Checkout(suite, outputs, options.dependencies)
     corrections = read_correction_minutes(suite.root)
-    setting = digest([environment_hash(suite.config.agent), options.reveal, options.cache])
+    setting = digest([environment_hash(head), options.reveal, options.cache])
     reason = options.agent_unavailable
     settings = RunnerSettings(
         suite.config,

@@ -38,7 +38,8 @@ def _was_seen(acceptance: Acceptance, accepted_id: str, finding: Finding) -> boo
     seen = next((item.seen for item in acceptance.findings if item.id == accepted_id), "")
     if not (seen and finding.seen):
         return True
-    return SeenFault.parse(seen).covers(SeenFault.parse(finding.seen), finding.kind)
+    then, now = SeenFault.parse(seen), SeenFault.parse(finding.seen)
+    return then.covers(now, finding.kind) if finding.case else then.covers_size(now)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from gate.syntax.trees import digest
 _ID = re.compile(r"(.+)@([a-z-]+)\.([0-9a-f]*)\.([0-9a-f]*)((?:\.[0-9a-z]+)*)", re.DOTALL)
 _WITH_SEEN = re.compile(r"(.+)\+([0-9a-f]+(?:\.[0-9a-f]+)*)", re.DOTALL)
 _MOST_SEEN = 3
+_SIZE_MARGIN = 1.5  # how much larger a suite's loss or growth may measure, and still be the same
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,7 @@ class SeenFault:
     """
 
     agent: str
-    """The start of the agent's fingerprint."""
+    """The start of a hash of the agent."""
     faults: tuple[str, ...]
     """The values of `Trial.fault`, commonest first. Empty if the trials failed in too many ways."""
 
@@ -73,6 +74,23 @@ class SeenFault:
         faults = [fault for fault, _ in Counter(trial.fault for trial in trials).most_common()]
         varied = kind != "violation" and len(faults) > _MOST_SEEN
         return cls(fingerprint[:FAULT_LENGTH], () if varied else tuple(faults[:_MOST_SEEN]))
+
+    @classmethod
+    def of_size(cls, fingerprint: str, size: float | None) -> "SeenFault":
+        """Return what a finding on the whole suite shows: its size, in thousandths.
+
+        With no size, it matches no fault of another agent.
+        """
+        return cls(fingerprint[:FAULT_LENGTH], (str(max(0, round(1000 * (size or 0)))),))
+
+    def covers_size(self, now: "SeenFault") -> bool:
+        """Return whether the agent is the same one, or else the finding is not much larger."""
+        return self.agent == now.agent or now._size <= self._size * _SIZE_MARGIN
+
+    @property
+    def _size(self) -> float:
+        digits = "".join(self.faults)
+        return float(digits) if digits.isdecimal() else 0
 
     def covers(self, now: "SeenFault", kind: str) -> bool:
         """Return whether the agent is the same one, or else still goes wrong in the same way."""

@@ -13,6 +13,7 @@ from gate.gating.plan import Plan
 from gate.process.environment import HOLDOUT_KEY
 from gate.records.case import Suite
 from gate.records.evidence import CaseDecision
+from gate.records.policy import Growth
 from gate.records.result import CaseResult, Finding, Status
 from gate.records.trial import Trial
 
@@ -81,7 +82,7 @@ def _on_case(
     finding_id = replace(plan.finding_id(planned, found.kind), faults=frozenset(seen))
     known = {"case": planned.case.id, "earlier": planned.earlier, "id": str(finding_id)}
     if seen and found.kind != "error":
-        known["seen"] = str(SeenFault.of(plan.head.agent.fingerprint, found.kind, showing))
+        known["seen"] = str(SeenFault.of(plan.agent_hash, found.kind, showing))
     finding = with_cause(found.model_copy(update=known), trials)
     if not (found.blocks or found.accepted):
         return finding
@@ -117,9 +118,13 @@ def _violated_before(case: MeasuredCase) -> bool:
 
 
 def _on_suite(plan: Plan, measurements: Measurements, found: Finding) -> Finding:
-    kind = "slip" if found.kind == "unsettled" else found.kind
+    kind = found.kind
+    if kind == "unsettled":  # It is accepted as what it may be.
+        kind = "growth" if found.subject in Growth.model_fields else "slip"
     finding_id = FindingId(found.subject or "suite", kind, "", entry_hash(plan.baseline, None))
-    finding = found.model_copy(update={"id": str(finding_id)})
+    is_sized = found.blocks and kind in ("slip", "growth")
+    seen = str(SeenFault.of_size(plan.agent_hash, found.size)) if is_sized else ""
+    finding = found.model_copy(update={"id": str(finding_id), "seen": seen})
     if found.kind == "nothing-passed":
         return with_cause(finding, [trial for case in measurements.cases for trial in case.trials])
     if found.only_with_change:

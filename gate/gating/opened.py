@@ -1,6 +1,7 @@
 """The files that Python agents, worlds and checks open, and whether they have changed.
 
 A path is a file, `folder/` for the names in a folder, or `folder/**` for all that is in one.
+`ANY_SOURCE` stands for every file from which one that git ignores may have been built.
 """
 
 import os
@@ -11,6 +12,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
+from gate.agents.exported import is_installed
 from gate.errors import Unmeasured
 from gate.records.baseline import Baseline, OpenedPaths, Reader
 from gate.records.case import BoundCase
@@ -24,6 +26,11 @@ from gate.syntax.trees import digest
 from gate.syntax.wording import listed
 
 _HELD_OUT = re.compile(r"(^|/)holdout/.*", re.DOTALL)
+ANY_SOURCE = "./**"
+# What git ignores and nobody builds from the repository's files: packages, caches and settings.
+_NOT_BUILT = re.compile(
+    r"(^|/)(\.git|\.gate|__pycache__|node_modules|[^/]+\.(egg|dist)-info|\.env(\.[^/]+)?)(/|$)"
+)
 
 
 def suite_code(case: BoundCase) -> list[str]:
@@ -53,8 +60,12 @@ class PathHashes:
 
     def of(self, path: str) -> str | None:
         """Return its hash, or None if there is no such file or folder."""
-        if path.endswith("/**"):
-            found: object = {n: s for n, s in self._files.items() if n.startswith(path[:-2])}
+        found: object
+        if path == ANY_SOURCE:
+            is_record, is_suite = self._checkout.is_record, self._checkout.is_suite_file
+            found = {n: s for n, s in self._files.items() if not (is_record(n) or is_suite(n))}
+        elif path.endswith("/**"):
+            found = {n: s for n, s in self._files.items() if n.startswith(path[:-2])}
         elif path.endswith("/"):
             found = sorted(self._listings.get(path[:-1], ()))
         else:
@@ -112,7 +123,7 @@ class OpenedFiles:
         if head.is_record(path) or self._hashes.of(path) is None:
             return False
         if reader == "suite":
-            return path not in self._suite_sources
+            return path != ANY_SOURCE and path not in self._suite_sources
         # A folder is covered if any new file in it would be.
         return not head.is_fingerprinted(f"{path.removeprefix('./')}?" if path[-1] == "/" else path)
 
@@ -136,7 +147,7 @@ class OpenedFiles:
         """Return the file, link, submodule or folder of the repository that `file` is or is in.
 
         A missing file counts as its nearest folder, since its name may come from a held-out case.
-        What git ignores counts as nothing.
+        What git ignores, such as an index, may have been built from any file.
         """
         head = self._head
         for place in (file, *file.parents):
@@ -146,7 +157,8 @@ class OpenedFiles:
             if self._hashes.of(f"{name}/"):
                 return f"{name}/"
             if os.path.lexists(place):
-                return None
+                is_built = not (_NOT_BUILT.search(head.name(file)) or is_installed(file))
+                return ANY_SOURCE if is_built else None
         return None
 
     @cached_property
@@ -154,6 +166,12 @@ class OpenedFiles:
         suite = self._head.suite
         code = {reference for case in suite.cases for reference in suite_code(case)}
         return {self._head.name(file) for each in code for file in source_files(each, suite.root)}
+
+
+def agent_hash(checkout: Checkout, baseline: Baseline | None) -> str:
+    """Return a hash of the agent that also covers what `baseline` says it opens."""
+    hashes, paths = PathHashes(checkout), paths_of(baseline.opened if baseline else None, "agent")
+    return digest([checkout.agent.full_fingerprint, {path: hashes.of(path) for path in paths}])
 
 
 def has_measured(baseline: Baseline | None, checkout: Checkout) -> bool:

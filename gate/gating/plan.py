@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from gate.gating.acceptances import AcceptanceSet
 from gate.gating.finding_ids import FindingId, content_hash, entry_hash
+from gate.gating.opened import agent_hash
 from gate.records.acceptance import Acceptance
 from gate.records.baseline import Baseline, Entry
 from gate.records.case import BoundCase
@@ -110,6 +112,11 @@ class Plan:
         """The public keys that may read held-out traces. A change cannot add its own."""
         of_base = self.base.suite.config.holdout.recipients if self.base else []
         return of_base or self.head.suite.config.holdout.recipients
+
+    @cached_property
+    def agent_hash(self) -> str:
+        """A hash of the agent under test, to which acceptances are tied."""
+        return agent_hash(self.head, self.baseline)
 
     @property
     def may_share_fault(self) -> bool:

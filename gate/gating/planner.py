@@ -247,11 +247,11 @@ class Planner:
     def _with_last_measured_agent(self, plan: Plan, old: Baseline) -> Plan:
         """Return the plan with the agent of the last baseline run as its base, if that can run."""
         agent: AgentVersion | None = self.head.agent
-        if not plan.same_agent:
+        if plan.same_agent and not self.head.agent.config.agent.traits.runs_from_export:
+            return plan
+        if not plan.same_agent or self._may_read_changed_file(old):
             found = map(self.history.agent_at, self._commits_near(old))
             agent = next((each for each in found if each and self._was_measured(each, old)), None)
-        elif not self.head.agent.config.agent.traits.runs_from_export:
-            return plan
         if agent is None:
             note = "The agent that was last measured cannot be run. Stored counts stand in for it."
             return replace(plan, notes=(*plan.notes, note))
@@ -262,6 +262,21 @@ class Planner:
             for each in plan.cases
         )
         return replace(plan, cases=tuple(cases), base_agent=self.history.use_as_base(agent))
+
+    def _may_read_changed_file(self, old: Baseline) -> bool:
+        """Return whether a program may read, unseen, a file that has changed since `old`.
+
+        The working tree then cannot stand for the measured agent, or a break would pass for drift.
+        """
+        head = self.head
+        if head.suite.config.agent.traits.defined_by_config or not old.commit:
+            return False
+        try:
+            then = self.history.snapshot(self.history.resolve(old.commit))
+        except Unmeasured:
+            return False
+        changed = changed_files(then, head.files)
+        return not all(head.is_record(path) or head.is_suite_file(path) for path in changed)
 
     def _was_measured(self, agent: AgentVersion, old: Baseline) -> bool:
         if agent.fingerprint != old.agent or not agent.commit:

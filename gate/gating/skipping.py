@@ -1,6 +1,12 @@
 """Whether a check can pass without a trial, and what it then has to say."""
 
-from gate.gating.opened import PathHashes, knows_opened_files, runs_python, without_held_out_name
+from gate.gating.opened import (
+    ANY_SOURCE,
+    PathHashes,
+    knows_opened_files,
+    runs_python,
+    without_held_out_name,
+)
 from gate.records.baseline import Baseline
 from gate.repo.checkout import Checkout
 from gate.repo.git import Snapshot
@@ -32,7 +38,9 @@ def why_run_anyway(head: Checkout, base: Snapshot, baseline: Baseline | None) ->
     before, now = PathHashes(head, base), PathHashes(head)
     opened = (baseline and baseline.opened) or {}
     if read := [path for path in opened if before.of(path) != now.of(path)]:
-        return f"Run although no watched file changed, since Python code opens {listed(read)}."
+        built = "a file that git ignores, which may be built from any other"
+        names = listed(built if path == ANY_SOURCE else path for path in read)
+        return f"Run although no watched file changed, since Python code opens {names}."
     if baseline is None or baseline.opened is None:
         cause, command = "no baseline of the base says", "gate baseline --all"
     elif (

@@ -49,6 +49,10 @@ class Guest:
         os.dup2(2, 1)
         sys.stdout = sys.stderr
 
+    def await_message(self) -> bool:
+        """Wait for the gate's next message. Return False if the gate has closed the pipe."""
+        return bool(self._reader.peek(1))
+
     def receive(self) -> dict[str, Any]:
         """Return the gate's next message, or exit the process if the gate has closed the pipe."""
         line = self._reader.readline()

@@ -87,6 +87,9 @@ class Finding(Record):
     earlier: bool = Field(default=False, description="On the base's version of an edited case.")
     only_with_change: bool = Field(default=False, description="An error that the base lacks.")
     seen: str = Field(default="", description="Hashes of the agent and of what it did wrong.")
+    size: float | None = Field(
+        default=None, description="Of the whole suite: its fall in pass rate, or relative growth."
+    )
 
     @property
     def awaits_approval(self) -> bool:

@@ -282,6 +282,11 @@ class Checkout:
         text = (self.read(path) or b"").decode(errors="replace")
         return path.startswith(".github/actions/") or bool(RUNS_GATE.search(text))
 
+    def ignored_settings(self) -> list[Path]:
+        """Return the .env files near the agent that git ignores."""
+        near = (file for each in self._agent_folders for file in (self.top / each).glob(".env*"))
+        return sorted(f for f in near if os.access(f, os.R_OK) and self.name(f) not in self.files)
+
     def anchor(self) -> str | None:
         """Return the checked-out commit, if the agent in the working tree is that commit's."""
         if not (self.repository and self.commit):

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -20,6 +21,7 @@ from gate.store.baseline import BASELINE_FILE
 from gate.suite.load import load_suite
 
 _USUAL_NAMES = ("gate.yaml", "gate.yml", "gate.json")
+_AGENT_KEY = re.compile(r"""(?m)^agent\s*:|["']agent["']\s*:""")
 
 log = logging.getLogger(__name__)
 
@@ -102,13 +104,13 @@ class History:
         if self._fetch:
             self._fetch(commit)
         files, top = self.snapshot(commit), self._folder / commit
-        name = self._config_in(files)
+        name = self._config_in(commit, files)
         if name and commit not in self._gaps:
             self._gaps[commit] = CommitWriter(self._head.repository, commit, top).write()
         config = top / name if name else None
         return ExportedCommit(commit, top, files, config, self._gaps.get(commit, {}))
 
-    def _config_in(self, files: Snapshot) -> str | None:
+    def _config_in(self, commit: str, files: Snapshot) -> str | None:
         """Return the path of this gate's config among `files`, even if it has moved since."""
         here = PurePosixPath(self._head.name(self._head.suite.path))
         if str(here) in files:
@@ -118,7 +120,18 @@ class History:
         configs.sort(
             key=lambda path: (path.parent != here.parent, path.parent.name != here.parent.name)
         )
+        # A config of any name may have been renamed, beside its cases.
+        cases = tuple(f"{here.parent / folder}/" for folder in SUITE_FOLDERS)
+        if any(path.startswith(cases) for path in files):
+            beside = (path for path in gone if path.parent == here.parent)
+            configs += [path for path in beside if self._names_agent(commit, path)]
         return str(configs[0]) if configs else None
+
+    def _names_agent(self, commit: str, path: PurePosixPath) -> bool:
+        """Return whether a file of that commit looks like a gate's config."""
+        return path.suffix in (".yaml", ".yml", ".json") and bool(
+            _AGENT_KEY.search(git(self._head.top, "cat-file", "blob", f"{commit}:{path}"))
+        )
 
     def load(self, export: ExportedCommit, holdout_key: str | None) -> Checkout:
         """Return the gate of an exported commit. Raises `InputError` or `Unmeasured`."""

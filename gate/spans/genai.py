@@ -44,6 +44,7 @@ _RESULT_KEYS = (
     "ai.toolCall.output",
 )
 _ADK_KEYS = ("gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response")
+_PER_SPAN = 200  # characters that stand for remembering a span at all
 _TOKEN_KEYS = {
     "input_tokens": ("input_tokens", "prompt_tokens", "prompt"),
     "output_tokens": ("output_tokens", "completion_tokens", "completion"),
@@ -67,6 +68,8 @@ class SpanConverter:
         self._descendants: defaultdict[str, list[Span]] = defaultdict(list)
         self._without_args: list[Span] = []
         self._requested_calls: list[dict[str, Any]] = []
+        self.withheld = 0
+        """About how many characters it has kept of spans that `add` did not return."""
 
     def add(self, spans: Iterable[OtelSpan]) -> list[Span]:
         """Convert new spans, and return them in the order in which they ended.
@@ -83,6 +86,10 @@ class SpanConverter:
         taken = [
             self._deduplicate(raw, span and self._with_arguments(raw, span)) for raw, span in pairs
         ]
+        for (raw, span), returned in zip(pairs, taken, strict=True):
+            is_kept = span and not returned and (span.kind == "tool" or _requests_calls(span))
+            self.withheld += _PER_SPAN + len(raw.id) + len(raw.parent)
+            self.withheld += len(repr((span.name, span.output))) if span and is_kept else 0
         return sorted(filter(None, taken), key=lambda each: each.start + each.seconds)
 
     def rest(self) -> list[Span]:

@@ -10,7 +10,8 @@ MOST_TRIALS = 80
 
 RUN_THE_BASE = (
     "To settle it, let the base's agent run: pass `--base`, and give the agent `setup` if its "
-    "packages changed, or `start` if it is a service."
+    "packages changed or it needs a file that git ignores, or `start` if it is a service. List "
+    "the variables of a .env file under `env`."
 )
 SHARED_OR_DRIFT = (
     "Either something outside the repository changed, such as the provider's model, or this change "
@@ -93,12 +94,14 @@ def doubt_without_entries(cursor: EvidenceCursor) -> None:
         and case.state == "cleared"
         and case.change.passes < case.change.trials
         and not (case.change.violations or case.blame)
-        and (not case.base_runs or _only_shared_failures(cursor, case))
+        and (not _base_answered(cursor, case) or _only_shared_failures(cursor, case))
     ]
     if not any(map(cursor.blocks, cursor.cases)):
         cursor.take([(c, "change", max(0, _TRIALS_WITH_NO_ENTRY - c.change.read)) for c in unknown])
     for case in unknown:
-        if case.base_runs and not case.change.passes:
+        if case.base_runs and not _base_answered(cursor, case):
+            case.state = "unsettled" if 2 * case.change.passes <= case.change.trials else "cleared"
+        elif case.base_runs and not case.change.passes:
             case.state = "unsettled"
             case.note = (
                 "It has no baseline entry. Either it failed before, or this change broke something "
@@ -113,6 +116,11 @@ def doubt_without_entries(cursor: EvidenceCursor) -> None:
                 "base's agent was not run."
             )
             case.help = f"{RUN_THE_BASE} Or run `gate baseline` on the default branch."
+
+
+def _base_answered(cursor: EvidenceCursor, case: CaseProgress) -> bool:
+    """Return False if the base's agent cannot run, or the run stopped before its turn."""
+    return case.base_runs and not (cursor.cut_short and not case.base.trials)
 
 
 def _only_shared_failures(cursor: EvidenceCursor, case: CaseProgress) -> bool:

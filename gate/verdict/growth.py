@@ -45,12 +45,15 @@ def find_growth(cursor: EvidenceCursor, *, retest: bool) -> Iterator[Finding]:
         large = before > 0 and after >= before * (1 + _LARGE) and after - before >= least
         message = f"{name} per trial grew from {shown.format(before)} to {shown.format(after)}"
         message += f" (+{after / before - 1:.0%})" if before else ""
+        size = round(after / before - 1, 4) if before else None
         if blocks:
             message += f", over the limit of +{limit:.0%}."
-            yield Finding(kind="growth", subject=measure, blocks=True, message=message)
+            yield Finding(kind="growth", subject=measure, blocks=True, message=message, size=size)
         elif over and cursor.cut_short:
             message += ", and the retests that would confirm it were cut short."
-            yield Finding(kind="unsettled", subject=measure, blocks=True, message=message)
+            yield Finding(
+                kind="unsettled", subject=measure, blocks=True, message=message, size=size
+            )
         elif large or (limit is not None and _excess(samples, limit) > 0):
             message += ", which is over the limit but may be noise." if over else "."
             yield Finding(kind="growth", subject=measure, blocks=False, message=message)
@@ -82,9 +85,25 @@ def _unknown(cursor: EvidenceCursor, measure: str, samples: Samples) -> Finding 
             message="Growth of cost is limited, but the agent's cost is unpriced.",
             help="Give the model's price under `prices`, or remove `policy.growth.cost`.",
         )
+    if measure in ("cost", "tokens") and _stopped_reporting(samples):
+        return Finding(
+            kind="error",
+            subject=measure,
+            blocks=True,
+            message=f"Growth of {measure} is limited, but the agent no longer reports its usage.",
+            help=f"Report it again, or remove `policy.growth.{measure}`.",
+        )
     if not samples:
         cursor.note(f"The limit on growth of {measure} awaits a baseline that records it.")
     return None
+
+
+def _stopped_reporting(samples: Samples) -> bool:
+    """Return whether the baseline has figures, and no trial reported a token or a cost."""
+    trials = (seen for case in samples for seen in case.evidence.change[: case.change.read])
+    return any(stored for stored, _ in samples.values()) and not any(
+        seen.tokens or seen.cost for seen in trials
+    )
 
 
 def _excess(samples: Samples, limit: float) -> float:

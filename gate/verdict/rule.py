@@ -49,7 +49,8 @@ def investigate(cursor: EvidenceCursor, effort: Effort = USUAL_EFFORT) -> list[F
     if not _is_red(cursor):
         findings += find_suite_regressions(cursor, false_red * _FOR_SUITE)
     findings += find_growth(cursor, retest=not _is_red(cursor))
-    if not any(map(cursor.blocks, cursor.cases)) and not any(f.blocks for f in findings):
+    # A finding on the whole suite may be accepted, and then must not have hidden the errors.
+    if not any(map(cursor.blocks, cursor.cases)):
         findings += compare_errors(cursor, false_red * _FOR_ERRORS)
     try_violations_on_base(cursor)
     for case in cursor.cases:
@@ -60,7 +61,15 @@ def investigate(cursor: EvidenceCursor, effort: Effort = USUAL_EFFORT) -> list[F
             case.state = "error" if case.change.trials < case.change.read else "cleared"
         if case.state != "cleared" or case.change.passes < case.change.read:
             findings += case_findings(cursor, case)
-    return findings + _nothing_passed(cursor, findings)
+    return [_with_way_out(cursor, f) for f in findings + _nothing_passed(cursor, findings)]
+
+
+def _with_way_out(cursor: EvidenceCursor, finding: Finding) -> Finding:
+    """Say how to settle a finding that is undecided only because its trials were not run."""
+    if finding.kind != "unsettled" or finding.help or not cursor.cut_short:
+        return finding
+    advice = "Raise `budget` if that stopped the run, and run it again."
+    return finding.model_copy(update={"help": advice})
 
 
 def _is_red(cursor: EvidenceCursor) -> bool:

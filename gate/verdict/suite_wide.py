@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from math import ceil, sqrt
 from statistics import fmean
+from typing import Any
 
 from gate.records.evidence import Observation, Side
 from gate.records.result import Finding, FindingKind, PassRates
@@ -83,11 +84,11 @@ class _SuiteTest:
         except _TestEnded as ended:
             return ended.finding
 
-    def _finding(self, kind: FindingKind, words: str, help: str = "") -> Finding:
+    def _finding(self, kind: FindingKind, words: str, **fields: Any) -> Finding:
         name = "The held-out set" if self._subject == "holdout" else "The suite"
         blocks = kind not in ("drift", "broken-on-base")
         message = f"{name} {words}."
-        return Finding(kind=kind, subject=self._subject, blocks=blocks, message=message, help=help)
+        return Finding(kind=kind, subject=self._subject, blocks=blocks, message=message, **fields)
 
     def _take(self, wanted: list[WantedTrials]) -> list[list[Observation]]:
         taken = self._cursor.take(wanted)
@@ -222,7 +223,8 @@ class _SuiteTest:
 
     def _regression(self, before: PassCount, where: str, after: PassCount) -> Finding:
         figures = f"from {_shown(before)} {where} to {_shown(after)} with this change"
-        return self._finding("slip", f"fell {figures}, though no single case proves it")
+        size = round(before[0] / before[1] - after[0] / after[1], 4)
+        return self._finding("slip", f"fell {figures}, though no single case proves it", size=size)
 
     def _below_baseline(self, paired: dict[CaseProgress, Side]) -> Finding | None:
         """Return a finding if the change and the earlier agents are all far below the baseline."""
@@ -236,9 +238,8 @@ class _SuiteTest:
             return self._finding("broken-on-base", f"{fell}, but the base does no better")
         if evidence.may_share_fault and not self._is_recorded(after, tables):
             words = f"{fell}, and earlier agents now do no better. {SHARED_OR_DRIFT}"
-            return self._finding(
-                "unsettled", words.removesuffix("."), shared_fault_help(self._cursor)
-            )
+            advice, size = shared_fault_help(self._cursor), round(before - after, 4)
+            return self._finding("unsettled", words.removesuffix("."), help=advice, size=size)
         if any(case.evidence.anchor_runs == "no" for case in paired if case in self._scores):
             return self._finding("broken-on-base", f"{fell}, but the base does no better")
         return self._finding("drift", f"{fell}, but the baseline's own agent now does no better")

@@ -94,7 +94,7 @@ def _serve_trial(guest: Any, kind: Any, start: dict[str, Any]) -> int:
         instance.begin(start["state"])
         guest.send({"state": instance.snapshot()})
         # `receive` would end the process at once if the gate has gone.
-        while guest._reader.peek(1):
+        while guest.await_message():
             message = guest.receive()
             request = message.pop("do")
             guest.send(getattr(instance, request)(**message))

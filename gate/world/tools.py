@@ -149,6 +149,6 @@ def _scope_of(schema: dict[str, Any] | None) -> Scope:
         typed=frozenset(
             name
             for name, each in properties.items()
-            if isinstance(each, dict) and each.get("type") in scalars
+            if isinstance(each, dict) and each.get("type") in scalars and not each.get("nullable")
         ),
     )

@@ -47,6 +47,19 @@ def test_an_agent_that_never_stops_sending_fails_at_the_size_of_a_trace(project,
     assert len(project.read(".gate/latest/traces.jsonl")) < 34_000_000
 
 
+@pytest.mark.parametrize("attributes", ["{}", "{'gen_ai.tool.name': 'a', 'output.value': text}"])
+def test_spans_that_are_never_recorded_have_a_limit_too(project, attributes):
+    span = f"dict(name='a', context=dict(trace_id='0x1', span_id=hex(n)), attributes={attributes})"
+    body = f"""
+text, count = 'x' * 900_000, {1 if "text" in attributes else 5000}
+for start in range(1, 10**9, count):
+    send(type="spans", spans=[{span} for n in range(start, start + count)])
+"""
+    write_agent(project, body)
+    project.gate("run", code=1)
+    assert "spans that are not part of the trace" in project.trials()[0]["cause"]
+
+
 @pytest.mark.parametrize("message", ['type="call", name="a", args=deep', 'type="reply", a=deep'])
 def test_a_value_nested_too_deeply_to_store_fails_the_trial(project, message):
     write_agent(project, f"deep = {{'x': json.loads('[' * 300 + ']' * 300)}}\nsend({message})")

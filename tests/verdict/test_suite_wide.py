@@ -91,4 +91,4 @@ def test_a_possible_suite_wide_loss_that_cannot_be_measured_is_inconclusive():
     whole = settle(slipped(40))
     assert settle(slipped(40), budget=whole.trials - 10).kinds == {("unsettled", "suite")}
     outage = {str(n): case(("FPPP" if n % 2 else "PP") + "E" * 50, "P") for n in range(40)}
-    assert settle(outage).kinds == {("error", "suite")}
+    assert settle(outage).kinds == {("error", "suite"), ("error", "agent")}

@@ -131,6 +131,14 @@ def test_arguments_are_never_rendered(note):
         ({"returns": "{{ args.note }}"}, {"note": "x" * 11_000_000}, "over the limit"),
         ({"parameters": {"properties": {"a": {"pattern": "^x"}}}}, {"a": "y"}, "does not match"),
         ({}, "{broken", "must be a JSON object"),
+        (
+            {
+                "parameters": {"properties": {"n": {"type": "integer", "nullable": True}}},
+                "returns": "{{ args.n + 1 }}",
+            },
+            {"n": None},
+            "invalid n",
+        ),
     ],
 )
 def test_the_agents_mistake_reaches_the_agent_and_changes_nothing(tool, args, error):
