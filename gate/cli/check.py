@@ -15,6 +15,9 @@ from gate.cli import options
     help="The commit to compare with. Its policy and cases apply to the change.",
 )
 @click.option("--approved", is_flag=True, help="A reviewer has approved this change's acceptances.")
+@click.option(
+    "--fresh", is_flag=True, help="Run every trial live, using no stored trial and no recording."
+)
 @options.shard_options
 @options.seed_option
 @options.reveal_option

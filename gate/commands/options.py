@@ -15,6 +15,8 @@ class RunOptions:
     """Show and store held-out cases like any other."""
     cache: bool = False
     rescore: bool = False
+    fresh: bool = False
+    """Run every trial live: use no stored trial, no unfinished run and no recording."""
     shard: tuple[int, int] | None = None
     """(i, n): run that share of the first trials, then raise `ShardDone`."""
     merge: Path | None = None

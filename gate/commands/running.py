@@ -173,7 +173,7 @@ def start_run(
 
         runner = Runner(settings, out, head.fingerprints, after_trial)
         stack.callback(runner.close)
-        if outdated:
+        if outdated or options.fresh:
             runner.reuse([])
         run = ActiveRun(head, options, out, runner, corrections, opened)
         # This fixes the fingerprint before any trial can write to the working tree.

@@ -61,6 +61,20 @@ def test_an_interrupted_run_reports_what_it_has_and_resumes(project, number):
         assert len(mock.requests) == 4 + 3 + 6
 
 
+@slow
+def test_a_fresh_check_does_not_resume(project):
+    release = threading.Event()
+    with MockProvider(lambda asked: (asked.user != "q2" or release.wait()) and Say("yes")) as mock:
+        write_questions(project, mock, 4)
+        gate = start(project, "check")
+        wait_until(lambda: len(mock.requests) == 3)
+        gate.send_signal(signal.SIGINT)
+        gate.communicate()
+        release.set()
+        project.gate("check", "--fresh", code=0)
+        assert len(mock.requests) == 3 + 4
+
+
 def test_stored_traces_are_scored_again_and_held_out_cases_run_again(project):
     with MockProvider(lambda _: Say("yes")) as mock:
         write_questions(project, mock, 3)
