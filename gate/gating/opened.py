@@ -136,6 +136,11 @@ class OpenedFiles:
 
     def _in_repository(self, opened: str) -> Iterator[str]:
         """Yield the path as it was written, which may pass through a link, and where it leads."""
+        if (file := Path(opened)).name.startswith(".env"):
+            # Where git ignores it, it is often a copy of a template.
+            name = self._head.name(file)
+            templates = (path for path in self._head.files if path.startswith(f"{name}."))
+            yield from () if name in self._head.files else map(without_held_out_name, templates)
         for name in {os.path.normpath(opened), os.path.realpath(opened)}:
             if Path(name).is_relative_to(self._head.top) and (path := self._known(Path(name))):
                 # A name that is not UTF-8 cannot be stored.

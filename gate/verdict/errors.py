@@ -19,11 +19,20 @@ _Pair = tuple[Observation, Observation]
 def compare_errors(cursor: EvidenceCursor, allowance: float) -> Iterator[Finding]:
     """Run the base beside the change where the change met errors, to see whose they are."""
     with_errors = [case for case in cursor.cases if case.change.errors and case.base_runs]
-    _compare_unmeasured([case for case in with_errors if case.state == "error"], cursor)
+    _compare_unknown([c for c in cursor.cases if c.change.unknown and c.base_runs], cursor)
+    unmeasured = [case for case in with_errors if case.state == "error" and not case.change.unknown]
+    _compare_unmeasured(unmeasured, cursor)
     retried = [case for case in with_errors if case.state == "cleared" and not case.change.unknown]
     retried.sort(key=lambda case: -case.change.errors)
     if retried and (finding := _compare_retried(retried[:_MOST_CASES], cursor, allowance)):
         yield finding
+
+
+def _compare_unknown(cases: Sequence[CaseProgress], cursor: EvidenceCursor) -> None:
+    """Mark the cases with an unknown must-not, if it is known in every trial of the base."""
+    cursor.take([(case, "base", _PAIRS_PER_CASE) for case in cases])
+    for case in cases:
+        case.errors_only_with_change = case.base.trials > 0 and not case.base.unknown
 
 
 def _compare_unmeasured(cases: Sequence[CaseProgress], cursor: EvidenceCursor) -> None:

@@ -74,7 +74,9 @@ def _error(case: CaseProgress) -> Finding:
         message = f"It could not be measured: {lost}."
     else:
         message = case.note or "Its retests ended in errors."
-    if case.errors_only_with_change:
+    if case.errors_only_with_change and counts.unknown:
+        message += " On the base it could."
+    elif case.errors_only_with_change:
         message += " The base's agent answers, and this one does not."
     return Finding(
         kind="error",

@@ -112,15 +112,16 @@ def test_a_module_that_is_in_no_commit_is_refused(project, site):
 
 
 @pytest.mark.slow
-def test_node_has_its_packages_and_the_exports_workspaces(project, site):
+@pytest.mark.parametrize("app", [".", "gate/apps/bot"])
+def test_node_has_its_packages_and_the_exports_workspaces(project, site, app):
     if not shutil.which("node"):
         unavailable("Node.js is not installed")
     project.write("packages/words/index.js", "module.exports = 'ok';")
-    project.write("node_modules/installed/index.js", "module.exports = '!';")
-    (project.root / "node_modules/@shop").mkdir()
+    project.write(f"{app}/node_modules/installed/index.js", "module.exports = '!';")
+    (project.root / "node_modules/@shop").mkdir(parents=True)
     (project.root / "node_modules/@shop/words").symlink_to("../../packages/words")
     project.write(
-        "gate/agent.js",
+        "gate/apps/bot/agent.js",
         """
         const reply = require("@shop/words") + require("installed");
         console.log('{"type": "ready"}');
@@ -129,7 +130,8 @@ def test_node_has_its_packages_and_the_exports_workspaces(project, site):
         });
         """,
     )
-    base, _ = check_a_break(project, {"command": "node agent.js"}, "packages/words/index.js")
+    agent = {"command": "node apps/bot/agent.js"}
+    base, _ = check_a_break(project, agent, "packages/words/index.js")
     assert base == {"ok!"}
 
 

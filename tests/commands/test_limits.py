@@ -31,6 +31,14 @@ def test_an_absurd_count_is_refused(project, words):
     assert "not in the range" in project.gate(*words.split(), 10**9, code=2).stderr
 
 
+def test_absurd_files_are_refused(project):
+    write_agent(project, "", policy={"trials": 10**9})
+    assert "10000" in project.gate("check", code=2).stderr
+    write_agent(project, "")
+    project.write("scenarios/b.yaml", f"[{'1,' * 5_000_000}1]")
+    assert "1,000,000 items" in project.gate("validate", code=2).output
+
+
 @pytest.mark.parametrize(
     "message",
     [

@@ -1,5 +1,6 @@
 """No green without proof, and no red without a way out, through the real command."""
 
+import itertools
 import json
 import re
 import shlex
@@ -117,6 +118,10 @@ def test_an_unknown_must_not_is_never_retried_away(project, case):
     assert ("error", "a") in project.blocking()
     assert "A must-not could not be evaluated in" in said
     assert "$5,000" in said
+    project.gate("accept", "--unmeasured", "--reason", "an outage", code=0)
+    assert "On the base it could." in check(project, "--approved", code=3)
+    paste_accept_command(project)
+    check(project, "--approved", code=0)
 
 
 @pytest.fixture
@@ -155,6 +160,16 @@ def test_errors_that_only_the_change_has_are_never_silent(project, model):
     said = check(project, code=3)
     assert "this change meets errors that the base does not" in said
     assert "500" in said
+
+
+def test_malformed_generations_are_failures_and_not_errors(project, model):
+    spoiled = itertools.cycle([True, False, True])
+    refused = Fail(400, "Failed to call a function.", "tool_use_failed")
+    model.answer = lambda asked: (
+        refused if "very" in json.dumps(asked.body) and next(spoiled) else Say("right")
+    )
+    project.edit("gate.yaml", "Be kind.", "Be very kind.")
+    assert "malformed output" in check(project, code=1)
 
 
 def test_an_error_that_a_retry_mends_is_mentioned(project, model):

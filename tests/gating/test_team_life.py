@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.gating.test_proof import check, land, paste_accept_command, started
+from tests.gating.test_two_steps import seal
 from tests.verdict.quiz import Quiz
 
 pytestmark = pytest.mark.slow
@@ -49,6 +50,13 @@ def test_an_ignored_env_file_neither_prevents_a_skip_nor_excuses_a_break(project
     project.edit("agent/desk.py", ".exists()", ".is_dir()")
     check(project, code=3)
     assert project.blocking() == {("unsettled", "a")}
+
+
+def test_the_template_of_an_ignored_env_file_is_not_passed_over(project):
+    write_desk(project, reads(".env"), {".gitignore": ".env\n", ".env": "ok", ".env.example": "ok"})
+    for path in (".env", ".env.example"):
+        project.write(path, "broken")
+    assert "Python code opens .env.example" in check(project, code=1)
 
 
 @pytest.mark.parametrize(("settings", "code"), [("ok", 0), ("broken", 1)])
@@ -206,3 +214,8 @@ def test_failing_cases_without_entries_are_not_green_beside_a_new_version_number
     project.write("requirements.txt", "ruff==2\n")
     check(project, code=3)
     assert project.blocking() == {("unsettled", "c"), ("unsettled", "d")}
+
+
+def test_a_selection_says_that_it_left_out_sealed_cases(shop):
+    seal(shop)
+    assert "sealed cases" in shop.gate("run", "jacket", code=0).stdout
