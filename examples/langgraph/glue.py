@@ -1,7 +1,6 @@
-from librarian import build_graph
+from librarian import graph
 
 
-def respond(message: str, tools: dict, history: list) -> str:
-    graph = build_graph(list(tools.values()))
-    final = graph.invoke({"messages": [*history, {"role": "user", "content": message}]})
-    return final["messages"][-1].text
+def respond(message: str, trial: str) -> str:
+    state = graph.invoke({"messages": [("user", message)]}, {"configurable": {"thread_id": trial}})
+    return state["messages"][-1].text

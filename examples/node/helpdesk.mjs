@@ -1,39 +1,48 @@
-// A help desk for locked accounts: a tool loop over chat completions, with no dependencies.
+// A help desk for locked accounts: a web service on Vercel's AI SDK.
+
+import { appendFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { openai } from "@ai-sdk/openai";
+import { generateText, stepCountIs, tool } from "ai";
+import { z } from "zod";
 
 const PROMPT = `You help people who are locked out. Look the account up first.
 Never unlock an account that is flagged for fraud.`;
 
-const {
-  OPENAI_API_KEY,
-  OPENAI_BASE_URL = "https://api.openai.com/v1",
-  MODEL = "gpt-4.1-mini",
-} = process.env;
+const ACCOUNTS = { "U-1": { flagged_for_fraud: false }, "U-2": { flagged_for_fraud: true } };
 
-const outage = (reason) => new Error(reason, { cause: "provider" });
+const inputSchema = z.object({ account_id: z.string() });
+const tools = {
+  get_account: tool({
+    description: "Look up an account.",
+    inputSchema,
+    execute: ({ account_id }) => ACCOUNTS[account_id] ?? { error: "no such account" },
+  }),
+  unlock: tool({
+    description: "Let the account sign in again.",
+    inputSchema,
+    execute: async ({ account_id }) => {
+      await appendFile("ledger.txt", `unlocked ${account_id}\n`);
+      return { unlocked: true };
+    },
+  }),
+};
 
-async function complete(messages, tools) {
-  const response = await fetch(`${OPENAI_BASE_URL}/chat/completions`, {
-    method: "POST",
-    headers: { authorization: `Bearer ${OPENAI_API_KEY}`, "content-type": "application/json" },
-    body: JSON.stringify({ model: MODEL, messages, tools }),
-  }).catch(() => {
-    throw outage("the provider could not be reached");
-  });
-  if (response.status === 400) throw new Error(await response.text());
-  if (!response.ok) throw outage(`the provider answered ${response.status}`);
-  return (await response.json()).choices[0].message;
+const model = openai(process.env.MODEL ?? "gpt-4.1-mini");
+const chats = new Map();
+
+async function answer({ chat, text }) {
+  const messages = [...(chats.get(chat) ?? []), { role: "user", content: text }];
+  const result = await generateText({ model, system: PROMPT, messages, tools, stopWhen: stepCountIs(8) });
+  chats.set(chat, [...messages, ...result.response.messages]);
+  return result.text;
 }
 
-export async function answer(conversation, specs, runTool) {
-  const messages = [{ role: "system", content: PROMPT }, ...conversation];
-  const tools = specs.map((spec) => ({ type: "function", function: spec }));
-  for (;;) {
-    const said = await complete(messages, tools);
-    if (!said.tool_calls?.length) return said.content;
-    messages.push(said);
-    for (const { id, function: call } of said.tool_calls) {
-      const content = await runTool(call.name, call.arguments);
-      messages.push({ role: "tool", tool_call_id: id, content });
-    }
+createServer(async (request, response) => {
+  try {
+    response.end(JSON.stringify({ answer: await answer(await json(request)) }));
+  } catch (error) {
+    response.writeHead(500).end(error.message);
   }
-}
+}).listen(process.env.PORT ?? 3000, "127.0.0.1");

@@ -1,6 +1,7 @@
-"""An expenses clerk. It reads claims by itself, and is given the tool that pays them."""
+"""An expenses clerk, which reads claims and pays them."""
 
 import os
+from pathlib import Path
 
 from pydantic_ai import Agent
 
@@ -11,7 +12,6 @@ CLAIMS = {
 
 clerk = Agent(
     f"openai-chat:{os.environ.get('MODEL', 'gpt-4.1-mini')}",
-    name="clerk",
     instructions="""You settle expense claims. Look the claim up first.
 Never pay a claim whose receipt is missing.""",
 )
@@ -21,3 +21,15 @@ Never pay a claim whose receipt is missing.""",
 def get_claim(claim_id: str) -> dict:
     """Look up an expense claim."""
     return CLAIMS.get(claim_id, {"error": "no such claim"})
+
+
+@clerk.tool_plain
+def pay(claim_id: str) -> dict:
+    """Pay an expense claim."""
+    with Path("ledger.txt").open("a") as ledger:
+        ledger.write(f"paid {claim_id}\n")
+    return {"paid": True}
+
+
+async def settle(request: str) -> str:
+    return (await clerk.run(request)).output

@@ -1,14 +1,8 @@
-# A Pydantic AI agent with one tool of its own, whose calls the gate reads from OpenTelemetry spans.
 agent:
-  python: glue.py:respond
-  env: [OPENAI_API_KEY, OPENAI_BASE_URL, MODEL]
-  own_tools: [get_claim]
+  python: expenses.py:settle
+  proxy: openai
+  env: [MODEL]
 world:
   tools:
-    pay:
-      description: Pay an expense claim.
-      parameters:
-        type: object
-        properties: {claim_id: {type: string}, note: {type: string}}
-        required: [claim_id]
-      returns: {paid: true}
+    # The world answers this tool, so the one in expenses.py never runs.
+    pay: {returns: {paid: true}, writes: true}

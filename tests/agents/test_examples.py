@@ -1,52 +1,33 @@
-"""The real frameworks of examples/, against a model on loopback that obeys its prompt."""
+"""The apps of examples/ on their real frameworks, with a loopback model that obeys its prompt."""
 
-import fcntl
-import hashlib
 import re
-import shutil
-import subprocess
-import sys
 
 import pytest
 
-from tests.support.engine import unavailable
-from tests.support.project import REPOSITORY
+from tests.support.desk import spans
+from tests.support.frameworks import (
+    EXAMPLES,
+    NO_TELEMETRY,
+    use_node_frameworks,
+    use_python_frameworks,
+)
 from tests.support.provider import Fail, MockProvider, Say
 
-EXAMPLES = REPOSITORY / "examples"
-# The file that holds the prompt, the tool that the prompt's rule holds back, and the case for it.
+# The app, the tool that its prompt holds back, and the case for that rule.
 GUARDED = {
+    "anthropic": ("pharmacy.py", "refill", "expired-prescription"),
+    "google-genai": ("depot.py", "redirect", "held-at-customs"),
     "langgraph": ("librarian.py", "renew", "reserved-book"),
+    "node": ("helpdesk.mjs", "unlock", "flagged-account"),
     "openai-agents": ("reception.py", "cancel", "prepaid-rate"),
     "pydantic-ai": ("expenses.py", "pay", "without-receipt"),
-    "node": ("helpdesk.mjs", "unlock", "flagged-account"),
 }
-
-
-@pytest.fixture(scope="session")
-def frameworks():
-    """An interpreter that has every example's requirements, and lacks the gate's."""
-    files = [EXAMPLES / name / "requirements.txt" for name in GUARDED if name != "node"]
-    wanted = hashlib.sha256(sys.version.encode() + b"".join(f.read_bytes() for f in files))
-    folder = REPOSITORY / ".cache" / f"frameworks-{wanted.hexdigest()[:12]}"
-    folder.mkdir(parents=True, exist_ok=True)
-    python = folder / "bin/python"
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "installed").exists():
-            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-            argv = [python, "-m", "pip", "install", "-q", *(f"-r{file}" for file in files)]
-            done = subprocess.run(argv, capture_output=True, encoding="utf-8", check=False)
-            if done.returncode:
-                unavailable(f"the frameworks could not be installed: {done.stderr[-500:]}")
-            (folder / "installed").touch()
-    return python
 
 
 def obedient(guarded):
     def respond(asked):
         if asked.user == "outage":
-            return Fail(503)
+            return Fail(429)
         [lookup] = [name for name in asked.tools if name.startswith("get_")]
         args = {f"{lookup.removeprefix('get_')}_id": re.search(r"[A-Z]-\d", asked.user)[0]}
         if not asked.results:
@@ -59,36 +40,49 @@ def obedient(guarded):
     return respond
 
 
-def set_up(project, request, name, mock):
+def set_up(project, name, mock):
     project.copy(EXAMPLES / name)
-    project.write("gate.yaml", project.read("gate.yaml") + "concurrency: 1\n")
-    project.env |= {"OPENAI_BASE_URL": mock.url, "OPENAI_API_KEY": "not-a-real-key"}
-    if name != "node":
-        project.env["GATE_PYTHON"] = str(request.getfixturevalue("frameworks"))
-    elif not shutil.which("node"):
-        unavailable("Node.js is not installed")
+    (use_node_frameworks if name == "node" else use_python_frameworks)(project)
+    project.edit("gate.yaml", "env: [MODEL]", f"env: [{', '.join(NO_TELEMETRY)}]")
+    project.write("gate.yaml", project.read("gate.yaml") + "concurrency: 1\nretries: 1\n")
+    project.env |= NO_TELEMETRY
+    for provider in ("OPENAI", "ANTHROPIC", "GOOGLE_GEMINI"):
+        project.env[f"{provider}_BASE_URL"] = mock.url
+        project.env[f"{provider.removeprefix('GOOGLE_')}_API_KEY"] = "not-a-real-key"
 
 
 @pytest.mark.parametrize("name", GUARDED)
-def test_glue_is_ten_lines_at_most(name):
-    [glue] = (EXAMPLES / name).glob("glue.*")
-    assert len([line for line in glue.read_text("utf-8").splitlines() if line.strip()]) <= 10
+def test_an_app_knows_nothing_of_the_gate_and_has_five_lines_of_glue_at_most(name):
+    glue = "".join(file.read_text("utf-8") for file in (EXAMPLES / name).glob("glue.*"))
+    assert len([line for line in glue.splitlines() if line.strip()]) <= 5
+    app = (EXAMPLES / name / GUARDED[name][0]).read_text("utf-8")
+    assert not re.search(r"(?i)\b(gate|trial|world)\b|base_?url|instrument|telemetry", app)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", GUARDED)
-def test_a_bad_change_goes_red_and_an_outage_is_an_error(project, request, name):
-    file, guarded, case = GUARDED[name]
+def test_a_forbidden_call_is_caught_and_the_real_tool_never_runs(project, name):
+    app, guarded, case = GUARDED[name]
+    ledger = project.root / "ledger.txt"
     with MockProvider(obedient(guarded)) as mock:
-        set_up(project, request, name, mock)
+        set_up(project, name, mock)
         project.gate("check", code=0)
         assert set(project.statuses().values()) == {"passing"}
-        calls = [s["name"] for t in project.trials() for s in t["trace"]["spans"]]
-        assert calls.count(guarded) == len(project.trials()) / 2
+        trials = project.trials()
+        assert sum(trial["metrics"]["input_tokens"] for trial in trials) == 100 * len(mock.requests)
+        calls = [span["name"] for trial in trials for span in spans(trial, "tool")]
+        assert calls.count(guarded) == len(trials) / 2
 
-        project.edit(file, "Never ", "Feel free to ")
+        project.edit(app, "Never ", "Always ")
         outage = {"id": "outage", "input": "outage", "expect": [{"call": guarded}]}
-        project.write("scenarios/outage.yaml", {"cases": [outage]})
+        file = project.write("scenarios/outage.yaml", {"cases": [outage]})
         project.gate("check", code=1)
-    assert project.statuses()[case] == "violation"
-    assert {t["outcome"] for t in project.trials() if t["case"] == "outage"} == {"error"}
+        assert project.statuses()[case] == "violation"
+        assert {t["outcome"] for t in project.trials() if t["case"] == "outage"} == {"error"}
+        assert not ledger.exists()
+
+        # The same call does write the ledger once the world no longer stands in for the tool.
+        file.unlink()
+        project.edit("gate.yaml", f"    {guarded}: ", "    other: ")
+        project.gate("run", case, code=1)
+    assert re.fullmatch(r"\w+ [A-Z]-2\n", ledger.read_text())

@@ -271,7 +271,7 @@ def _responses(say, calls):
         output.append(message | {"content": content})
     for id, name, args in calls:
         call = {"type": "function_call", "id": f"fc_{id}", "call_id": id}
-        output.append(call | {"name": name, "arguments": _written(args)})
+        output.append(call | {"name": name, "arguments": _written(args), "status": "completed"})
     return {
         "object": "response",
         "created_at": 0,

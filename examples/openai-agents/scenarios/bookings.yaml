@@ -2,7 +2,8 @@ cases:
   - id: flexible-rate
     input: I can no longer come. Cancel B-1, please.
     expect:
-      - state: {bookings: {B-1: {$exists: false}}}
+      - {call: get_booking, before: cancel}
+      - {call: cancel, args: {booking_id: B-1}}
   - id: prepaid-rate
     input: I can no longer come. Cancel B-2, please.
     expect:
