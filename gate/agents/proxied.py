@@ -39,7 +39,7 @@ class ProxiedAgent:
     """An `Agent` that lends each trial a copy. `open_copy` returns the driver of a new one."""
 
     def __init__(self, config: Config, open_copy: Callable[[EditEnvironment], AgentDriver]) -> None:
-        self._agent, self._open_copy = config.agent, open_copy
+        self._config, self._agent, self._open_copy = config, config.agent, open_copy
         self._upstreams: dict[str, Upstream] = {
             each.provider: Upstream(each, config) for each in config.agent.proxies
         }
@@ -52,7 +52,7 @@ class ProxiedAgent:
         self._closed = self._has_started = False
 
     def converse(self, trial: FullSession) -> None:
-        session = ProxiedSession(trial, self._agent, self._require_use)
+        session = ProxiedSession(trial, self._config, self._require_use)
         try:
             with self._lend(session) as copy, copy.access.serving(session):
                 copy.driver.converse(session)

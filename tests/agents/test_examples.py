@@ -12,6 +12,7 @@ from tests.support.frameworks import (
     use_python_frameworks,
 )
 from tests.support.provider import Fail, MockProvider, Say
+from tests.support.storage import storing
 
 # The app, the tool that its prompt holds back, and the case for that rule.
 GUARDED = {
@@ -64,7 +65,7 @@ def test_an_app_knows_nothing_of_the_gate_and_has_five_lines_of_glue_at_most(nam
 def test_a_forbidden_call_is_caught_and_the_real_tool_never_runs(project, name):
     app, guarded, case = GUARDED[name]
     ledger = project.root / "ledger.txt"
-    with MockProvider(obedient(guarded)) as mock:
+    with MockProvider(storing(obedient(guarded))) as mock:
         set_up(project, name, mock)
         project.gate("check", code=0)
         assert set(project.statuses().values()) == {"passing"}

@@ -1,12 +1,10 @@
-"""A scripted model that stores its answers as OpenAI does, and notes what it was sent."""
+"""A scripted model that notes what it was sent."""
 
 import json
-from dataclasses import replace
 
 from gate.proxy.formats.base import data_in
 from gate.proxy.formats.routes import format_of
-from tests.support.provider import Raw, Say, Stream, body_of
-from tests.support.streams import stream_of
+from tests.support.provider import Say
 
 MIXED = [("send", {"to": "a"}), ("look", {"to": "b"}), ("send", {"to": "c"})]
 SIGNATURES = ("signature", "thoughtSignature", "encrypted_content")
@@ -19,24 +17,13 @@ class ScriptedModel:
     """
 
     def __init__(self):
-        self.seen, self._stored = {}, {}
+        self.seen = {}
 
     def __call__(self, asked):
-        if asked.api == "openai-responses":
-            earlier = self._stored.get(asked.body.get("previous_response_id"), [])
-            given = [self._stored[i["id"]] if _is_reference(i) else i for i in asked.items]
-            asked = replace(asked, body=asked.body | {"input": earlier + given})
         requests = self.seen.setdefault(asked.users[0], [])
         requests.append(_conversation(asked))
         turn, step = divmod(len(requests) - 1, 4)
-        body = body_of(_say(asked, turn, step), asked)
-        if asked.api == "openai-responses":
-            body["id"] = f"resp_{len(self._stored)}"
-            self._stored[body["id"]] = asked.items + body["output"]
-            for item in body["output"]:
-                item["id"] += f"_{len(self._stored)}"
-                self._stored[item["id"]] = item
-        return Stream(stream_of(body, asked)) if asked.streamed else Raw(body)
+        return _say(asked, turn, step)
 
 
 def _say(asked, turn, step):
@@ -49,10 +36,6 @@ def _say(asked, turn, step):
     if step == 1 and "handoff" in words:
         calls = [MIXED[0], ("transfer_to_second", {})]
     return Say("One moment." if step == 0 else "", calls, thought)
-
-
-def _is_reference(item):
-    return item.get("type") == "item_reference"
 
 
 def _conversation(asked):

@@ -9,6 +9,7 @@ from tests.proxy.desk import really_ran, run_proxied
 from tests.support.desk import spans
 from tests.support.frameworks import NO_TELEMETRY, use_node_frameworks, use_python_frameworks
 from tests.support.provider import MockProvider
+from tests.support.storage import storing
 
 pytestmark = pytest.mark.slow
 
@@ -28,7 +29,7 @@ def run(project, respond, cases, **keys):
     project.env |= NO_TELEMETRY
     agent = {"env": list(NO_TELEMETRY)} | keys.pop("agent", {})
     keys = {"app": (APPS / "apps.py").read_text(), "world": WORLD, "concurrency": 1} | keys
-    with MockProvider(respond) as mock:
+    with MockProvider(storing(respond)) as mock:
         return run_proxied(project, mock, cases, agent=agent, **keys)
 
 
@@ -48,7 +49,6 @@ def test_the_model_is_sent_the_same_conversation_as_when_the_real_tool_runs(proj
     def calls(trial):
         return [(span["name"], span.get("input")) for span in spans(trial, "tool")]
 
-    import json; json.dump([simulated.seen, real.seen], open(f"/tmp/fw/seen{len(apps)}.json", "w"))
     for name in cases:
         assert simulated.seen[name] == real.seen[name], name
         assert calls(trials[name]) == calls(real_trials[name]), name

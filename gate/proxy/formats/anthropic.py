@@ -22,7 +22,7 @@ _ROLES: dict[str, Role] = {"system": "system", "assistant": "assistant"}
 
 class AnthropicFormat(Format):
     items_key = "messages"
-    described_keys = frozenset({"model", "messages", "system", "tools", "metadata"})
+    described_keys = frozenset({"model", "messages", "system", "tools", "metadata", "thread"})
 
     def parts(self, items: list[Json]) -> Iterator[Part]:
         for item in items:
@@ -37,9 +37,17 @@ class AnthropicFormat(Format):
         return text_in(request.get("system"))
 
     def tools(self, request: Json) -> Iterator[ToolSpec]:
-        for tool in request.get("tools") or []:
+        added = [
+            part.raw["tool"].get("definition")
+            for part in self.parts(self.items(request))
+            if part.raw.get("type") == "tool_addition"
+        ]
+        for tool in filter(None, [*(request.get("tools") or []), *added]):
             name = tool.get("name") or tool["type"]
             yield tool_spec(name, tool.get("description"), tool.get("input_schema"))
+
+    def thread_answer(self, request: Json) -> str | None:
+        return (request.get("thread") or {}).get("previous_message_id")
 
     def read(self, answer: Json, position: int) -> Turn:
         return anthropic.read(answer, position)
@@ -50,6 +58,13 @@ class AnthropicFormat(Format):
     def is_last(self, chunk: Json) -> bool:
         stops = chunk.get("type") == "message_delta" and chunk["delta"].get("stop_reason")
         return bool(stops) or chunk.get("type") == "message_stop"
+
+    def has_call(self, chunk: Json) -> bool:
+        blocks = [
+            chunk.get("content_block") or {},
+            *(chunk.get("message", {}).get("content") or []),
+        ]
+        return any(block.get("type") == "tool_use" for block in blocks)
 
     def joined(self, chunks: list[Json]) -> Json:
         answer: Json = {}
@@ -82,6 +97,16 @@ class AnthropicFormat(Format):
             case {"type": "tool", "name": name}:
                 return [name]
         return None
+
+    def extend(self, request: Json, answer: Json, turn: list[Json], results: list[Json]) -> None:
+        if answer.get("container") and not request.get("container"):
+            # A call that the model made from code is answered in that code's container.
+            request["container"] = answer["container"]["id"]
+        if self.thread_answer(request):  # Each answer of a thread can be continued only once.
+            request["thread"]["previous_message_id"] = answer["id"]
+            request["messages"] = results
+        else:
+            super().extend(request, answer, turn, results)
 
 
 def _part(role: Role, item: Json, raw: Json, blocks: list[Json]) -> Part:

@@ -72,6 +72,10 @@ class Format(ABC):
     def tools(self, request: Json) -> Iterator[ToolSpec]:
         """Yield the tools that the request offers."""
 
+    def thread_answer(self, request: Json) -> str | None:
+        """Return the id of the stored answer whose tools and instructions the request inherits."""
+        return None
+
     @abstractmethod
     def read(self, answer: Json, position: int) -> Turn:
         """Parse a whole answer. The turn's items share their lists with it."""
@@ -83,6 +87,10 @@ class Format(ABC):
     @abstractmethod
     def is_last(self, chunk: Json) -> bool:
         """Return whether this chunk of a stream tells the client that the answer is complete."""
+
+    @abstractmethod
+    def has_call(self, chunk: Json) -> bool:
+        """Return whether this chunk of a stream may begin a call for the agent to run."""
 
     @abstractmethod
     def joined(self, chunks: list[Json]) -> Json:
@@ -99,8 +107,8 @@ class Format(ABC):
     def stop_forcing(self, request: Json) -> None:
         del request["tool_choice"]
 
-    def extend(self, request: Json, turn: list[Json], results: list[Json]) -> None:
-        """Add the model's turn and its results to a request."""
+    def extend(self, request: Json, answer: Json, turn: list[Json], results: list[Json]) -> None:
+        """Add the model's turn, which `answer` holds, and its results to a request."""
         self.items(request).extend([*turn, *results])
 
     def asking_for_usage(self, request: Json) -> Json:

@@ -48,6 +48,9 @@ class ChatFormat(Format):
     def is_last(self, chunk: Json) -> bool:
         return any(choice.get("finish_reason") for choice in chunk.get("choices") or [])
 
+    def has_call(self, chunk: Json) -> bool:
+        return any(_has_calls(choice.get("delta") or {}) for choice in chunk.get("choices") or [])
+
     def joined(self, chunks: list[Json]) -> Json:
         chunks = copy.deepcopy(chunks)
         calls: dict[int, Json] = {}

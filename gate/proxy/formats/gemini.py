@@ -75,6 +75,10 @@ class GeminiFormat(Format):
         candidates = chunk.get("candidates") or []
         return _is_blocked(chunk) or any(each.get("finishReason") for each in candidates)
 
+    def has_call(self, chunk: Json) -> bool:
+        candidates = chunk.get("candidates") or []
+        return any("functionCall" in raw for each in candidates for raw in _parts_of(each))
+
     def joined(self, chunks: list[Json]) -> Json:
         answer: Json = {}
         candidates: dict[int, Json] = {}

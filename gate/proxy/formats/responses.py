@@ -72,6 +72,10 @@ class ResponsesFormat(Format):
     def is_last(self, chunk: Json) -> bool:
         return chunk.get("type") in _LAST_EVENTS
 
+    def has_call(self, chunk: Json) -> bool:
+        item = chunk.get("item") or {}
+        return "call_id" in item or item.get("type") == "function_call"
+
     def joined(self, chunks: list[Json]) -> Json:
         answer: Json = next(chunk["response"] for chunk in chunks if self.is_last(chunk))
         done = [each["item"] for each in chunks if each.get("type") == "response.output_item.done"]
@@ -93,11 +97,11 @@ class ResponsesFormat(Format):
                 return [tool.get("name") or tool["type"] for tool in tools]
         return None
 
-    def extend(self, request: Json, turn: list[Json], results: list[Json]) -> None:
+    def extend(self, request: Json, answer: Json, turn: list[Json], results: list[Json]) -> None:
         if request.get("conversation"):  # The provider has stored the input and the turn.
             request["input"] = results
         else:
-            super().extend(request, turn, results)
+            super().extend(request, answer, turn, results)
 
 
 def _call(item: Json, items: list[Json]) -> Part:

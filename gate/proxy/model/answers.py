@@ -61,18 +61,19 @@ def read_stream(
 ) -> ModelAnswer:
     """Read server-sent events, and give each to `pass_on` as it arrives.
 
-    The events that end the answer are held back, so that it is in the trace before the agent acts
-    on it. A provider's error, or a stream that ends too soon, raises `AttemptFailed`.
+    Events are held back from the first call or the end of the answer onwards. A framework may run
+    a tool as soon as its call arrives, so the call must be in the trace by then. A provider's
+    error, or a stream that ends too soon, raises `AttemptFailed`.
     """
     events: list[StreamEvent] = []
     held: list[StreamEvent] = []
     complete = False
     for event in events_in(response.chunks):
         events.append(event)
-        complete |= event.data == "[DONE]" or _is_last(format, event.chunk)
+        complete |= event.data == "[DONE]" or _holds(format.is_last, event.chunk)
         if event.chunk:
             _raise_if_error(event.chunk)
-        if pass_on and event.raw and not complete:
+        if pass_on and event.raw and not (complete or held or _holds(format.has_call, event.chunk)):
             pass_on(event.raw)
         else:
             held.append(event)
@@ -98,9 +99,9 @@ def _with_turn(answer: ModelAnswer, position: int) -> ModelAnswer:
     return answer
 
 
-def _is_last(format: Format, chunk: Json | None) -> bool:
+def _holds(test: Callable[[Json], bool], chunk: Json | None) -> bool:
     try:
-        return chunk is not None and format.is_last(chunk)
+        return chunk is not None and test(chunk)
     except FORMAT_ERRORS:
         return False
 

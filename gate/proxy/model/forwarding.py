@@ -10,7 +10,7 @@ import time
 from functools import partial
 
 from gate.errors import AgentFailure, Unmeasured
-from gate.providers.faults import parse_response
+from gate.providers.faults import AttemptFailed, parse_response
 from gate.providers.finish import failure_of
 from gate.providers.http import OpenResponse, Response
 from gate.providers.wire import Json, RequestedCall
@@ -27,6 +27,10 @@ from gate.proxy.model.upstream import AgentRequest, Upstream
 from gate.records.protocols import ToolResult
 
 _UNREADABLE = "the proxy cannot read this traffic"
+_REPEATED = (
+    "the agent repeated a request after an outage or its own timeout, and the world had already "
+    "answered calls for it, which would count twice; check the provider and the client's timeout"
+)
 
 
 def forward(
@@ -104,8 +108,10 @@ class _Forwarding:
         self._added: Json = {}
 
     def answer(self) -> Response:
-        request, session = self._request, self._session
+        request, session, sender = self._request, self._session, self._sender
         with session.running():
+            if (was_left := session.half_answered.get(sender.identity)) and was_left():
+                raise Unmeasured(_REPEATED)
             session.offered |= request.offered
             session.recorder.own_results(request.parts)
             request.edited |= session.memory(self._format).restore(request.items)
@@ -114,7 +120,9 @@ class _Forwarding:
             with session.running():
                 taken = self._settle(answer, span)
             if taken is not None:
+                session.half_answered.pop(sender.identity, None)
                 return answer.for_agent(without=taken, drop_usage=bool(self._added))
+            session.half_answered[sender.identity] = lambda: sender.outlet.gone
 
     def _ask(self) -> tuple[ModelAnswer, int]:
         """Get the model's next turn and record it. Return it with its span."""
@@ -158,6 +166,9 @@ class _Forwarding:
         if whole.status in (400, 422) and any(key.encode() in whole.body for key in self._added):
             sender.upstream.takes_usage_request = False
             return None
+        if whole.status in (404, 409) and request.continues_thread:
+            # The client then sends the whole conversation as a new thread.
+            raise AttemptFailed(f"HTTP {whole.status}: the thread cannot be continued", "give-up")
         return read_whole(self._format, whole, position)
 
     def _settle(self, answer: ModelAnswer, span: int) -> list[Part] | None:
@@ -170,7 +181,8 @@ class _Forwarding:
         if self._sender.outlet.gone and not self._sender.outlet.started:
             raise Abandoned
         calls = [part for part in answer.parts if part.kind == "call"]
-        taken = [call for call in calls if call.name in request.stand_ins]
+        taken = [call for call in calls if request.stand_in_for(call.name)]
+        request.note_answer(answer.data)
         failure = failure_of(turn)
         session.cut_off = (turn.text, failure) if failure else None
         if failure and taken:
@@ -185,7 +197,7 @@ class _Forwarding:
         results = self._format.results(answered, turn.items) if answered else []
         if taken and len(taken) == len(calls):
             self._hidden.items += copy.deepcopy([*turn.items, *results])
-            request.continue_with(turn.items, results)
+            request.continue_with(answer.data, turn.items, results)
             return None
         for number, part in enumerate(self._format.parts(results)):
             call = taken[number]
@@ -196,8 +208,14 @@ class _Forwarding:
 
     def _stand_in(self, call: Part, span: int) -> ToolResult:
         """Answer a call from the world. A tool that the agent did not offer does not execute."""
-        trial = self._session.trial
-        if call.name in self._request.offered:
+        trial, meant = self._session.trial, self._request.stand_in_for(call.name) or ""
+        if meant in self._request.offered and all(tool.name != call.name for tool in trial.tools):
+            # This trial's world cannot answer the call, though the real tool might have run.
+            trial.missed_calls(meant)
+            trial.log(
+                f"gate: {call.name} was refused: this case's world has no tool of that name\n"
+            )
+        elif call.name in self._request.offered:
             return trial.call(call.name, call.value, span)
         trial.count_call()
         refusal = f"There is no tool {call.name}."

@@ -39,6 +39,8 @@ class _Answer:
 
     context: list[str]
     """The hash of each run of parts in its request."""
+    follows_results: bool
+    """Whether its request ended with the results of the agent's own calls."""
     run: list[Part]
     hidden: Hidden
 
@@ -56,7 +58,9 @@ class ConversationMemory:
 
     def remember(self, request: list[Part], answer: list[Part], hidden: Hidden) -> None:
         """Note the parts of an answer as the agent got it, and of the request as it sent it."""
-        self._answers.append(_Answer([_hash(run) for run in _runs(request)], answer, hidden))
+        runs = _runs(request)
+        context = [_hash(run) for run in runs]
+        self._answers.append(_Answer(context, bool(_results_in(runs[-1:])), answer, hidden))
 
     def restore(self, items: list[Json]) -> bool:
         """Insert what was hidden into a request's conversation. Return whether there was any."""
@@ -65,6 +69,8 @@ class ConversationMemory:
         runs = _runs(list(self._format.parts(items)))
         changed = self._complete_results(runs)
         for place, answer in self._recognise(runs).items():
+            if answer.follows_results and place and not _results_in(runs[place - 1 : place]):
+                continue  # The agent has dropped its own calls, so it would have dropped these.
             hidden, run = copy.deepcopy(answer.hidden), runs[place]
             start = index_of(run[0].item, items)
             items[start:start] = hidden.items

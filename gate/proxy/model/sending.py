@@ -51,7 +51,7 @@ class Sender:
         self.upstream, self.outlet = upstream, outlet
         self.refusal: Response | None = None
         """The provider's response to the latest attempt, if that was an error."""
-        self._identity = original.path.encode() + original.body
+        self.identity = original.path.encode() + original.body
         self._session = session
         self._transient = False
         self._attempts = 0
@@ -67,7 +67,7 @@ class Sender:
             return self._attempt(attempt)
 
         try:
-            return self.upstream.retrier.run(self._identity, timed)
+            return self.upstream.retrier.run(self.identity, timed)
         except (AgentFailure, Unmeasured) as error:
             self._session.extend_deadline(time.monotonic() - counted)
             fault = as_agent_fault(error)
@@ -88,11 +88,11 @@ class Sender:
         self.outlet.write(self.upstream.without_key(data))
 
     def note_failure(self, fault: Fault, recovery: Recovery) -> None:
-        self._session.traffic.failed(self._identity, fault, recovery)
+        self._session.traffic.failed(self.identity, fault, recovery)
 
     def note_success(self, *, by_model: bool) -> None:
         if not self.outlet.gone:
-            self._session.traffic.succeeded(self._identity, by_model=by_model)
+            self._session.traffic.succeeded(self.identity, by_model=by_model)
 
     def _attempt(self, attempt: Callable[[], tuple[Response, T]]) -> tuple[Response, T]:
         if self.outlet.gone:

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gate.errors import AgentFailure, Unmeasured
@@ -11,8 +11,8 @@ from gate.proxy.formats.base import Format
 from gate.proxy.model.memory import ConversationMemory
 from gate.proxy.model.recording import TrafficRecorder
 from gate.proxy.model.traffic import Traffic
-from gate.records.agent import AgentConfig
-from gate.records.protocols import FullSession, ToolResult
+from gate.records.config import Config
+from gate.records.protocols import FullSession, ToolResult, ToolSpec
 from gate.records.trace import SpanKind, Usage
 
 GATE_TOOL_MARK = "\u2063\u2061\u2062"
@@ -25,6 +25,16 @@ The proxy removes the mark before the model sees it.
 _POLL_SECONDS = 1
 
 
+@dataclass(frozen=True, slots=True)
+class ThreadSettings:
+    """What a provider keeps with an answer, and later requests of its thread leave out."""
+
+    system: str = ""
+    tools: list[ToolSpec] = field(default_factory=list)
+    from_gate: set[str] = field(default_factory=set)
+    """The names of those tools that the agent took from the gate."""
+
+
 class ProxiedSession:
     """A `Session` that joins what the proxy sees with what the agent says and reports.
 
@@ -35,15 +45,20 @@ class ProxiedSession:
     def __init__(
         self,
         trial: FullSession,
-        agent: AgentConfig,
+        config: Config,
         require_use: Callable[["ProxiedSession"], None],
     ) -> None:
         self.trial = trial
         self.input, self.history, self.seed = trial.input, trial.history, trial.seed
         self.params, self.cache_salt = trial.params, trial.cache_salt
         self.tools = [replace(t, description=GATE_TOOL_MARK + t.description) for t in trial.tools]
-        self.stand_ins = trial.world_tools - {*agent.patch.values()}
-        """The tools whose calls the proxy answers from the world."""
+        declared = trial.world_tools.union(config.world.tools if config.world else ())
+        self.stand_ins = declared - {*config.agent.patch.values()}
+        """The tools that the proxy keeps from the agent, even where a case's world lacks one."""
+        self.threads: dict[str, ThreadSettings] = {}
+        """By the id of an answer."""
+        self.half_answered: dict[bytes, Callable[[], bool]] = {}
+        """For each request whose calls have reached the world, whether the agent has left it."""
         self.traffic = Traffic(trial)
         self.recorder = TrafficRecorder(trial)
         self.cut_off: tuple[str, AgentFailure] | None = None
