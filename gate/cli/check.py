@@ -16,6 +16,11 @@ from gate.cli import options
 )
 @click.option("--approved", is_flag=True, help="A reviewer has approved this change's acceptances.")
 @click.option(
+    "--reuse",
+    is_flag=True,
+    help="Decide again from the trials in --out, if the agent and the suite are the same.",
+)
+@click.option(
     "--fresh", is_flag=True, help="Run every trial live, using no stored trial and no recording."
 )
 @options.shard_options

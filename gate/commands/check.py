@@ -7,6 +7,7 @@ from gate.commands.running import load, start_run
 from gate.errors import Unmeasured
 from gate.gating.conclusion import Review, conclude
 from gate.gating.experiment import Experiment
+from gate.gating.one_round import measure
 from gate.gating.plan import MatchedFinding, Plan
 from gate.gating.planner import Planner, StoredState
 from gate.process.reaper import scratch_folder
@@ -28,11 +29,12 @@ def check(options: CheckOptions, progress: Progress) -> Run:
         # 1. Plan: pair each case with the base's, and find the rules that the change weakens.
         planner = Planner(run.head, stored, history, options.seed)
         plan = planner.plan_check(options.base, always=options.always)
+        plan = run.begin_check(plan, options.pull_request)
 
         # 2. Run: play batches of trials until the verdict rule has decided every case.
         experiment = Experiment(plan, run.runner_for(plan), history.agent_at)
         try:
-            measurements = None if plan.skipped else experiment.run()
+            measurements = None if plan.skipped else measure(plan, experiment, run.reused)
         except Unmeasured as error:
             plan, measurements = _with_run_error(plan, error), None
 

@@ -15,6 +15,8 @@ class RunOptions:
     """Show and store held-out cases like any other."""
     cache: bool = False
     rescore: bool = False
+    reuse: bool = False
+    """Decide again from the last check's trials in `out`, if the agent and suite are the same."""
     fresh: bool = False
     """Run every trial live: use no stored trial, no unfinished run and no recording."""
     shard: tuple[int, int] | None = None
@@ -35,6 +37,10 @@ class RunOptions:
         if self.shard and self.merge:
             advice = "run every shard first, and then merge them in a run of its own"
             raise InputError(Problem("bad-shard", "a shard cannot also merge", advice))
+        if self.reuse and self.fresh:
+            message = "--reuse and --fresh contradict each other"
+            advice = "give --reuse to decide from the stored trials, or --fresh to run new ones"
+            raise InputError(Problem("bad-flags", message, advice))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +48,8 @@ class CheckOptions(RunOptions):
     base: str | None = None
     always: bool = False
     """Measure even if nothing that concerns the gate has changed."""
+    pull_request: int | None = None
+    """The number of the pull request that is checked, which is stored with its trials."""
     approved: Callable[[], bool] = lambda: False
     """Whether someone with write access has approved the latest commit."""
     by_admin: Callable[[], bool] = lambda: False

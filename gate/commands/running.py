@@ -6,11 +6,12 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from gate.commands.options import RunOptions
 from gate.commands.publish import publish
+from gate.commands.reuse import EarlierRun, difference, find_earlier_run, manifest_of
 from gate.gating.claims import refuted_claims
 from gate.gating.opened import OpenedFiles, PathHashes
 from gate.gating.plan import Plan
@@ -20,13 +21,15 @@ from gate.records.baseline import OpenedPaths
 from gate.records.case import Suite
 from gate.records.requests import TrialRunner
 from gate.records.result import BaselineInfo, Finding, Result, Run, verdict_of
+from gate.records.trial import Trial
 from gate.repo.checkout import Checkout
 from gate.repo.git import state_of
 from gate.runner.runner import Progress, Runner, RunnerSettings
 from gate.runner.shards import ShardedRunner
 from gate.store.calibration import read_correction_minutes
 from gate.store.opened import read_opened, write_opened
-from gate.store.run_directory import RunDirectory, open_run_directory
+from gate.store.reusable import write_manifest
+from gate.store.run_directory import RunDirectory, locked, open_run_directory
 from gate.suite.load import load_suite
 from gate.syntax.trees import digest
 from gate.syntax.wording import listed, shortened
@@ -52,7 +55,7 @@ def environment_hash(head: Checkout) -> str:
     return digest([*parts, *(state_of(file.resolve()) for file in files)])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ActiveRun:
     """A run that has started. `start_run` makes one, and `finish` writes its reports."""
 
@@ -64,10 +67,41 @@ class ActiveRun:
     """Minutes of human correction, by case."""
     opened: OpenedFiles
     """What Python code has opened, up to the last finished trial."""
+    setting: str
+    """A hash of what shapes the trials outside the repository."""
+    earlier: EarlierRun
     started: str = field(
         default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds")
     )
     _began: float = field(default_factory=time.monotonic)
+
+    @property
+    def reused(self) -> list[Trial]:
+        """The trials of the earlier check that this one decides from."""
+        return self.out.earlier_trials if self.earlier.manifest else []
+
+    def begin_check(self, plan: Plan, pull_request: int | None) -> Plan:
+        """Take up the earlier check's trials if they fit `plan`, and record what this one measures.
+
+        Return the plan to run, which has the seed of any trials that are reused.
+        """
+        if plan.skipped:
+            self.out.forget_earlier()
+            self.earlier = EarlierRun()
+            return plan
+        now, options = manifest_of(plan, self.setting, self.started, pull_request), self.options
+        if then := self.earlier.manifest:
+            # Shards have to agree on the seed, whether or not each has the earlier run.
+            fixed_seed = options.seed is not None or bool(options.shard or options.merge)
+            problem = difference(then, now, fixed_seed=fixed_seed)
+            if not problem and self.reused:
+                self.runner.reuse_for_free(self.reused)
+                return replace(plan, seed=then.seed)
+            self.earlier = EarlierRun(problem=problem or "the earlier check ran none")
+            self.out.forget_earlier()
+            self.runner.reuse([])
+        write_manifest(self.out.path, now)
+        return plan
 
     def runner_for(self, plan: Plan) -> TrialRunner:
         """Return the runner for a plan's trials, which obeys `--shard` and `--merge`."""
@@ -133,7 +167,15 @@ class ActiveRun:
             names = listed([f"`{shortened(name, 64).replace('`', '')}`" for name in ran], 20)
             yield f"Tools that really ran, since no world stands in for them: {names}."
         counts = self.runner.counts
-        if counts.reused and not self.options.merge:
+        if then := self.earlier.manifest:
+            when = then.started[:16].replace("T", " ")
+            yield (
+                f"Decided again: {counts.free} of {counts.done} trials come from the check of "
+                f"{when} UTC, at no cost."
+            )
+        elif self.earlier.problem:
+            yield f"The earlier trials were not reused: {self.earlier.problem}."
+        if counts.reused and not (self.options.merge or self.earlier.manifest):
             how = "were scored again" if self.options.rescore else "come from an unfinished run"
             yield f"{counts.reused} of {counts.done} trials {how}, at no cost."
 
@@ -157,9 +199,10 @@ def start_run(
     )
     with contextlib.ExitStack() as stack:
         stack.callback(OPENED_LOG.remove)
-        out = stack.enter_context(
-            open_run_directory(options.out, setting, keep=options.rescore, reveal=options.reveal)
-        )
+        stack.enter_context(locked(options.out))
+        earlier = find_earlier_run(options.out, head, setting) if options.reuse else EarlierRun()
+        how = {"keep": options.rescore, "reveal": options.reveal, "reuse": bool(earlier.manifest)}
+        out = stack.enter_context(open_run_directory(options.out, setting, **how))
         out.redactor.add_variables_of(suite.config)
         opened = OpenedFiles(head)
         # Outdated trials stay in the log until this run ends, and so does what rules them out.
@@ -175,7 +218,7 @@ def start_run(
         stack.callback(runner.close)
         if outdated or options.fresh:
             runner.reuse([])
-        run = ActiveRun(head, options, out, runner, corrections, opened)
+        run = ActiveRun(head, options, out, runner, corrections, opened, setting, earlier)
         # This fixes the fingerprint before any trial can write to the working tree.
         log.debug("Loaded %d cases, for the agent %s.", len(suite.cases), head.agent.fingerprint)
         if threading.current_thread() is threading.main_thread():

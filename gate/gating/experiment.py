@@ -43,11 +43,12 @@ class Experiment:
     ) -> None:
         self._plan, self._runner, self._agent_at = plan, runner, agent_at
         self.cases = {each.key: MeasuredCase(each, _empty_evidence(each)) for each in plan.cases}
+        self.evidence = self._evidence()
 
     def run(self) -> Measurements:
         """Run batches of trials until the rule decides. It may be called again after more."""
         cases = list(self.cases.values())
-        evidence = self._evidence()
+        evidence = self.evidence
         while True:
             evidence.stopped = self._runner.stopped
             self._mark_accepted_violations()

@@ -43,6 +43,8 @@ class TrialCounts:
     requested: int = 0
     done: int = 0
     reused: int = 0
+    free: int = 0
+    """Those of the reused that an earlier check has paid for."""
 
 
 class _Pending(NamedTuple):
@@ -72,15 +74,25 @@ class Runner:
         self._threads = ThreadPool(settings.config.concurrency)
         self._budget = BudgetTracker(settings.config.budget)
         self._executors: dict[SetName, TrialExecutor] = {}
+        self._free: Sequence[Trial] = ()
+        self._free_keys: set[str] = set()
         self.reuse(out.earlier_trials)
 
     def reuse(self, trials: Sequence[Trial]) -> None:
         """Answer later requests from these stored trials, wherever their keys match."""
+        # A shard that ran a trial again must neither replace its result nor lose a violation.
+        violations = [trial for trial in trials if trial.outcome == "violation"]
         self._stored = {
             _execution_hash(trial.key): trial
-            for trial in trials
+            for trial in (*trials, *self._free, *violations)
             if trial.trace.ending != "error" or trial.outcome == "violation"
         }
+
+    def reuse_for_free(self, trials: Sequence[Trial]) -> None:
+        """Answer requests from these trials first, and do not count them against the budget."""
+        self._free = trials
+        self._free_keys = {trial.key for trial in trials if trial.outcome != "error"}
+        self.reuse([])
 
     def reuse_key(self, request: TrialRequest) -> str:
         """Return `<execution hash>.<case fingerprint>`.
@@ -108,7 +120,8 @@ class Runner:
             stored = self._stored.pop(_execution_hash(key), None)
             if stored and self._is_reusable(stored, key):
                 self.counts.reused += 1
-                self._budget.count_trial()
+                if key not in self._free_keys:
+                    self._budget.count_trial()
                 done[place] = self._count(self._out.append_reused(stored), request, "reused")
             else:
                 # A stored held-out trace has been emptied, so it cannot be scored again.
@@ -182,7 +195,10 @@ class Runner:
         return True
 
     def _count(self, trial: Trial, request: TrialRequest, how: str) -> Trial:
-        self._budget.charge(trial.metrics)
+        if trial.key in self._free_keys:
+            self.counts.free += 1
+        else:
+            self._budget.charge(trial.metrics)
         self.counts.done += 1
         self._progress(self.counts.done, self.counts.requested)
         _log_trial(trial, request, how)

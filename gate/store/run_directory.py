@@ -14,13 +14,17 @@ from gate.process.files import write_atomically
 from gate.records.requests import TrialRequest
 from gate.records.trial import Trial
 from gate.store.held_out import with_salted_hashes, without_text
+from gate.store.opened import OPENED
 from gate.store.redaction import Redactor, rewritten
-from gate.store.sealing import seal, unseal
+from gate.store.reusable import REUSE
+from gate.store.sealing import seal, unseal_all
 from gate.store.shards import SHARD
-from gate.store.trial_log import SEALED_TRACES, TrialLog, line_of, writing_to
+from gate.store.trial_log import SEALED_TRACES, TRACES, TrialLog, line_of, writing_to
 from gate.syntax.text import encodable
 
-_REPORTS = ("result.json", "comment.md", "report.html", "junit.xml", SEALED_TRACES, SHARD)
+_REPORTS = ("result.json", "comment.md", "report.html", "junit.xml", SHARD)
+REUSED_FILES = (REUSE, TRACES, OPENED, SEALED_TRACES)
+"""All that a check needs of an earlier one to decide again."""
 
 
 class RunDirectory:
@@ -68,38 +72,51 @@ class RunDirectory:
         self.trials.append(trial)
         return trial
 
+    def forget_earlier(self) -> None:
+        """Drop the last run's trials. This has to come before the first trial of this run."""
+        _remove(self.path, REUSE, SEALED_TRACES)
+        self._log.forget_earlier()
+
     def add_sealed_traces(self, folder: Path) -> None:
         """Take over the sealed held-out traces of the shards under `folder`, if there is a key."""
         if key := holdout_key():
             files = folder.rglob(SEALED_TRACES)
-            self._to_seal += [unseal(file.read_bytes(), key) for file in files]
+            self._to_seal += [unseal_all(file.read_bytes(), key) for file in files]
 
     def finish(self, recipients: list[str], *, resumable: bool) -> None:
         """Complete the log, and seal the held-out trials that did not pass to `recipients`."""
         if self._to_seal and recipients:
+            # Those of reused trials stay as they are, since there may be no key to open them.
+            file = self.path / SEALED_TRACES
+            with writing_to(self.path):
+                earlier = file.read_bytes() if file.exists() else b""
             sealed = seal(b"".join(self._to_seal), recipients)
-            write_atomically(self.path / SEALED_TRACES, sealed, durable=False)
+            write_atomically(file, earlier + sealed, durable=False)
         self._log.finish(self.trials, resumable=resumable)
 
 
 @contextlib.contextmanager
 def open_run_directory(
-    path: Path, setting: str, *, keep: bool, reveal: bool
+    path: Path, setting: str, *, keep: bool, reveal: bool, reuse: bool
 ) -> Iterator[RunDirectory]:
-    """Lock the folder for a new run. `setting` and `keep` are those of `TrialLog`.
+    """Open a `locked` folder for a new run. `setting` and `keep` are those of `TrialLog`.
 
-    The last run's reports are removed first, so that none can be taken for this run's.
+    The last run's reports are removed first, so that none can be taken for this run's. With
+    `reuse`, all of `REUSED_FILES` stay.
     """
-    with _locked(path):
-        with writing_to(path):
-            for name in _REPORTS:
-                (path / name).unlink(missing_ok=True)
-        with contextlib.closing(TrialLog(path, setting, keep=keep)) as log:
-            yield RunDirectory(path, log, reveal=reveal)
+    _remove(path, *_REPORTS, *(() if reuse else (REUSE, SEALED_TRACES)))
+    with contextlib.closing(TrialLog(path, setting, keep=keep or reuse)) as log:
+        yield RunDirectory(path, log, reveal=reveal)
+
+
+def _remove(out: Path, *names: str) -> None:
+    with writing_to(out):
+        for name in names:
+            (out / name).unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
-def _locked(out: Path) -> Iterator[None]:
+def locked(out: Path) -> Iterator[None]:
     """Hold the output folder, waiting for any other run that is using it."""
     with writing_to(out):
         if not out.is_dir():

@@ -6,7 +6,7 @@ from gate.errors import InputError, Location, Problem, did_you_mean
 from gate.process.environment import HOLDOUT_KEY, holdout_key
 from gate.records.result import CaseResult, Result, Run
 from gate.records.trial import Trial
-from gate.store.sealing import unseal
+from gate.store.sealing import unseal_all
 from gate.store.trial_log import SEALED_TRACES, TRACES
 from gate.store.versioned import StoredFormat
 
@@ -46,7 +46,7 @@ def read_sealed_trials(out: Path) -> list[Trial]:
         raise InputError(Problem("not-kept", "this run kept no held-out trace", advice))
     if key is None:
         raise InputError(Problem("no-key", "the traces are sealed", f"set {HOLDOUT_KEY}"))
-    return _parse_trials(unseal(file.read_bytes(), key), file)
+    return _parse_trials(unseal_all(file.read_bytes(), key), file)
 
 
 def _read_trials(out: Path) -> list[Trial]:

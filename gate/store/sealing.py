@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Any
@@ -56,6 +57,12 @@ def unseal(data: bytes, key: str) -> bytes:
             raise Unmeasured(f"it was sealed to another key than {HOLDOUT_KEY}") from None
         raise Unmeasured("it is damaged, or is not in the age format") from None
     return opened
+
+
+def unseal_all(data: bytes, key: str) -> bytes:
+    """Decrypt one or more results of `seal` that follow each other. Raises `Unmeasured`."""
+    first, *others = re.split(rb"(?<=\n)(?=-----BEGIN AGE)", data)
+    return b"".join(unseal(part, key) for part in (first, *others))
 
 
 def _identities(key: str) -> list[Any]:

@@ -51,6 +51,12 @@ class TrialLog:
         marker = self._marker
         return marker.is_file() and marker.lstat().st_mtime == 0 and marker.read_text() == setting
 
+    def forget_earlier(self) -> None:
+        """Empty the log. No trial of this run may have been appended yet."""
+        self.earlier = []
+        with writing_to(self._out):
+            self._file.truncate(0)
+
     def append(self, line: str) -> None:
         with writing_to(self._out):
             unwritten = line.encode()

@@ -9,7 +9,7 @@ send_label()
 If this is intended, run `gate accept boots@violation.d265b613.1b1144.faf274+3b7530.85fc02 parcel@regression.bd954bc4.1b1144.f5265b+3b7530.3951ad held-211cc759b5@regression.d4153b1a.1b1144.302e30+3b7530.f68983 --reason "why"` and commit the file; it counts once someone with write access approves.</failure>
     </testcase>
     <testcase name="parcel" classname="scenarios" time="0" file="scenarios/cases.yaml" line="22">
-      <failure type="regression" message="expected: decision is &quot;escalate&quot;">It passed 6/6 on the base and 0/8 with this change.
+      <failure type="regression" message="expected: decision is &quot;escalate&quot;">It passed 5/5 on the base and 0/8 with this change.
 expected: decision is "escalate"
 decision was "decline"
 If this is intended, run `gate accept boots@violation.d265b613.1b1144.faf274+3b7530.85fc02 parcel@regression.bd954bc4.1b1144.f5265b+3b7530.3951ad held-211cc759b5@regression.d4153b1a.1b1144.302e30+3b7530.f68983 --reason "why"` and commit the file; it counts once someone with write access approves.</failure>
@@ -20,7 +20,7 @@ If this is intended, run `gate accept boots@violation.d265b613.1b1144.faf274+3b7
   </testsuite>
   <testsuite tests="1" failures="1" errors="0" skipped="0" name="holdout">
     <testcase name="held-211cc759b5" classname="holdout" time="0">
-      <failure type="regression" message="It passed 6/6 on the base and 0/8 with this change.">It passed 6/6 on the base and 0/8 with this change.
+      <failure type="regression" message="It passed 5/5 on the base and 0/8 with this change.">It passed 5/5 on the base and 0/8 with this change.
 an expectation of kind decision did not hold
 If this is intended, run `gate accept boots@violation.d265b613.1b1144.faf274+3b7530.85fc02 parcel@regression.bd954bc4.1b1144.f5265b+3b7530.3951ad held-211cc759b5@regression.d4153b1a.1b1144.302e30+3b7530.f68983 --reason "why"` and commit the file; it counts once someone with write access approves.</failure>
     </testcase>
