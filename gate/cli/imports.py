@@ -76,6 +76,8 @@ def trace(file: Path, ids: tuple[str, ...], config: Path) -> None:
 
 
 def _report(imported: "Imported") -> None:
+    for warning in imported.warnings:
+        click.echo(for_terminal(str(warning)), err=True)
     for path in imported.written:
         _say(f"Wrote {os.path.relpath(path)}")
     if imported.remarks:

@@ -33,6 +33,8 @@ class Imported:
     drafts: int
     remarks: dict[str, list[str]]
     """Each remark on something that was dropped or changed, with the ids of the affected cases."""
+    warnings: list[Problem]
+    """What the user should know of how the files were read."""
 
 
 def import_promptfoo(
@@ -50,7 +52,8 @@ def import_promptfoo(
     in_repository = any((folder / ".git").exists() for folder in real.parents)
     folder = Folder(real.parent, here if here in real.parents and not in_repository else None)
     rules = [read_script_rule(*each) for each in scripts]
-    suite = convert(Source(folder, real.name), [read_mapped(each) for each in maps], prompt, rules)
+    top = Source(folder, real.name)
+    suite = convert(top, [read_mapped(each) for each in maps], prompt, rules)
     own = load_config(config) if config.exists() else None
     name = slug(f"promptfoo {real.stem.replace('promptfooconfig', '')}")
     files = {
@@ -64,14 +67,16 @@ def import_promptfoo(
         if not (path.suffix == ".py" and path.is_file() and path.read_bytes() == text.encode())
     }
     drafts = sum("draft" in case for case in suite.cases)
-    return Imported(_write(wanted), len(suite.cases), drafts, suite.remarks)
+    warnings = list(dict.fromkeys(top.warnings))
+    return Imported(_write(wanted), len(suite.cases), drafts, suite.remarks, warnings)
 
 
 def import_trace(source: Path, config: Path, ids: Sequence[str]) -> Imported:
     """Draft a case from each trace in `source`, or from those that `ids` select by prefix."""
     config, real = config_path(config), source.resolve()
     data = Folder(real.parent, real.parent).read(real.name)
-    episodes = _select_episodes(read_episodes(data, source.name), ids, source.name)
+    warnings: list[Problem] = []
+    episodes = _select_episodes(read_episodes(data, source.name, warnings), ids, source.name)
     world = _world_of(config)
     cases: dict[str, dict[str, Any]] = {}
     remarks: dict[str, list[str]] = {}
@@ -94,7 +99,7 @@ def import_trace(source: Path, config: Path, ids: Sequence[str]) -> Imported:
     name = next(iter(cases)) if len(cases) == 1 else f"traces-{digest(list(cases), 8)}"
     text = write_yaml({"cases": list(cases.values())})
     written = _write({config.parent / "scenarios" / f"{name}.yaml": text})
-    return Imported(written, len(cases), len(cases), remarks)
+    return Imported(written, len(cases), len(cases), remarks, warnings)
 
 
 def _select_episodes(episodes: list[Episode], ids: Sequence[str], file: str) -> list[Episode]:

@@ -20,7 +20,7 @@ from gate.spans.values import as_dict, as_list, as_text, dicts_in, first
 from gate.store.versioned import require_version
 from gate.syntax.documents import parse_all
 from gate.syntax.tables import read_tables
-from gate.syntax.text import decode
+from gate.syntax.text import decode_with_warnings
 from gate.syntax.trees import digest
 
 _OTEL_KEYS = {"resourceSpans", "batches", "scopeSpans", "spans", "spanId", "spanID"}
@@ -30,9 +30,12 @@ _OFFERED_KEYS = ("gen_ai.tool.definitions", "llm.request.functions", "llm.tools"
 _FORMATS_HELP = "give OTLP or Jaeger JSON, a Langfuse export, a log of messages, or a traces.jsonl"
 
 
-def read_episodes(data: bytes, file: str) -> list[Episode]:
-    """Return an episode for each trace in a file. Raises `InputError` if there is none."""
-    items = _items(data, file)
+def read_episodes(data: bytes, file: str, warnings: list[Problem] | None = None) -> list[Episode]:
+    """Return an episode for each trace in a file. Raises `InputError` if there is none.
+
+    What a reader should know of how the file was read is added to `warnings`.
+    """
+    items = _items(data, file, [] if warnings is None else warnings)
     rows = dicts_in(items)
     try:
         if any("case" in row and "trace" in row for row in rows):
@@ -53,11 +56,12 @@ def read_episodes(data: bytes, file: str) -> list[Episode]:
     return episodes
 
 
-def _items(data: bytes, file: str) -> list[Any]:
+def _items(data: bytes, file: str, warnings: list[Problem]) -> list[Any]:
     if file.lower().endswith(".csv"):
         tables = read_tables(data, file, langfuse_column)
         if problems := [problem for table in tables for problem in table.problems]:
             raise InputError(*problems)
+        warnings += [warning for table in tables for warning in table.warnings]
         return [
             {
                 langfuse_column(heading) or heading: cell
@@ -66,7 +70,9 @@ def _items(data: bytes, file: str) -> list[Any]:
             for table in tables
             for row in table.rows
         ]
-    documents = parse_all(decode(data, file), file)
+    text, doubts = decode_with_warnings(data, file)
+    warnings += doubts
+    documents = parse_all(text, file)
     if errors := [p for each in documents for p in each.problems if p.severity == "error"]:
         raise InputError(*errors)
     return as_list(documents[0].data) if len(documents) == 1 else [each.data for each in documents]

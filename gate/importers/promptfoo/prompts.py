@@ -11,7 +11,6 @@ from gate.importers.promptfoo.nunjucks import render
 from gate.importers.promptfoo.sources import Source, Untranslatable, is_code, is_reference
 from gate.importers.promptfoo.tests import Test
 from gate.spans.values import as_dict, as_list, as_text, dicts_in, first, unpack_json
-from gate.syntax import tables
 from gate.syntax.documents import parse
 
 _PATH = re.compile(r"[^\s{}]+\.(?:txt|md|j2|jsonl?|ya?ml|csv|[cm]?[jt]s|py)(?::\w+)?")
@@ -56,7 +55,7 @@ def _prompts_in_file(file: Source, label: str) -> Iterator[Prompt]:
         parts = re.split(r"(?m)^---[ \t]*$", file.text())
         yield from (Prompt(label, part.strip()) for part in parts if part.strip())
     elif name.endswith(".csv"):
-        for table in tables.read_tables(file.files.read(file.name), file.name):
+        for table in file.tables():
             heads = [cell.lower() for cell in table.header.cells]
             rows = table.rows if "prompt" in heads else [table.header, *table.rows]
             column = heads.index("prompt") if "prompt" in heads else 0

@@ -3,7 +3,7 @@
 import glob
 import posixpath
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,7 +11,8 @@ from gate.errors import InputError, Location, Problem
 from gate.spans.values import as_list
 from gate.syntax import limits
 from gate.syntax.documents import SUFFIXES, parse_all
-from gate.syntax.text import decode
+from gate.syntax.tables import HeadingTest, Table, read_tables
+from gate.syntax.text import decode_with_warnings
 
 PREFIX = "file://"
 _CODE = re.compile(r"(\.(?:[cm]?[jt]s|py|rb|go|sh))(:[\w.:]+)?$")
@@ -47,6 +48,8 @@ class Source:
     files: Files
     name: str
     depth: int = 0
+    warnings: list[Problem] = field(default_factory=list, compare=False)
+    """How files were read. Every source that is found from this one adds to the same list."""
 
     def input_error(self, message: str, advice: str) -> InputError:
         return InputError(Problem("bad-suite", message, advice, Location(self.name)))
@@ -60,7 +63,7 @@ class Source:
             raise self.input_error("its file references form a cycle", "remove one of them")
         for name in (posixpath.join(posixpath.dirname(self.name), path), path):
             if found := self._matching(name):
-                return [Source(self.files, each, self.depth + 1) for each in found]
+                return [replace(self, name=each, depth=self.depth + 1) for each in found]
         raise self.input_error(
             f'"{path}" does not exist', "paths start at the file that names them"
         )
@@ -81,7 +84,14 @@ class Source:
             return []
 
     def text(self) -> str:
-        return decode(self.files.read(self.name), self.name)
+        text, warnings = decode_with_warnings(self.files.read(self.name), self.name)
+        self.warnings.extend(warnings)
+        return text
+
+    def tables(self, known: HeadingTest = bool) -> list[Table]:
+        found = read_tables(self.files.read(self.name), self.name, known)
+        self.warnings.extend(warning for table in found for warning in table.warnings)
+        return found
 
     def value(self) -> Any:
         """Return the data of a YAML or JSON file with `$ref` resolved, or any other file's text."""

@@ -129,7 +129,7 @@ def read_data(file: Source) -> Any:
         if isinstance(data, str):
             raise Untranslatable(f"{file.name} is not YAML, JSON or a table")
         return data
-    found = tables.read_tables(file.files.read(file.name), file.name, _is_heading)
+    found = file.tables(_is_heading)
     if problems := [problem for table in found for problem in table.problems]:
         raise InputError(*problems)
     return [
