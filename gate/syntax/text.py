@@ -2,11 +2,12 @@
 
 from gate.errors import InputError, Location, Problem
 
-# What editors and spreadsheets write.
+# What editors and spreadsheets write. Mac Roman is left out: with it, chardet misread 8 in place
+# of 4 of 80 short Western sheets, and 8 in place of 4 of 20 Turkish ones.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *(f"cp{page}" for page in (874, 932, 949, 950, *range(1250, 1258))),
-    *("gb18030", "mac-roman"),
+    "gb18030",
 )
 _ADVICE = 'save it as UTF-8 (in a spreadsheet: "CSV UTF-8", or xlsx)'
 

@@ -30,7 +30,9 @@ def test_any_text_survives_any_declared_encoding(text):
         ("cp1254", "Ürünü iade etmek istiyorum, kırık geldi"),
         ("cp1251", "Где мой заказ"),
         ("shift_jis", "返品したいです。商品が壊れていました"),
-        ("mac_roman", "je voudrais un échange déjà"),
+        ("cp1252", "It takes 3–5 days"),
+        ("cp1252", "¿Dónde está mi pedido?"),
+        ("cp1252", "A naïve question"),
     ],
 )
 def test_a_code_page_is_read_with_a_warning_that_shows_how(encoding, words):
