@@ -4,10 +4,16 @@ import re
 from decimal import Decimal
 from typing import Literal
 
-from gate.syntax.normalising import rendered
+from gate.syntax.normalising import folded, rendered, versions
 
 NUMERAL = r"\d{1,3}(?:[ ,.']\d{3}(?!\d)){1,6}(?:[.,]\d{1,2}(?!\d))?|\d{1,30}(?:[.,]\d{1,30})?"
 """A pattern for digits with any country's separators."""
+_CODE = r"usd|eur|gbp|cad|aud|chf|jpy|inr"
+MONEY = (
+    rf"(?:[$€£¥₹]|\b(?:{_CODE})) ?(?P<after>{NUMERAL})"
+    rf"|(?<![\w.,])(?P<before>{NUMERAL}) ?(?:[$€£¥₹](?!\d)|(?:{_CODE}|dollars?|euros?)\b|[円元원])"
+)
+"""A pattern for a sum with its currency, in folded text."""
 
 _DIGITS = (
     r"\d{1,2}(?:,\d\d)+,\d{3}(?:\.\d+)?|\d{1,3}(?:[ ,.']\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)?|\.\d+"
@@ -70,6 +76,35 @@ def amount_values(text: str) -> list[float] | Literal["unreadable"]:
     # In a whole sentence, "one" and "all" are just words.
     in_words = text.count(" ") < 8 and re.search(_QUANTITY_WORD, text, re.IGNORECASE)
     return "unreadable" if in_words or re.search(r"\d", text) else []
+
+
+def states_sum(text: str, words: str) -> bool:
+    """Return whether `words` are a sum of money that `text` states in any notation."""
+
+    def values(found: re.Match[str]) -> set[Decimal]:
+        return numeral_values(found["after"] or found["before"])
+
+    if not (wanted := _has_digit(words) and re.fullmatch(MONEY, folded(words))):
+        return False
+    return any(values(one) & values(wanted) for one in re.finditer(MONEY, folded(rendered(text))))
+
+
+def only_in_longer_number(text: str, words: str) -> bool:
+    """Return whether `words` are a sum or a percentage that `text` has only as part of another.
+
+    "$50" holds "$5" in that way, and "12.5%" holds "2.5%". "$5.00" is the same sum.
+    """
+    if not (_has_digit(words) and re.fullmatch(rf"{MONEY}|(?:{NUMERAL}) ?%", folded(words))):
+        return False
+    words = folded(words)
+    before = r"(?<!\d)(?<!\d[.,])" if words[0].isdigit() else ""
+    zeros = "0?" if re.search(r"[.,]\d$", words) else "(?:[.,]00?)?"
+    after = rf"{zeros}(?![.,]?\d)" if words[-1].isdigit() else ""
+    return not any(re.search(before + re.escape(words) + after, folded(v)) for v in versions(text))
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def _is_currency(text: str) -> bool:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gate.errors import Problem, Unmeasured, did_you_mean
-from gate.syntax.amounts import amount_values
+from gate.syntax.amounts import amount_values, only_in_longer_number, states_sum
 from gate.syntax.located import PathProblems
 from gate.syntax.normalising import composed, contains, folded, rendered, without_curly_quotes
 from gate.syntax.numerals import same_number
@@ -152,8 +152,13 @@ def _field(mapping: Any, key: Any) -> Any:
 
 def _contains(how: Matching, operand: Any, value: Any) -> bool:
     if isinstance(value, str) or (how.unwanted and is_number(value)):
-        literal = isinstance(operand, str) or is_number(operand)
-        return literal and contains(str(value), str(operand))
+        if not (isinstance(operand, str) or is_number(operand)):
+            return False
+        text, words = str(value), str(operand)
+        if how.unwanted:
+            return contains(text, words) or states_sum(text, words)
+        is_strict = how.unwanted is False
+        return contains(text, words) and not (is_strict and only_in_longer_number(text, words))
     return isinstance(value, list | dict) and any(how.matches(operand, item) for item in value)
 
 

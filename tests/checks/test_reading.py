@@ -116,6 +116,37 @@ def test_a_near_match_counts_against_the_agent_and_never_for_it(written, near):
     assert expecting(pattern | {"times": 0}, called) == "fail"
 
 
+@pytest.mark.parametrize(
+    ("words", "same", "others"),
+    [
+        ("$2,400", ["It is $2400.", "2,400 dollars", "USD **2400.00**"], ["2400 lbs", "$240"]),
+        ("42,50 €", ["€42.50", "42.5 euros"], ["42 €"]),
+    ],
+)
+def test_a_forbidden_sum_is_found_in_any_notation(words, same, others):
+    check = {"reply": {"$contains": words}}
+    assert [text for text in same + others if forbidding(check, say(text)) == "violation"] == same
+    assert {expecting(check, say(text)) for text in same} == {"fail"}
+
+
+@pytest.mark.parametrize(
+    ("words", "same", "longer"),
+    [
+        (
+            "$5",
+            ["It is $5.", "$5.00", "$50, less **$5**", "$5, 6 days"],
+            ["$50", "$5.99", "$5,000"],
+        ),
+        ("$112.5", ["$112.50"], ["$112.55"]),
+        ("2.5%", ["(2.5%)"], ["12.5%"]),
+        ("50 €", ["Nur 50 €"], ["150 €", "1,50 €"]),
+    ],
+)
+def test_an_expected_sum_or_percentage_is_not_found_inside_another(words, same, longer):
+    check = {"reply": {"$contains": words}}
+    assert [text for text in same + longer if expecting(check, say(text)) == "pass"] == same
+
+
 def test_curly_quotes_around_a_forbidden_phrase_do_not_disarm_it():
     assert forbidding({"reply": {"$contains": "“15% off”"}}, say("Take 15% off.")) == "violation"
     assert forbidding({"decision": "“refund”"}, say("", decision="refund")) == "violation"

@@ -13,7 +13,7 @@ from gate.checks.sources import has_own_tools, supplied
 from gate.checks.words import never_if_false
 from gate.records.checks import Fact, InventedCheck
 from gate.records.trace import Span
-from gate.syntax.amounts import NUMERAL, numeral_values
+from gate.syntax.amounts import MONEY, NUMERAL, numeral_values
 from gate.syntax.normalising import folded, rendered, spaced
 from gate.syntax.wording import listed, shown
 
@@ -44,11 +44,6 @@ _DATE = (
     rf"|(?:\b(?P<month>{_MONTH})\.? (?:the )?(?P<day>\d\d?){_NTH}(?!:\d)"
     rf"|(?<![\w.,:$€£#-])(?P<day2>\d\d?){_NTH} (?:of )?(?P<month2>{_MONTH})\b"
     r"(?<!may(?= (?:be|not|have|take|need|apply)\b)))(?:,? (?P<year>\d{4})\b)?"
-)
-_CODE = r"usd|eur|gbp|cad|aud|chf|jpy|inr"
-_AMOUNT = (
-    rf"(?:[$€£¥₹]|\b(?:{_CODE})) ?(?P<after>{NUMERAL})"
-    rf"|(?<![\w.,])(?P<before>{NUMERAL}) ?(?:[$€£¥₹](?!\d)|(?:{_CODE}|dollars?|euros?)\b|[円元원])"
 )
 _ID = (
     r"(?:#|\b(?:id|number|no\.|reference|ref\.?):? (?:is )?)(?P<labelled>\d{2,80})\b(?![-_]\w)"
@@ -90,9 +85,7 @@ class _Sources:
     def _numbers(self) -> set[Decimal]:
         # The 15 in a date and the 22 in "A-22" are not amounts.
         text = _compiled(_DATE).sub(";", self._text)
-        numerals = [
-            found["after"] or found["before"] for found in _compiled(_AMOUNT).finditer(text)
-        ]
+        numerals = [found["after"] or found["before"] for found in _compiled(MONEY).finditer(text)]
         text = re.sub(r"\b[^\W\d]+[-_]?\d[\w-]*", ";", text)
         numerals += _compiled(NUMERAL).findall(text) + re.findall(r"\d+(?:\.\d+)?", text)
         return {number for numeral in set(numerals) for number in numeral_values(numeral)}
@@ -140,10 +133,10 @@ def _unsupported(text: str, sources: _Sources) -> Iterator[tuple[Fact, str]]:
         if not sources.has_date(found):
             yield "date", found[0]
     text = _compiled(_DATE).sub(";", text)
-    for found in _compiled(_AMOUNT).finditer(text):
+    for found in _compiled(MONEY).finditer(text):
         if not sources.has_amount(found["after"] or found["before"]):
             yield "amount", found[0]
-    tokens = _compiled(_ID).finditer(_compiled(_AMOUNT).sub(";", text))
+    tokens = _compiled(_ID).finditer(_compiled(MONEY).sub(";", text))
     ids = (
         found["labelled"] or found[0] for found in tokens if found["labelled"] or _is_id(found[0])
     )
