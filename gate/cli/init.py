@@ -38,13 +38,29 @@ _PREPARATION = {
     type=click.Path(path_type=Path, exists=True, dir_okay=False),
     help="A spreadsheet of cases: CSV, TSV or xlsx.",
 )
+@click.option(
+    "--column",
+    "columns",
+    nargs=2,
+    multiple=True,
+    metavar="HEADING COLUMN",
+    help="What a heading of the spreadsheet means. May be repeated.",
+)
 @click.option("--solo", is_flag=True, help="For a sole maintainer: accept without an approval.")
 @config_option
-def command(kind: "AgentKind", spreadsheet: Path | None, solo: bool, config: Path) -> None:
+def command(
+    kind: "AgentKind",
+    spreadsheet: Path | None,
+    columns: tuple[tuple[str, str], ...],
+    solo: bool,
+    config: Path,
+) -> None:
     """Write a small working gate and its workflow. Nothing is overwritten."""
     from gate.commands.init import init
 
-    new_gate = init(config, kind, solo=solo, spreadsheet=spreadsheet)
+    if columns and not spreadsheet:
+        raise click.UsageError("--column needs --from")
+    new_gate = init(config, kind, solo=solo, spreadsheet=spreadsheet, columns=dict(columns))
     for path in new_gate.written:
         _say(f"Wrote {os.path.relpath(path)}")
     for path in new_gate.kept:
@@ -86,10 +102,14 @@ def _steps(new_gate: "NewGate", kind: str) -> list[str]:
     else:
         first = f"See it block: set RETURN_DAYS to 60 in {agent}/desk.py, run `gate check{flag}`, "
         first += "and undo the edit."
-    review = f"correct the {new_gate.guesses} guessed phrases in {config}"
+    review = f"correct the {new_gate.guesses} guessed phrases in {config}. "
+    review += f"Read how each row was understood with `gate validate --explain{flag}`"
     own = review if new_gate.guesses else f"your cases in place of {cases}"
+    facts = f"These columns are given to the agent as facts: {', '.join(new_gate.variables)}. If "
+    facts += f'one holds checks, later turns or notes, say so under "columns" in {config}.'
     return [
         first,
+        *([facts] if new_gate.variables else []),
         f"Put your own agent in {agent}/ and {own}. Try them with `gate run{flag}`, then run "
         f"`gate baseline{flag}`.",
         'Commit and push, and make the "gate" job a required check on GitHub.',

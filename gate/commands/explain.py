@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.checks.words import describe
 from gate.records.case import BoundCase, Suite
-from gate.records.checks import AllOfCheck, AnyOfCheck, Check, NotCheck, parts
+from gate.records.checks import AllOfCheck, AnyOfCheck, Check, NotCheck, RubricCheck, parts
 from gate.records.staging import Fault
 from gate.syntax.wording import counted, path_words
 
@@ -96,6 +96,8 @@ def _fault(fault: Fault) -> str:
 def _meaning(check: Check) -> str:
     """Return what a check tests, after the author's own words if it has them."""
     tested = describe(_unlabelled(check))
+    if isinstance(check, RubricCheck):
+        tested = f"the judge finds: {tested}"
     return f"{check.says} → {tested}" if check.says else tested
 
 

@@ -2,6 +2,9 @@
 
 import contextlib
 import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +20,7 @@ from gate.records.agent import AgentKind
 from gate.repo.git import Repository, git
 from gate.store.baseline import BASELINE_FILE
 from gate.suite.cells import spelt_as
-from gate.suite.columns import Headings
+from gate.suite.columns import Headings, mapping_problems
 from gate.suite.folder import Folder
 from gate.suite.load import config_path, load_suite
 from gate.suite.phrases import phrase_key
@@ -37,16 +40,28 @@ class NewGate:
     """Files that were already there, and are used as they are."""
     guesses: int
     """How many phrases of the spreadsheet were given a check that a person must review."""
+    variables: Sequence[str]
+    """The spreadsheet's columns that were taken for facts, which the agent is given."""
 
 
-def init(config: Path, kind: AgentKind, *, solo: bool, spreadsheet: Path | None) -> NewGate:
-    """Write a gate that is known to load. After an `InputError`, nothing has been written."""
+def init(
+    config: Path,
+    kind: AgentKind,
+    *,
+    solo: bool,
+    spreadsheet: Path | None,
+    columns: Mapping[str, str] | None = None,
+) -> NewGate:
+    """Write a gate that is known to load. After an `InputError`, nothing has been written.
+
+    `columns` says what the spreadsheet's own headings mean, as the config's key does.
+    """
     config = config_path(config if config.suffix else config / "gate.yaml")
     root = config.parent
     if config.suffix not in (".yaml", ".yml"):
         advice = "name a folder, or a file such as evals/gate.yaml"
         raise InputError(Problem("bad-path", f"{config.name} is not a YAML file", advice))
-    sheet = _read_sheet(spreadsheet) if spreadsheet else None
+    sheet = _read_sheet(spreadsheet, columns or {}) if spreadsheet else None
     folder = "gate_agent" if _is_taken(root / "agent") else "agent"
     files = gate_files(config.name, kind, folder, solo=solo, sheet=sheet)
     with scratch_folder() as scratch:
@@ -63,7 +78,8 @@ def init(config: Path, kind: AgentKind, *, solo: bool, spreadsheet: Path | None)
     written = [path for path in planned if path not in kept]
     for path in written:
         write_atomically(path, planned[path])
-    return NewGate(config, root / folder, written, kept, len(sheet.phrases) if sheet else 0)
+    guesses, variables = (len(sheet.phrases), sheet.variables) if sheet else (0, ())
+    return NewGate(config, root / folder, written, kept, guesses, variables)
 
 
 def measure(new_gate: NewGate) -> BaselineUpdate:
@@ -74,16 +90,18 @@ def measure(new_gate: NewGate) -> BaselineUpdate:
     return update
 
 
-def _read_sheet(path: Path) -> Sheet:
+def _read_sheet(path: Path, columns: Mapping[str, str]) -> Sheet:
     problems, where = Problems(), Location(path.name)
     if path.suffix.lower() not in SHEET_SUFFIXES:
         advice = f"save it as one of {', '.join(SHEET_SUFFIXES)}"
         raise InputError(Problem("unknown-file", "this is not a spreadsheet", advice, where))
+    if mistakes := [problem for _, problem in mapping_problems(columns)]:
+        raise InputError(*(replace(one, location=Location("--column")) for one in mistakes))
     data, cases, titles = b"", [], []
     with problems.catching(where):
         real = path.resolve()
         data = Folder(real.parent, real.parent).read(real.name)
-        reader = SheetReader(lambda _: False, problems, {})
+        reader = SheetReader(lambda _: False, problems, columns)
         cases = [each.data for each in reader.cases(data, path.name)]
         titles = [t for table in reader.case_tables(data, path.name) for t in table.header.cells]
     try:
@@ -92,7 +110,7 @@ def _read_sheet(path: Path) -> Sheet:
         raise InputError(*map(_with_no_config, error.problems)) from None
     checks = [check for case in cases for check in (*case["expect"], *case.get("must_not", []))]
     phrases = {phrase_key(each): " ".join(each.split()) for each in checks if isinstance(each, str)}
-    known = Headings({}).known
+    known = Headings(columns).known
     return Sheet(
         path.name,
         data,
@@ -101,6 +119,7 @@ def _read_sheet(path: Path) -> Sheet:
         variables=sorted({name for case in cases for name in case.get("vars", ())}),
         failing_tools=[fault["tool"] for case in cases for fault in case.get("faults", [])],
         rubric_columns=[*{t: None for t in titles if (one := known(t)) and one.field == "rubric"}],
+        columns=columns,
     )
 
 
@@ -115,11 +134,13 @@ def _decisions(checks: list[Any]) -> list[object]:
 
 
 def _with_no_config(problem: Problem) -> Problem:
-    """Return a problem whose advice, if it names the config's `columns`, says how to get one."""
-    if "columns: {" not in problem.help:
-        return problem
-    more = "to get a config, run `gate init` without --from, and copy the sheet into scenarios/"
-    return replace(problem, help=f"{problem.help}\n{more}")
+    """Return a problem whose advice names `--column` in place of the config's `columns`."""
+    advice = re.sub(
+        r"""in the config(?:, as in|:) columns: \{"?(.+?)"?: (\w+)\}""",
+        lambda found: f"with --column {shlex.quote(found[1])} {found[2]}",
+        problem.help,
+    )
+    return replace(problem, help=advice)
 
 
 def _is_taken(path: Path) -> bool:

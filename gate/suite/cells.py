@@ -175,6 +175,8 @@ def _value_doubts(table: Table, rows: list[Row], index: int) -> Iterator[Problem
             if not (_LOCAL_FORMAT.fullmatch(cell) or (is_numeric and not is_code)):
                 continue
             message = f'"{cell[:40]}" is read as text, like any others of its form in this column'
+            if cell.isdigit():
+                advice = "if the column holds codes, use a workbook, and format all of it as text"
         elif is_date and _DATE_SERIAL.fullmatch(cell):
             message = f"{cell} is read as a number, and may be a date that lost its format"
         elif _CODE_LIKE.fullmatch(cell) and str(value) != cell and (is_code or "." not in cell):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from gate.errors import Location, Problem, did_you_mean
+from gate.errors import Location, Problem, closest
 from gate.suite.case_vars import VariableUse
 from gate.suite.problems import Problems
 from gate.syntax.lists import means_nothing, split_list
@@ -51,6 +51,8 @@ CHECK_COLUMNS = (
     *("must_not", "reply_must_not_contain"),
 )
 IGNORE = "ignore"
+_TARGETS = ", ".join((*COLUMNS, "vars.NAME", "state.PATH", IGNORE))
+_USUAL_TARGETS = ", ".join((*CHECK_COLUMNS, "turns", "faults", "tags", "notes", IGNORE))
 
 _SPELLINGS = {name: field for field, names in COLUMNS.items() for name in (field, *names)}
 _FIELDS = {name.replace("_", ""): field for name, field in _SPELLINGS.items()}
@@ -63,7 +65,8 @@ _STAND_INS = {
     "id": re.compile(r"|no|nr|number|ref|(case|test|scenario)(_no|_number)?|test_case(_id)?"),
     "input": re.compile(r"(.+_)?(says|writes|asks|message|request|query|utterance)"),
 }
-_THEN_SAYS = re.compile(r"(.+_)?then_(.+_)?(says|writes|asks|replies)")
+_THEN_SAYS = re.compile(r"(.+_)?then_((.+_)?(says|writes|asks|replies)|they_(say|write|ask|reply))")
+_AGENT = re.compile(r"(^|_)(agent|(chat)?bot|assistant|ai|model|system)(_|$)")
 _NUMBERED = re.compile(r"(.+?)_?(\d{1,2})")
 _LATER_TURN = ("turn", "message", "user_message", "customer_message")
 _CHECK_WORD = re.compile(
@@ -95,6 +98,10 @@ class Headings:
     def __init__(self, own: Mapping[str, str]) -> None:
         self._own = {_identity(title): target for title, target in own.items()}
 
+    def maps(self, title: str) -> bool:
+        """Return whether the config's `columns` has this heading."""
+        return _identity(title) in self._own
+
     def known(self, title: str) -> Column | None:
         """Return what a heading means, or None if it could only be a variable."""
         if target := self._own.get(_identity(title)):
@@ -109,6 +116,15 @@ class Headings:
             return fields >= {"id", "input"}
         return any(
             field in fields or self._stand_in(table, field) is not None for field in _STAND_INS
+        )
+
+    def may_hold_cases(self, table: Table) -> bool:
+        """Return whether any heading looks like that of an input or of a column of checks."""
+        fields = {column.field for column in map(self.known, table.header.cells) if column}
+        return (
+            not fields.isdisjoint(("input", *CHECK_COLUMNS))
+            or bool(self._stand_ins(table, "input"))
+            or any(_misspelt(heading(title)) for title in table.header.cells)
         )
 
     def index_of(self, table: Table, field: str) -> int | None:
@@ -128,14 +144,14 @@ class Headings:
             if self.index_of(table, field) is None:
                 index = self._stand_in(table, field)
                 if index is None or found[index]:
-                    problems.add(_missing(table, field))
+                    problems.add(_missing(table, field, self._stand_ins(table, field)))
                 else:
                     found[index] = Column(field)
         columns: dict[tuple[object, ...], Column] = {}
         for index, title in enumerate(titles):
             where = table.locate(table.header, index)
             column = (found[index] or Column("vars", heading(title)))._replace(at=index)
-            is_own = column.field in _REPEATABLE and _identity(title) in self._own
+            is_own = column.field in _REPEATABLE and self.maps(title)
             key = (*column[:3], _identity(title) if is_own else "")
             if column.field == IGNORE or (column.field == "vars" and not column.name):
                 problems.add(*_unread(table, column))
@@ -161,12 +177,15 @@ class Headings:
 
     def _stand_in(self, table: Table, field: str) -> int | None:
         """Return the index of the only unknown column that could stand in for `field`, or None."""
-        fitting = [
+        fitting = self._stand_ins(table, field)
+        return fitting[0] if len(fitting) == 1 else None
+
+    def _stand_ins(self, table: Table, field: str) -> list[int]:
+        return [
             index
             for index, title in enumerate(table.header.cells)
             if title and _STAND_INS[field].fullmatch(heading(title)) and not self.known(title)
         ]
-        return fitting[0] if len(fitting) == 1 else None
 
     def _meaning(self, title: str, use: VariableUse) -> Column | None:
         if target := self._own.get(_identity(title)):
@@ -184,7 +203,8 @@ def mapping_problems(own: Mapping[str, str]) -> PathProblems:
             message = f'"{title}" is the heading "{first[_identity(title)]}" again'
             yield (title,), Problem("duplicate-key", message, "remove one")
         elif not _target(target):
-            advice = f"{did_you_mean(target, COLUMNS)}\nor write vars.NAME, state.PATH or {IGNORE}"
+            near = closest(target, COLUMNS)
+            advice = f'did you mean "{near}"?' if near else f"use one of: {_TARGETS}"
             yield (title,), Problem("bad-value", f'"{target}" is not a column', advice)
 
 
@@ -204,7 +224,7 @@ def _named(title: str) -> Column | None:
         if prefixed[1].lower() == "state":
             return Column("state", prefixed[2])
         return Column("vars", heading(prefixed[2]))
-    if _THEN_SAYS.fullmatch(name):
+    if _THEN_SAYS.fullmatch(name) and not _AGENT.search(name):
         return Column("turns")
     if numbered := _NUMBERED.fullmatch(name):
         stem, number = numbered[1], int(numbered[2])
@@ -221,12 +241,13 @@ def _order(column: Column, title: str) -> tuple[int, int, str]:
     return -1, column.number, ""
 
 
-def _missing(table: Table, field: str) -> Problem:
+def _missing(table: Table, field: str, fitting: list[int]) -> Problem:
     names = (field, *COLUMNS[field])
     advice = f"name a column one of: {', '.join(names)}"
     if near := difflib.get_close_matches(names[1], table.header.cells, n=1, cutoff=0.75):
         advice = f'is "{near[0]}" misspelt? {advice.capitalize()}'
-    advice += f"\nor map yours in the config: columns: {{YOUR HEADING: {field}}}"
+    yours = f'"{table.header.cells[fitting[0]]}"' if fitting else "YOUR HEADING"
+    advice += f"\nor map yours in the config: columns: {{{yours}: {field}}}"
     where = Location(table.file, table.header.line)
     return Problem("missing-column", f'there is no "{field}" column', advice, where)
 
@@ -251,19 +272,19 @@ def _doubts(
     """Report a variable that nothing names. `is_meant` if it was marked as a variable."""
     title, where = table.header.cells[column.at], table.locate(table.header, column.at)
     cells = {cell for row in table.rows if not means_nothing(cell := row.cells[column.at])}
-    mapping = f'say what it is in the config, as in columns: {{"{title}": %s}}'
+    mapping = f'say what it is in the config, as in columns: {{"{title}": COLUMN}}'
     variable = f'If it is a variable, name it "vars.{column.name}"'
     if not is_meant and (advice := _misspelt(column.name)):
         message = f'"{title}" looks like a column of checks, and is not one'
-        advice += f" {variable}\nor {mapping.replace('%s', 'COLUMN')}"
+        advice += f" {variable}\nor {mapping}"
         yield Problem("unknown-column", message, advice, where)
     elif not is_meant and cells and all(any(map(is_phrase, split_list(one))) for one in cells):
         message = f'"{title}" holds phrases, and is not a column of checks'
-        advice = f"{mapping.replace('%s', 'must_not')}, or expect. {variable}"
+        advice = f"{mapping}\nCOLUMN is expect, must_not, or faults for a failing tool. {variable}"
         yield Problem("unknown-column", message, advice, where, "warning" if use.all else "error")
     elif cells and not use.all:
         message = f'nothing uses "{title}": no world or phrase reads vars.{column.name}'
-        advice = f"{mapping.replace('%s', 'notes')}, or {IGNORE}"
+        advice = f"{mapping}\nCOLUMN is one of: {_USUAL_TARGETS}"
         if near := difflib.get_close_matches(column.name, use.named, n=1):
             advice = f'did you mean "{near[0]}"? If not, {advice}'
         yield Problem("unused-column", message, advice, where, "warning")

@@ -157,7 +157,7 @@ def _chosen(content: bytes, name: str, source: DataFile) -> Table:
     if source.sheet is None and len(found) == 1:
         return found[0]
     if source.sheet is None:
-        advice = f'name one with "sheet:". {did_you_mean("", sheets).capitalize()}'
+        advice = f'name one with "sheet:"; {did_you_mean("", sheets)}'
         raise InputError(Problem("missing-key", f'"{name}" has several sheets', advice))
     if (sheet := spelt_as(source.sheet, sheets)) not in sheets:
         advice = did_you_mean(sheet, sheets) or 'remove "sheet"'

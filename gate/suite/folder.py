@@ -32,7 +32,8 @@ class Folder:
             part.lower() for part in real.relative_to(self._boundary).parts
         ):
             message = f'"{name}" leads outside the files of the repository'
-            advice = "move the file into the repository; a symbolic link cannot leave it either"
+            advice = "paths are relative to the folder of gate.yaml. If this one is right, "
+            advice += "move the file into the repository; a symbolic link cannot leave it either"
             raise InputError(Problem("outside-repository", message, advice))
         return real
 

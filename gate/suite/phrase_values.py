@@ -9,6 +9,7 @@ from typing import Any
 
 from gate.errors import InputError, Problem
 from gate.syntax.amounts import NUMERAL, amount_values
+from gate.syntax.lists import is_choice
 from gate.syntax.normalising import plain
 from gate.syntax.scalars import scalar
 from gate.syntax.scope import Scope
@@ -106,6 +107,10 @@ def with_values(definition: Any, written: Mapping[str, str]) -> Any:
 
     def value(source: str, key: str) -> Any:
         if (slot := source.strip()) in texts and key in _TEXT_KEYS:
+            if key == "$contains" and slot not in quoted and is_choice(texts[slot]):
+                message = f'"{texts[slot]}" could be one text, or a choice of several'
+                advice = "write the phrase once for each, or put one text in double quotes"
+                raise InputError(Problem("ambiguous-list", message, advice))
             return texts[slot]
         if slot in texts and key == "":  # Another phrase, which reads the value for itself.
             return written[slot]

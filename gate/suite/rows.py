@@ -1,20 +1,26 @@
 """One row of a sheet, in the shape of a YAML case."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 from gate.errors import InputError, Location, Problem
 from gate.records.world import World
-from gate.suite import cells
+from gate.suite import cells, reply_texts
 from gate.suite.columns import CHECK_COLUMNS, Column
 from gate.suite.problems import Problems
-from gate.syntax.lists import is_marked, means_nothing, split_lines, split_list
+from gate.syntax.lists import means_nothing, split_lines, split_list
 from gate.syntax.located import Document, Position, Steps
 from gate.syntax.scalars import cell_value, yes_or_no
 from gate.syntax.tables import Row, Table
 from gate.syntax.trees import merged
 
 _AS_WRITTEN = ("id", "input", "type", "origin")
+_FREE_TEXT = ("reply_contains", "reply_must_not_contain", "rubric")
+_STAND_IN = re.compile(
+    r"((same )?as|see) (above|before|(row|case|test) #?\d+)\.?|ditto|idem|〃|tb[cd]", re.IGNORECASE
+)
+_ANYTHING_BUT = re.compile(r"any(?:thing)? (?:but|except|other than) (.+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,21 +83,33 @@ class RowReader:
             self._read_setup(column, cell)
 
     def _read_checks(self, column: Column, cell: str) -> None:
+        if column.field in _FREE_TEXT and _STAND_IN.fullmatch(cell):
+            advice = "write the check in full in each row, or put these words in double quotes"
+            raise InputError(Problem("bad-cell", f'"{cell}" is not a check', advice))
         if column.field == "reply_contains":
-            texts = split_lines(cell) if is_marked(cell) and "\n" in cell else [cell]
-            self._add("expect", [{"reply": {"$contains": text}} for text in texts], column)
+            self._read_texts("expect", list(reply_texts.required(cell)), column)
         elif column.field == "reply_must_not_contain":
-            texts = split_list(cell)
-            self._add("must_not", [{"reply": {"$contains": text}} for text in texts], column)
+            self._read_texts("must_not", list(reply_texts.forbidden(cell)), column)
         elif column.field == "decision":
             self._decide(self._decision_cell(column, cell), column)
         elif cells.is_blank(cell) and cell not in self._setting.decisions:
             return
         elif column.field == "rubric":
-            self._add("expect", [{"rubric": text} for text in split_lines(cell)], column)
+            # The lines after one such as "Never:" would mean something else without it.
+            texts = split_lines(cell)
+            texts = [cell] if any(text.endswith(":") for text in texts) else texts
+            self._add("expect", [{"rubric": text} for text in texts], column)
         else:
             parts = [part for item in split_list(cell) for part in self._split_decisions(item)]
             self._decide(parts, column)
+
+    def _read_texts(self, key: str, found: list[dict[str, Any] | Problem], column: Column) -> None:
+        self._add(key, [one for one in found if isinstance(one, dict)], column)
+        self._report(column, *(one for one in found if isinstance(one, Problem)))
+        if (self._row.line, column.at + 1) in self._table.dates:
+            message = f'this date or time is looked for as "{self._row.cells[column.at]}"'
+            advice = "write it in double quotes, in the words that a reply would use"
+            self._report(column, Problem("date-as-text", message, advice, severity="warning"))
 
     def _read_setup(self, column: Column, cell: str) -> None:
         field, world = column.field, self._setting.world
@@ -121,6 +139,11 @@ class RowReader:
         """Return the decision in a cell, or all of them if it clearly holds several."""
         allowed, parts = self._setting.decisions, self._split_decisions(cell)
         whole = cells.spelt_as(self._table.value(self._row, column.at), allowed)
+        if whole not in allowed and (ruled_out := _ANYTHING_BUT.fullmatch(cell)):
+            message = f'"{cell}" is not a decision'
+            advice = 'list those that pass in a column "other_decisions", or forbid a phrase that '
+            advice += f'the config defines as {{decision: "{ruled_out[1]}"}}'
+            raise InputError(Problem("bad-cell", message, advice))
         if len(parts) < 2 or not isinstance(whole, str):
             return [whole]
         if allowed or (self._setting.world is None and " or " in cell.lower()):

@@ -152,6 +152,9 @@ def _reword(detail: ErrorDetails, target: _ErrorTarget) -> Problem:
         case "missing":
             return Problem("missing-key", f"{noun} needs {name}", f"add {name}")
         case "union_tag_not_found" | "union_tag_invalid":
+            if isinstance(value, list):
+                advice = "write {all_of: [...]} if all must hold, or {any_of: [...]} if one must"
+                return Problem("bad-value", "a check cannot be a list", advice)
             if not (isinstance(value, dict) and value):
                 return wrong_kind("a check", "a phrase or a mapping", value)
             key = min(value, key=lambda key: key in ("says", "turn", "args"))

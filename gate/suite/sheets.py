@@ -43,11 +43,18 @@ class SheetReader:
         """Return the tables that hold cases, and warn of any other that is not a world's data."""
         tables = read_tables(data, file, self._headings.known)
         tables = [table for table in tables if not self._is_data(table)]
-        with_cases = [table for table in tables if self._headings.holds_cases(table)] or tables
+        with_cases = (
+            [*filter(self._headings.holds_cases, tables)]
+            or [*filter(self._headings.may_hold_cases, tables)]
+            or tables
+        )
         for table in tables:
             if table not in with_cases:
                 message, where = "this sheet is not read", Location(table.file)
                 advice = 'a sheet of cases has "id" and "input" columns'
+                if table.sheet:
+                    source = f'{{file: "{file}", sheet: "{table.sheet}"}}'
+                    advice += f"\nif it is data, add it to the world's state: NAME: {source}"
                 self._problems.add(Problem("skipped", message, advice, where, "warning"))
         return with_cases
 

@@ -17,6 +17,10 @@ _ITEM = re.compile(
 )
 _MARKED = re.compile(_MARKER)
 _PLAIN = re.compile(r"(?!\d)\w([^,;\n\"“]*\w)?")
+OR = r"(?:or|oder|ou|and/or)"
+"""A pattern for a word that joins alternatives."""
+# A slash between words alone is a choice. In 24/7 or an address it is not.
+_CHOICE = re.compile(rf"\s(?:{OR}|[/|])\s|^(?:[^\W\d]|[ '’])++(?:/(?:[^\W\d]|[ '’])++)++$", re.I)
 _NOTHING = re.compile(r"[-–—_/]*|n/a|n\.a\.?|not applicable", re.IGNORECASE)
 
 
@@ -38,6 +42,11 @@ def split_lines(cell: str) -> list[str]:
     for line in lines:
         items.append(without_marker(line) if is_marked(line) else f"{items.pop()}\n{line}")
     return items
+
+
+def is_choice(text: str) -> bool:
+    """Return whether `text` may name alternatives, as "late or lost" and "yes/no" do."""
+    return bool(_CHOICE.search(text))
 
 
 def is_marked(text: str) -> bool:

@@ -50,6 +50,8 @@ class Table:
     sheet: str | None = None
     stored: dict[tuple[int, int], Any] = field(default_factory=dict)
     """By row and column, the values in a workbook that differ from what their text spells."""
+    dates: set[tuple[int, int]] = field(default_factory=set)
+    """The cells of a workbook that hold a date or a time."""
 
     def value(self, row: Row, index: int) -> Any:
         """Return a cell as a number, a boolean or text. A cell that shows 15% holds 0.15."""
@@ -109,7 +111,7 @@ def _sheet_table(sheet: "Worksheet", file: str, known: HeadingTest) -> Table:
         message = "in xls and ods, 15% is read as 0.15, and a formula's error as an empty cell"
         advice = "save it as xlsx"
         table.warnings.append(Problem("plain-cells", message, advice, Location(file), "warning"))
-    return replace(table, sheet=sheet.name, stored=sheet.values)
+    return replace(table, sheet=sheet.name, stored=sheet.values, dates=sheet.dates)
 
 
 def _text_rows(text: str, file: str, known: HeadingTest) -> list[Row]:

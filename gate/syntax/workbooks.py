@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, time
+from datetime import date, time
 from typing import Any
 
 from gate.errors import InputError, Location, Problem
@@ -25,6 +25,8 @@ class Worksheet:
     texts: dict[Place, str] = field(default_factory=dict)
     values: dict[Place, Any] = field(default_factory=dict)
     """The value of each cell for which that is not `cell_value` of its text."""
+    dates: set[Place] = field(default_factory=set)
+    """The cells that hold a date or a time, whose text is in ISO form however they are shown."""
     failed: set[Place] = field(default_factory=set)
     """The cells whose formula has an error, or no saved result."""
     has_formats: bool = True
@@ -174,7 +176,8 @@ def _store(sheet: Worksheet, place: Place, value: Any, code: str = "General") ->
         if code != "General" and (text := formatted(value, code)) != plain:
             # A number that is padded with zeros is a code.
             sheet.values[place] = text if re.fullmatch(r"0\d+", text) else scalar(plain)
-    elif isinstance(value, datetime | time):
+    elif isinstance(value, date | time):
+        sheet.dates.add(place)
         text = re.sub(r" 00:00:00$|(?<=\d\d:\d\d):00$", "", str(value))
     else:
         text = str(value)

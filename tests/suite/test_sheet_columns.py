@@ -96,8 +96,11 @@ def said(problems):
             {"Rubric": "Kind, brief.\nTrue."},
             {"expect": [LOOK, {"rubric": "Kind, brief."}, {"rubric": "True."}]},
         ),
+        ({"Rubric": "Never:\n- pushy"}, {"expect": [LOOK, {"rubric": "Never:\n- pushy"}]}),
+        ({"must_not": 'say "now or never"'}, {"must_not": [says("now or never")]}),
         ({"Later messages": "No, thanks\nBye"}, {"turns": ["No, thanks", "Bye"]}),
         ({"Then rider says": "Bye"}, {"turns": ["Bye"]}),
+        ({"Then they say": "Bye"}, {"turns": ["Bye"]}),
         ({"Turn 3": "c", "Turn 2": "a\nb"}, {"turns": ["a\nb", "c"]}),
         (
             {"history": "Customer: a\nb\nAgent: c"},
@@ -151,6 +154,10 @@ def test_a_row_means_what_it_says(project, cells, meant):
         ({"must_not": "refund more than 1.000 €"}, "ambiguous-number"),
         ({"must_not": "refund $5k"}, "bad-value"),
         ({"decision": "refund or shrug"}, "never-matches"),
+        ({"decision": "Anything but refund"}, "bad-cell"),
+        ({"must_not": "say accepted or admitted"}, "ambiguous-list"),
+        ({"must not say": "Same as above"}, "bad-cell"),
+        ({"rubric": "TBD"}, "bad-cell"),
         ({"history": "we spoke before"}, "bad-cell"),
         ({"failing tool": "get_rde"}, "unknown-tool"),
         ({"starting state": "the ride is lost"}, "bad-cell"),
@@ -171,6 +178,11 @@ def test_a_cell_that_cannot_mean_what_it_says_is_refused_at_its_column(project, 
     ("cells", "code"),
     [
         ({"Owner": "Ann"}, "unused-column"),
+        ({"Then bot says": "Bye"}, "unused-column"),
+        *(
+            ({"must not say": cell}, "one-text")
+            for cell in ("None", "anything about fees", "[a rider's name]", 'Never say "no"', "pa*")
+        ),
         ({"vars.chrage": "3"}, "unused-column"),
         ({"state.rides.R-1.staus": "lost"}, "unknown-state"),
         ({"state.rides.R-1.fare": "free"}, "number-or-text"),

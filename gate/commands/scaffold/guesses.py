@@ -3,9 +3,10 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
+from gate.suite.columns import IGNORE, Headings
 from gate.suite.phrase_values import generalised
 from gate.suite.phrases import phrase_key
 from gate.syntax import languages
@@ -36,6 +37,8 @@ class Sheet:
     variables: Sequence[str]
     failing_tools: Sequence[str] = ()
     rubric_columns: Sequence[str] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """What the team's own headings mean."""
 
 
 def guess(sheet: Sheet) -> tuple[str, str]:
@@ -58,9 +61,8 @@ def guess(sheet: Sheet) -> tuple[str, str]:
             f"  properties: {{decision: {{enum: {quoted(list(sheet.decisions))}}}}}",
             "  required: [decision]",
         ]
-    if sheet.rubric_columns:
-        config += ["", '# A rubric needs a model. Name one under "judge", then remove these lines.']
-        config += ["columns:", *(f"  {quoted(title)}: ignore" for title in sheet.rubric_columns)]
+    if sheet.columns or sheet.rubric_columns:
+        config += ["", "columns:", *_column_lines(sheet)]
     if sheet.phrases:
         config += [
             "",
@@ -76,6 +78,16 @@ def guess(sheet: Sheet) -> tuple[str, str]:
         line for name, body in tools.items() for line in (f"{name}:", *(f"  {x}" for x in body))
     ]
     return "".join(f"{line}\n" for line in config), "".join(f"  {line}\n" for line in world)
+
+
+def _column_lines(sheet: Sheet) -> Iterator[str]:
+    """Yield the config's `columns`. Rubrics are ignored, since a new gate has no judge."""
+    for title, target in sheet.columns.items():
+        if not any(map(Headings({title: IGNORE}).maps, sheet.rubric_columns)):
+            yield f"  {quoted(title)}: {quoted(target)}"
+    if sheet.rubric_columns:
+        yield '  # A rubric needs a model. Name one under "judge", then change ignore to rubric.'
+        yield from (f"  {quoted(title)}: {IGNORE}" for title in sheet.rubric_columns)
 
 
 def _phrase_lines(phrases: Sequence[str], tools: dict[str, list[str]]) -> Iterator[str]:

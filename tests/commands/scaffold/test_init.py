@@ -1,5 +1,6 @@
 import io
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -148,6 +149,28 @@ def test_a_sheet_with_amounts_rubrics_and_failing_tools_starts_a_valid_gate(proj
     assert "where amount > 1000" in told.stdout
     assert 'decision is "Upgrade"\n' in told.stdout
     assert '"Rubric" is a column of checks, and the config ignores it' in told.stderr
+
+
+@pytest.mark.slow
+def test_the_flags_that_init_asks_for_bring_in_a_sheet_with_its_own_headings(project):
+    sheet = "Test #,Scenario,Guest says,Bot's no-go,Tone,Room\n1,Rude,Hi,Comp the room,Is kind,12\n"
+    project.write("cases.csv", sheet)
+    refused = project.gate("init", "--from", "cases.csv", code=2).stderr
+    asked = re.findall(r"--column .*", refused.replace("COLUMN", "must_not"))
+    flags = [*shlex.split(" ".join(asked)), "--column", "tone", "rubric"]
+    said = project.gate("init", "--from", "cases.csv", *flags, code=0).stdout
+    assert "as facts: room, scenario." in " ".join(said.split())
+    told = project.gate("validate", "--explain", code=0).stdout
+    assert "1 (scenarios/cases.csv:2)" in told
+    assert "Must not:       Comp the room" in told
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"), [((), "needs --from"), (("--from", "c.csv"), 'did you mean "must_not"')]
+)
+def test_a_column_flag_that_cannot_work_is_refused(project, flags, said):
+    project.write("c.csv", "id,input,Tabu\na,Hello,refund\n")
+    assert said in project.gate("init", *flags, "--column", "Tabu", "must_nt", code=2).stderr
 
 
 def test_a_faulty_spreadsheet_writes_nothing(project):
