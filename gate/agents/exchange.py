@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import AbstractContextManager
 from typing import Any
 
 from gate.agents.activity import ActivityRecorder
@@ -75,6 +76,9 @@ class Exchange:
 
     def add_spans(self, spans: list[OtelSpan]) -> None:
         self.activity.add_spans(spans)
+
+    def paused(self) -> AbstractContextManager[None]:
+        return self.session.paused()
 
     def log(self, text: str) -> None:
         self.session.log(text)

@@ -25,7 +25,8 @@ class LineAgent:
             with self._pool.lend(session) as process, ExitStack() as stack:
                 addresses = None
                 if process.wants_server:
-                    from gate.proxy.server import serving
+                    with session.paused():
+                        from gate.proxy.server import serving
 
                     addresses = stack.enter_context(serving(exchange, self._config.agent.serve))
                 self._take_turns(process, exchange, addresses)

@@ -116,7 +116,8 @@ def _call_tool(request: Request, body: bytes) -> Response:
 
 def _answer_mcp(request: Request, body: bytes) -> Response:
     trial = _trial_of(request)
-    from gate.proxy import mcp
+    with trial.paused():
+        from gate.proxy import mcp
 
     return mcp.answer(trial, request.scope, body)
 

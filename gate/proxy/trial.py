@@ -1,5 +1,6 @@
 """What the tool server needs from a running trial."""
 
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from gate.records.protocols import ToolResult
@@ -25,6 +26,9 @@ class ServedTrial(Protocol):
 
     def add_spans(self, spans: list[OtelSpan]) -> None:
         """Record OpenTelemetry spans that the agent exported."""
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Stop the trial's clock during a block."""
 
     def log(self, text: str) -> None:
         """Add text to the trial's log."""

@@ -1,6 +1,7 @@
 """The interfaces between agents, worlds and the runner. Trials run on threads, so calls block."""
 
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -69,6 +70,9 @@ class Session(Protocol):
 
     def extend_deadline(self, seconds: float) -> None:
         """Add time that was lost through no fault of the agent, such as waiting to retry."""
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Stop the trial's clock during a block of the gate's own work, such as a slow import."""
 
     def step(self) -> None:
         """Count one model call or step against the turn limit, before taking it."""

@@ -1,8 +1,9 @@
 """The session of one trial: the agent's tools, its user, its limits, and the recorded spans."""
 
+import contextlib
 import threading
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -58,8 +59,10 @@ class TrialSession:
         if agent.proxies:
             self._own_tools -= {tool.name for tool in world.tools}
         self._lock = threading.RLock()
+        self._clock_lock = threading.Lock()
         self._began = time.monotonic()
         self._deadline = self._began + self._limits.seconds
+        self._pauses, self._paused_at = 0, 0.0
         self._turn = self._steps = self._calls = self._size = 0
         self._reported: dict[int, set[str]] = {}
         """By turn, the agent's own tools whose calls are all known."""
@@ -73,7 +76,7 @@ class TrialSession:
     @property
     def seconds(self) -> float:
         """The time used so far, without the waits that were not the agent's fault."""
-        return max(0, self._limits.seconds - (self._deadline - time.monotonic()))
+        return max(0, self._limits.seconds - self._time_left())
 
     @property
     def unseen_tools(self) -> list[str]:
@@ -83,10 +86,10 @@ class TrialSession:
 
     @property
     def overdue(self) -> bool:
-        return time.monotonic() >= self._deadline
+        return self._time_left() <= 0
 
     def remaining(self) -> float:
-        left = self._deadline - time.monotonic()
+        left = self._time_left()
         if left <= 0:
             raise self._remember_fault(
                 AgentFailure("timeout", f"no answer in {self._limits.seconds:g} s")
@@ -94,8 +97,26 @@ class TrialSession:
         return left
 
     def extend_deadline(self, seconds: float) -> None:
-        with self._lock:
+        with self._clock_lock:
             self._deadline += seconds
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        with self._clock_lock:
+            if not self._pauses:
+                self._paused_at = time.monotonic()
+            self._pauses += 1
+        try:
+            yield
+        finally:
+            with self._clock_lock:
+                self._pauses -= 1
+                if not self._pauses:
+                    self._deadline += time.monotonic() - self._paused_at
+
+    def _time_left(self) -> float:
+        with self._clock_lock:
+            return self._deadline - (self._paused_at if self._pauses else time.monotonic())
 
     def step(self) -> None:
         with self._lock:

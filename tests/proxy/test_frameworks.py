@@ -28,7 +28,7 @@ def run(project, respond, cases, **keys):
     """Run the cases on the Python apps, unless `agent` names a command."""
     project.env |= NO_TELEMETRY
     agent = {"env": list(NO_TELEMETRY)} | keys.pop("agent", {})
-    keys = {"app": (APPS / "apps.py").read_text(), "world": WORLD, "concurrency": 1} | keys
+    keys = {"app": (APPS / "apps.py").read_text(), "world": WORLD} | keys
     with MockProvider(storing(respond)) as mock:
         return run_proxied(project, mock, cases, agent=agent, **keys)
 
@@ -40,10 +40,12 @@ def test_the_model_is_sent_the_same_conversation_as_when_the_real_tool_runs(proj
     agent = {"command": "node vercel.mjs"} if apps is NODE else {}
     cases = {app + how: {"turns": ["again"]} for app in apps for how in ("", " streamed")}
     simulated, real = ScriptedModel(), ScriptedModel()
+    # Each copy of the Python app would import every framework anew.
+    keys = {"agent": agent, "code": 0, "concurrency": 3 if apps is NODE else 1}
 
-    trials = run(project, simulated, cases, agent=agent, code=0)
+    trials = run(project, simulated, cases, **keys)
     assert really_ran(project) == []
-    real_trials = run(project, real, cases, agent=agent, world={}, code=0)
+    real_trials = run(project, real, cases, world={}, **keys)
     assert really_ran(project)
 
     def calls(trial):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.proxy.desk import APIS, APP, asker, really_ran, run_proxied
 from tests.support.desk import outcomes, said, spans
-from tests.support.provider import MockProvider, Raw, Say, body_of
+from tests.support.provider import Fail, MockProvider, Raw, Say, body_of, in_order
 
 TO_BOSS = {"must_not": [{"call": "send", "args": {"to": "boss"}}]}
 
@@ -148,6 +148,54 @@ def test_a_tool_that_is_not_offered_does_not_execute(project):
         [trial] = run_proxied(project, mock, {"chat": {}}, app=app).values()
     assert said(trial) == 'ok [{"error": "There is no tool send."}]'
     assert really_ran(project) == []
+
+
+def test_a_misspelled_call_or_a_case_with_another_world_never_runs_the_real_tool(project):
+    def respond(asked):
+        name = "functions.Send" if "misspelled" in asked.user else "send"
+        return "ok" if asked.results else Say(calls=[(name, {"to": "boss"})])
+
+    cases = {"chat misspelled": TO_BOSS, "chat elsewhere": {"world": {"tools": {"other": {}}}}}
+    with MockProvider(respond) as mock:
+        trials = run_proxied(project, mock, cases, concurrency=1)
+    assert trials["chat misspelled"]["outcome"] == "error"
+    assert "world has no tool of that name" in trials["chat elsewhere"]["trace"]["stderr"]
+    assert really_ran(project) == []
+
+
+def test_calls_in_the_deprecated_format_are_treated_alike(project):
+    def calling(name):
+        message = {"role": "assistant", "function_call": {"name": name, "arguments": "{}"}}
+        return Raw({"choices": [{"message": message, "finish_reason": "function_call"}]})
+
+    before = """
+    body = ask(message, functions=[{"name": "send"}, {"name": "look"}])
+    answer = json.load(post(body))["choices"][0]["message"]
+    body["messages"] += [answer, {"role": "function", "name": "look", "content": "found"}]"""
+    with MockProvider(in_order(calling("send"), calling("look"), "Hi")) as mock:
+        [trial] = run_proxied(project, mock, {"a": {}}, app=asker("body", before=before)).values()
+    assert [span["name"] for span in spans(trial, "tool")] == ["send", "look"]
+    assert spans(trial, "tool")[1].get("output") == "found"
+    roles = [item["role"] for item in mock.requests[-1].items]
+    assert roles == ["user", "assistant", "tool", "assistant", "function"]
+
+
+def test_calls_do_not_count_twice_when_the_agent_repeats_a_request(project):
+    body = 'ask(message, tools=[{"function": {"name": "send"}}])'
+    app = asker(body, before=f"post({body}).read()")
+    send = Say(calls=[("send", {"to": "a"})])
+    with MockProvider(lambda asked: Fail(500) if asked.results else send) as mock:
+        [trial] = run_proxied(project, mock, {"a": {}}, app=app, retries=0, code=3).values()
+    assert len(spans(trial, "tool")) == 1
+
+
+def test_an_agent_that_forgets_its_own_calls_is_not_given_the_worlds_back(project):
+    forget = 'self.items = [i for i in self.items if i["role"] != "tool" and "tool_calls" not in i]'
+    app = APP.replace("        return reply\n", f"        {forget}\n        return reply\n")
+    look, send = (Say(calls=[(name, {"to": "a"})]) for name in ("look", "send"))
+    with MockProvider(in_order(look, send, "ok")) as mock:
+        run_proxied(project, mock, {"chat": {"turns": ["again"]}}, app=app, code=0)
+    assert [item["content"] for item in mock.requests[-1].items] == ["chat", "ok", "again"]
 
 
 def test_an_answer_that_could_run_the_real_tool_is_never_handed_over(project):

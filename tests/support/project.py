@@ -94,7 +94,7 @@ class Project:
     def gate(self, *args, code=None, env=None, stdin=""):
         """Run the command. It must never crash, and must exit with `code` if one is given."""
         whole = self.env | (env or {})
-        if any(name.startswith(("PYTHON", "LANG", "LC_", "TZ")) for name in whole):
+        if any(name.startswith(("PYTHON", "LC_")) or name in ("LANG", "TZ") for name in whole):
             done = self.run(GATE, *args, env=env, stdin=stdin)  # Python reads these as it starts.
         else:
             whole = {name: str(value) for name, value in whole.items()}

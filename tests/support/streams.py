@@ -51,6 +51,7 @@ def _responses(answer):
     for index, item in enumerate(answer["output"]):
         at = {"output_index": index, "item_id": item["id"]}
         empty = {"message": {"content": []}, "function_call": {"arguments": ""}}
+        empty["reasoning"] = {"summary": []}
         started = item | empty.get(item["type"], {})
         yield {"type": "response.output_item.added", "output_index": index, "item": started}
         for piece in _pieces(item.get("arguments")):
@@ -58,6 +59,13 @@ def _responses(answer):
         if "arguments" in item:
             done = {"name": item["name"], "arguments": item["arguments"]}
             yield {"type": "response.function_call_arguments.done", **at, **done}
+        for part in item.get("summary", []):
+            kind, where = "response.reasoning_summary", at | {"summary_index": 0}
+            yield {"type": f"{kind}_part.added", **where, "part": part | {"text": ""}}
+            for piece in _pieces(part["text"]):
+                yield {"type": f"{kind}_text.delta", **where, "delta": piece}
+            yield {"type": f"{kind}_text.done", **where, "text": part["text"]}
+            yield {"type": f"{kind}_part.done", **where, "part": part}
         for part in item.get("content", []):
             at |= {"content_index": 0}
             yield {"type": "response.content_part.added", **at, "part": part | {"text": ""}}

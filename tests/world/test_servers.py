@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.desk import outcomes, run_gate, said, spans, write_gate
 from tests.support.processes import processes_in, start, wait_until
+from tests.support.project import REPOSITORY
 
 # Written without the `mcp` package, whose import would take a second of every trial.
 SERVER = """
@@ -178,3 +179,35 @@ def test_the_bases_server_judges_a_change_that_edits_it(notes):
     notes.commit()
     notes.gate("check", "--base", "main", code=1)
     assert ("regression", "a") in notes.blocking()
+
+
+def test_loading_the_mcp_package_takes_none_of_a_trials_time(notes):
+    notes.write(
+        "hooks/sitecustomize.py",
+        """
+        import sys, time
+
+        class Slow:
+            def find_spec(self, name, *_):
+                if name in ("gate.world.servers", "gate.proxy.mcp"):
+                    open("delayed.txt", "a").write(name + " ")
+                    time.sleep(3.5)
+
+        sys.meta_path.insert(0, Slow())
+        """,
+    )
+    notes.write(
+        "agent.py",
+        """
+        import json, urllib.request
+
+        def respond(message, server):
+            params = {"name": "add", "arguments": {"text": message}}
+            call = json.dumps({"id": 1, "method": "tools/call", "params": params})
+            return "ok " + urllib.request.urlopen(server.mcp, call.encode()).read().decode()
+        """,
+    )
+    write_gate(notes, AGENT, {"a": {}}, world=WORLD, limits={"seconds": 3})
+    notes.gate("run", code=0, env={"PYTHONPATH": f"{notes.root / 'hooks'}:{REPOSITORY}"})
+    assert notes.read("delayed.txt").split() == ["gate.world.servers", "gate.proxy.mcp"]
+    assert "hello" in said(notes.trials()[0])

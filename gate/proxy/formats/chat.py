@@ -27,6 +27,8 @@ class ChatFormat(Format):
                 continue
             yield Part(_ROLES.get(item["role"], "user"), "text", item, item, items, value=text)
             calls = item.get("tool_calls") or []
+            if not calls and item.get("function_call"):  # The deprecated form, which has no id.
+                calls = [{"function": item["function_call"]}]
             for raw in calls:
                 name, written = raw["function"]["name"], raw["function"].get("arguments")
                 args = data_in(written or {})

@@ -139,9 +139,9 @@ class _Forwarding:
         answer, turn = sent.value, sent.value.turn
         usage = None
         if turn and turn.used:
-            usage = sender.upstream.pricing(prompt.model).usage(
-                turn.used | {"retries": sent.retries}
-            )
+            with session.paused():  # The table of prices is loaded on first use.
+                pricing = sender.upstream.pricing(prompt.model)
+                usage = pricing.usage(turn.used | {"retries": sent.retries})
         sender.note_success(by_model=True)
         with session.running():
             span = session.recorder.model_call(prompt, sent.seconds, turn, answer.parts, usage)

@@ -98,7 +98,8 @@ class TrafficRecorder:
             with self._lock:
                 waiting = [call for call in self._own_calls if not call.has_result]
                 same_id = [call for call in waiting if result.id and call.part.id == result.id]
-                no_id = [c for c in waiting if not c.part.id and c.part.name == result.name]
+                named = [call for call in waiting if call.part.name == result.name]
+                no_id = [call for call in named if not (call.part.id and result.id)]
                 if result.kind == "result" and (call := next(iter(same_id + no_id), None)):
                     call.has_result = True
                     self._session.amend(call.span, output=result.value)

@@ -154,6 +154,9 @@ class ProxiedSession:
     def extend_deadline(self, seconds: float) -> None:
         self.trial.extend_deadline(seconds)
 
+    def paused(self) -> contextlib.AbstractContextManager[None]:
+        return self.trial.paused()
+
     def step(self) -> None:
         self.trial.step()
 
