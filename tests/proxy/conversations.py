@@ -1,5 +1,6 @@
 """A scripted model that notes what it was sent."""
 
+import base64
 import json
 
 from gate.proxy.formats.base import data_in
@@ -8,6 +9,8 @@ from tests.support.provider import Say
 
 MIXED = [("send", {"to": "a"}), ("look", {"to": "b"}), ("send", {"to": "c"})]
 SIGNATURES = ("signature", "thoughtSignature", "encrypted_content")
+# Pydantic AI puts this on the first call that it sees, if Gemini signed one that the world took.
+UNSIGNED = base64.b64encode(b"skip_thought_signature_validator").decode()
 
 
 class ScriptedModel:
@@ -42,7 +45,9 @@ def _conversation(asked):
     """What the model reads, however the framework has spelled it and split its texts."""
     found = []
     for part in format_of("POST", asked.path.partition("?")[0]).parts(asked.items):
-        signed = [part.raw[key] for key in SIGNATURES if part.raw.get(key)]
+        signed = [
+            part.raw[key] for key in SIGNATURES if part.raw.get(key) not in (None, "", UNSIGNED)
+        ]
         if part.kind in ("call", "result"):
             name = part.name if part.kind == "call" else ""
             found.append([part.kind, name, data_in(part.value), *signed])

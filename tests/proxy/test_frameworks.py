@@ -24,34 +24,35 @@ PYTHON = [
 NODE = ["vercel", "vercel chat", "vercel stored"]
 
 
-def run(project, respond, cases, **keys):
-    """Run the cases on the Python apps, unless `agent` names a command."""
-    project.env |= NO_TELEMETRY
-    agent = {"env": list(NO_TELEMETRY)} | keys.pop("agent", {})
-    keys = {"app": (APPS / "apps.py").read_text(), "world": WORLD} | keys
-    with MockProvider(storing(respond)) as mock:
-        return run_proxied(project, mock, cases, agent=agent, **keys)
-
-
 @pytest.mark.parametrize("apps", [PYTHON, NODE], ids=["python", "node"])
 def test_the_model_is_sent_the_same_conversation_as_when_the_real_tool_runs(project, apps):
-    (use_node_frameworks if apps is NODE else use_python_frameworks)(project)
-    project.write("vercel.mjs", (APPS / "vercel.mjs").read_text())
-    agent = {"command": "node vercel.mjs"} if apps is NODE else {}
-    cases = {app + how: {"turns": ["again"]} for app in apps for how in ("", " streamed")}
-    simulated, real = ScriptedModel(), ScriptedModel()
-    # Each copy of the Python app would import every framework anew.
-    keys = {"agent": agent, "code": 0, "concurrency": 3 if apps is NODE else 1}
+    project.env |= NO_TELEMETRY
+    keys = {"agent": {"env": list(NO_TELEMETRY)}, "world": {}}
+    if apps is NODE:
+        use_node_frameworks(project)
+        project.write("vercel.mjs", (APPS / "vercel.mjs").read_text())
+        keys["agent"]["command"], keys["concurrency"] = "node vercel.mjs", 3
+    else:
+        use_python_frameworks(project)
+        # Each further copy of the app would import every framework anew.
+        keys |= {"app": (APPS / "apps.py").read_text(), "concurrency": 1}
+    names = [app + how for app in apps for how in ("", " streamed")]
+    cases = {name: {"turns": ["again"], "world": WORLD} for name in names}
+    cases |= {f"{name} real": {"turns": ["again"]} for name in names}
+    model = ScriptedModel()
+    with MockProvider(storing(model)) as mock:
+        trials = run_proxied(project, mock, cases, code=0, **keys)
 
-    trials = run(project, simulated, cases, **keys)
-    assert really_ran(project) == []
-    real_trials = run(project, real, cases, world={}, **keys)
-    assert really_ran(project)
+    def calls(name):
+        made = spans(trials[name], "tool")
+        return [(span["name"], span.get("input"), span.get("output")) for span in made]
 
-    def calls(trial):
-        return [(span["name"], span.get("input")) for span in spans(trial, "tool")]
+    def conversations(name):
+        return [parts[1:] for parts in model.seen[name]]
 
-    for name in cases:
-        assert simulated.seen[name] == real.seen[name], name
-        assert calls(trials[name]) == calls(real_trials[name]), name
+    for name in names:
+        assert conversations(name) == conversations(f"{name} real"), name
+        assert calls(name) == calls(f"{name} real"), name
         assert trials[name]["metrics"]["input_tokens"] == 800, name
+    real_calls = [call[0] for name in names for call in calls(f"{name} real")]
+    assert len(really_ran(project)) == real_calls.count("send") > 0

@@ -16,9 +16,10 @@ _AGENT_FILES: dict[AgentKind, tuple[str, ...]] = {
     "http": ("desk.py", "server.py"),
     "model": ("prompt.md",),
 }
+_PROXY_HINT = "\n  # proxy: openai  # for an app with its own model client and tools"
 _AGENT_SETTINGS: dict[AgentKind, str] = {
-    "python": "python: {folder}/desk.py:respond",
-    "command": "command: python3 {folder}/main.py",
+    "python": "python: {folder}/desk.py:respond" + _PROXY_HINT,
+    "command": "command: python3 {folder}/main.py" + _PROXY_HINT,
     "docker": "docker: {folder}/Dockerfile",
     "http": "http: http://127.0.0.1:8000/",
     "model": "model: qwen3:8b\n"

@@ -8,7 +8,7 @@ from typing import Any
 
 from gate.providers.finish import stop_for
 from gate.providers.wire import Json, Turn
-from gate.proxy.formats.base import Answered, Format, Part, Role, text_in, tool_spec
+from gate.proxy.formats.base import Answered, Format, Part, Role, data_in, text_in, tool_spec
 from gate.records.protocols import ToolSpec
 
 # A result must be an object, so SDKs wrap any other value under one of these keys.
@@ -115,7 +115,7 @@ def _part(role: Role, item: Json, raw: Json, holder: list[Json]) -> Part:
         return Part("assistant", "call", item, raw, holder, *called)
     if result := _field(raw, "functionResponse"):
         value = result.get("response") or {}
-        value = next(iter(value.values())) if list(value) in _RESULT_KEYS else value
+        value = data_in(next(iter(value.values()))) if list(value) in _RESULT_KEYS else value
         answered = (result.get("id") or "", result["name"], value)
         return Part("tool", "result", item, raw, holder, *answered)
     if "text" in raw and not raw.get("thought"):

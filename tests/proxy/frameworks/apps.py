@@ -71,8 +71,9 @@ def pydantic(words):
     from pydantic_ai import Agent
 
     provider = words[1].replace("chat", "openai-chat").replace("responses", "openai-responses")
+    model = "gpt-5" if "responses" in words else "m"  # It sends reasoning back only to some models.
     output = Answer if "structured" in words else str
-    agent = Agent(f"{provider}:m", tools=[send, look], output_type=output)
+    agent = Agent(f"{provider}:{model}", tools=[send, look], output_type=output)
     messages = []
 
     async def drain(_, events):
