@@ -40,16 +40,11 @@ def open_agent(version: AgentVersion, cache: Path | None = None) -> Agent:
 
 
 def _open_container(version: AgentVersion, settings: DockerSettings) -> Agent:
-    from gate.agents.containers import ContainerAgent, ContainerLauncher
-    from gate.agents.lines import LineAgent
-    from gate.agents.pool import AgentPool
+    from gate.agents.containers import ContainerAgent, ContainerDriver, ContainerLauncher
 
     config = version.config
     launcher = ContainerLauncher(config, settings, version.root)
-
-    def open_copy(proxy: EditEnvironment) -> AgentDriver:
-        return LineAgent(config, AgentPool(partial(launcher.start, proxy), reuse=False))
-
+    open_copy = partial(ContainerDriver, config, launcher)
     return ContainerAgent(launcher, _behind_proxy(config, open_copy))
 
 

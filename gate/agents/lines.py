@@ -22,14 +22,19 @@ class LineAgent:
     def converse(self, session: Session) -> None:
         exchange = Exchange(self._config, session)
         while exchange.message is not None:
-            with self._pool.lend(session) as process, ExitStack() as stack:
-                addresses = None
-                if process.wants_server:
-                    with session.paused():
-                        from gate.proxy.server import serving
+            with self._pool.lend(session) as process:
+                self.play(process, exchange)
 
-                    addresses = stack.enter_context(serving(exchange, self._config.agent.serve))
-                self._take_turns(process, exchange, addresses)
+    def play(self, process: AgentProcess, exchange: Exchange, relay: str | None = None) -> None:
+        """Play turns on one process. `relay` is the origin at which it sees the gate's server."""
+        with ExitStack() as stack:
+            addresses = None
+            if process.wants_server:
+                with exchange.session.paused():
+                    from gate.proxy.server import serving
+
+                addresses = stack.enter_context(serving(exchange, self._config.agent.serve, relay))
+            self._take_turns(process, exchange, addresses)
 
     def close(self) -> None:
         self._pool.close()

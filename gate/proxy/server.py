@@ -31,10 +31,15 @@ _by_trace: dict[str, ServedTrial] = {}
 
 
 @contextlib.contextmanager
-def serving(trial: ServedTrial, address: str | None) -> Iterator[dict[str, str]]:
-    """Serve a trial until the block ends, and yield its URLs by name."""
+def serving(
+    trial: ServedTrial, address: str | None, relay: str | None = None
+) -> Iterator[dict[str, str]]:
+    """Serve a trial until the block ends, and yield its URLs by name.
+
+    `relay` is the origin at which the agent sees the server, if that is not the server's own.
+    """
     token = secrets.token_urlsafe(24)
-    base = f"{origin(address)}/{token}"
+    base = f"{relay or origin(address)}/{token}"
     _by_token[token] = _by_trace[trial.id] = trial
     try:
         paths = {"tools": "tools", "mcp": "mcp", "report": "report", "traces": "v1/traces"}

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from gate.errors import AgentUnavailable, Unmeasured
-from gate.process.containers.engine import Engine, NoEngine, Spec
+from gate.process.containers.engine import PYTHON_IMAGE, Engine, NoEngine, Spec
 from gate.process.environment import granted
 from gate.process.reaper import scratch_folder
 from gate.process.worker import Worker, WorkerDied
 
-DEFAULT_IMAGE = "python:3.13-slim"
 MEMORY_MB = 512
 
 _GUEST = Path(__file__).with_name("code_guest.py")
@@ -97,7 +96,7 @@ class Sandbox:
     def _choose(self, name: str | None) -> str | AgentUnavailable | None:
         try:
             self._engine = self._engine or Engine()
-            image = self._engine.fetch(name or DEFAULT_IMAGE)
+            image = self._engine.fetch(name or PYTHON_IMAGE)
         except AgentUnavailable as error:
             if name:
                 return error
@@ -105,7 +104,7 @@ class Sandbox:
             reach = "It can reach this machine's files and network."
             self.notes.append(f"Code ran in a limited subprocess, because {why}. {reach}")
             return None
-        self.notes.append(f"Code ran in a container of {name or DEFAULT_IMAGE}, without network.")
+        self.notes.append(f"Code ran in a container of {name or PYTHON_IMAGE}, without network.")
         return image
 
 

@@ -4,7 +4,8 @@ import contextlib
 import os
 import socket
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import Any, BinaryIO
 
 from gate.errors import Unmeasured
 from gate.process.containers.janitor import remove
@@ -20,7 +21,8 @@ class Container(Worker):
     """
 
     def __init__(self, api: Any, name: str, memory_mb: int) -> None:
-        self._api, self._name, self._memory_mb = api, name, memory_mb
+        self._api, self.name, self._memory_mb = api, name, memory_mb
+        self.after_close: Callable[[], None] = lambda: None
         streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
         self._stream = api.attach_socket(name, params=streams)
         self._socket: socket.socket = getattr(self._stream, "_sock", self._stream)
@@ -40,6 +42,11 @@ class Container(Worker):
     def alive(self) -> bool:
         return self._reader.is_alive()
 
+    def streams(self) -> tuple[BinaryIO, BinaryIO]:
+        """Return its output and input as files, to use in place of `receive` and `send`."""
+        os.set_blocking(self._in, True)
+        return os.fdopen(os.dup(self._out), "rb"), os.fdopen(os.dup(self._in), "wb")
+
     def kill(self) -> None:
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
@@ -49,9 +56,10 @@ class Container(Worker):
         for descriptor in (self._in, self._out, self._err):
             os.close(descriptor)
         self._reader.join()
-        remove(self._api, self._name)
+        remove(self._api, self.name)
         self._stream.close()
         self._socket.close()
+        self.after_close()
 
     def _forward_input(self, stdin: int) -> None:
         with contextlib.suppress(OSError), os.fdopen(stdin, "rb", buffering=0) as pipe:
@@ -74,8 +82,8 @@ class Container(Worker):
     def _exit_error(self) -> WorkerDied:
         try:
             with contextlib.suppress(OSError):
-                self._api.wait(self._name, timeout=5)
-            state = self._api.inspect_container(self._name)["State"]
+                self._api.wait(self.name, timeout=5)
+            state = self._api.inspect_container(self.name)["State"]
         except OSError as error:
             raise Unmeasured(f"the container engine failed: {error}") from error
         if state["Running"]:

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 import tarfile
 import threading
 import time
@@ -20,8 +21,32 @@ from gate.process.environment import clean_environment
 from gate.process.worker import log_tail
 
 WORK = "/work"
+PYTHON_IMAGE = "python:3.13-slim"
 _DOCKER_VARIABLES = ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_CONFIG")
 _GRACE_SECONDS = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class _Advice:
+    """What to do about those of the engine's errors that match a pattern."""
+
+    pattern: str
+    text: str
+
+    def added_to(self, reason: str) -> str:
+        return f"{reason} ({self.text})" if re.search(self.pattern, reason, re.I) else reason
+
+
+_NO_BUILDKIT = _Advice(
+    "requires BuildKit|unknown flag",
+    "the gate builds without BuildKit, which `RUN --mount` and `COPY --link` need; "
+    "leave them out, or build the image first and name it in `image`",
+)
+_LOG_IN = _Advice(
+    "denied|unauthorized|authenticat|auth credentials|forbidden",
+    "if it is private, run `docker pull` first; in a workflow, do so in an earlier step, "
+    "since the action's container does not have the runner's `docker login`",
+)
 
 
 class NoEngine(AgentUnavailable):
@@ -39,6 +64,7 @@ class Spec:
     An hour after that, any run may remove it as abandoned. The caller enforces its own deadlines.
     """
     command: Sequence[str] | None = None
+    entrypoint: Sequence[str] | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, bytes | Path] = field(default_factory=dict)
     network: str = "none"
@@ -74,11 +100,12 @@ class Engine:
             return str(self._api.inspect_image(image)["Id"])
         from docker.errors import DockerException
 
+        what = f"could not pull {image}"
         try:
-            _read_events(self._api.pull(image, stream=True, decode=True), f"could not pull {image}")
+            _read_events(self._api.pull(image, stream=True, decode=True), what, _LOG_IN)
             return str(self._api.inspect_image(image)["Id"])
         except (DockerException, OSError) as error:
-            raise AgentUnavailable(f"could not pull {image}: {_reason(error)}") from error
+            raise AgentUnavailable(f"{what}: {_LOG_IN.added_to(_reason(error))}") from error
 
     def build(self, dockerfile: Path, context: Path, *, network: str | None = None) -> str:
         """Build an image and return its id. The image is kept, as the next build's cache."""
@@ -95,9 +122,10 @@ class Engine:
                 rm=True,
                 decode=True,
             )
-            built = [each["aux"]["ID"] for each in _read_events(events, what) if "aux" in each]
+            seen = _read_events(events, what, _NO_BUILDKIT)
+            built = [each["aux"]["ID"] for each in seen if "aux" in each]
         except (DockerException, OSError) as error:
-            raise AgentUnavailable(f"{what}: {_reason(error)}") from error
+            raise AgentUnavailable(f"{what}: {_NO_BUILDKIT.added_to(_reason(error))}") from error
         if not built:
             raise AgentUnavailable(f"{what}: the engine returned no image id")
         return str(built[-1])
@@ -127,15 +155,19 @@ class Engine:
         with self._changed:
             self._closed = True
             none_starting = self._changed.wait_for(lambda: not self._starting, timeout=2)
-        with contextlib.suppress(OSError), ThreadPoolExecutor(8) as threads:
-            label = f"{janitor.OWNER}={self._owner}"
-            for found in self._api.containers(all=True, filters={"label": label}):
-                threads.submit(janitor.remove, self._api, found["Id"])
-            threads.shutdown()
-            if none_starting and not self._api.containers(all=True, filters={"label": label}):
+        with contextlib.suppress(OSError):
+            # Podman keeps a container for as long as another is in its network.
+            for _ in range(2):
+                with ThreadPoolExecutor(8) as threads:
+                    for found in self._containers():
+                        threads.submit(janitor.remove, self._api, found["Id"])
+            if none_starting and not self._containers():
                 self._janitor.cancel()
                 return
         self._janitor.trigger()
+
+    def _containers(self) -> Any:
+        return self._api.containers(all=True, filters={"label": f"{janitor.OWNER}={self._owner}"})
 
     def _create(self, name: str, spec: Spec) -> None:
         expires = int(time.time() + spec.seconds) + _GRACE_SECONDS
@@ -143,6 +175,7 @@ class Engine:
             spec.image,
             spec.command and list(spec.command),
             name=name,
+            entrypoint=spec.entrypoint and list(spec.entrypoint),
             environment=dict(spec.env),
             user=spec.user,
             working_dir=WORK if spec.files else None,
@@ -161,7 +194,7 @@ class Engine:
         )
 
 
-def _read_events(events: Any, what: str) -> list[dict[str, Any]]:
+def _read_events(events: Any, what: str, advice: _Advice) -> list[dict[str, Any]]:
     """Return the events of a pull or a build, or raise `AgentUnavailable` if it failed.
 
     The engine reports such a failure as an event inside a successful response.
@@ -170,7 +203,8 @@ def _read_events(events: Any, what: str) -> list[dict[str, Any]]:
     for event in events:
         if "error" in event:
             log = log_tail("".join(each.get("stream", "") for each in seen).strip(), 600)
-            raise AgentUnavailable(f"{what}: {event['error'].strip()}\n{log}".strip())
+            reason = advice.added_to(event["error"].strip())
+            raise AgentUnavailable(f"{what}: {reason}\n{log}".strip())
         seen.append(event)
     return seen
 

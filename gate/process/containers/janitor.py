@@ -39,6 +39,7 @@ if __name__ == "__main__":
 
     engine = docker.from_env().api
     sweep(engine, sys.argv[1])
-    # The engine may have been creating one more when the gate died.
+    # The engine may have been creating one more when the gate died. Podman also keeps a container
+    # for as long as another is in its network.
     time.sleep(3)
     sweep(engine, sys.argv[1])
