@@ -80,7 +80,7 @@ class Stopwatch:
 def measure(
     watch: Stopwatch, scratch: Path, peers: tuple[str, ...]
 ) -> list[tuple[str, float, str]]:
-    """(what, figure, target) for every target."""
+    """(what, figure, target) for every target but the proxy's."""
 
     def one_turn(count: int, latency: int, *names: str) -> dict[str, Took]:
         folder = scratch / f"{count}-{latency}"
@@ -124,6 +124,17 @@ def measure(
     ]
 
 
+def measure_proxy(watch: Stopwatch, scratch: Path) -> tuple[str, float, str]:
+    url, count = f"{watch.mock}/200/v1", 1000
+    runners = {
+        name: (scratch / name, work.own_client(scratch / name, url, count, proxy=name == "proxy"))
+        for name in ("proxy", "direct")
+    }
+    times = watch.race(f"{count:,} × 200 ms, own client", runners, count)
+    ratio = times["proxy"].seconds / times["direct"].seconds
+    return "200 ms: time through the proxy against direct", ratio, "≤ 1.1"
+
+
 def versions(peers: tuple[str, ...]) -> str:
     found = [
         install.output(install.GATE / "bin/gate", "--version"),
@@ -145,9 +156,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--proxy-only", action="store_true", help="measure only the model proxy")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    peers = () if args.no_peers else PEERS
+    peers = () if args.no_peers or args.proxy_only else PEERS
     if not args.isolated:
         install.install(peers=bool(peers))
         # A network namespace with only loopback, so that no peer can call home.
@@ -162,7 +174,8 @@ def main() -> None:
         assert mock.stdout
         watch = Stopwatch(f"http://127.0.0.1:{int(mock.stdout.readline())}", args.rounds)
         try:
-            figures = measure(watch, Path(scratch), peers)
+            figures = [] if args.proxy_only else measure(watch, Path(scratch), peers)
+            figures.append(measure_proxy(watch, Path(scratch)))
         finally:
             mock.kill()
     met = {"≤": float.__le__, "≥": float.__ge__}

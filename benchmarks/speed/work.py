@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks.speed.install import EVALS, GATE, NODE, PROMPTFOO
 
 IN_FLIGHT = 64
+PROXY_IN_FLIGHT = 32
 _HERE = Path(__file__).parent
 
 AGENT = """
@@ -47,6 +48,16 @@ def one_turn(folder: Path, url: str, count: int) -> dict[str, list[object]]:
         "pydantic-evals": [EVALS / "bin/python", _HERE / "with_pydantic_evals.py", url, IN_FLIGHT],
         "promptfoo": [*promptfoo, "--no-cache", "--no-table", "--no-progress-bar", "-j", IN_FLIGHT],
     }
+
+
+def own_client(folder: Path, url: str, count: int, *, proxy: bool) -> list[object]:
+    """The same questions for a Python agent that calls the mock, through the proxy or directly."""
+    command = one_turn(folder, url, count)["gate"]
+    _write(folder / "agent.py", (_HERE / "own_client.py").read_text("utf-8"))
+    route = {"proxy": "openai"} if proxy else {"env": ["OPENAI_BASE_URL"]}
+    agent = {"python": "agent.py:respond", **route}
+    _write(folder / "gate.yaml", {"agent": agent, "concurrency": PROXY_IN_FLIGHT})
+    return ["env", f"OPENAI_BASE_URL={url}", "OPENAI_API_KEY=not-a-real-key", *command]
 
 
 def five_calls(folder: Path, state_bytes: int) -> list[object]:

@@ -10,9 +10,7 @@ from gate.agents.exchange import Exchange
 from gate.agents.lines import LineAgent
 from gate.agents.pool import START_SECONDS, AgentPool, AgentProcess
 from gate.errors import AgentUnavailable, Unmeasured
-from gate.process.containers.attached import Container
 from gate.process.containers.engine import Engine, Spec
-from gate.process.containers.relay import Relay
 from gate.process.environment import EditEnvironment, granted
 from gate.process.worker import Worker
 from gate.records.agent import DockerSettings
@@ -27,20 +25,20 @@ class ContainerLauncher:
     """Starts one version's containers. The first trial pulls or builds the image."""
 
     def __init__(self, config: Config, settings: DockerSettings, root: Path) -> None:
-        self.relay_of: dict[Worker, Relay] = {}
+        self.relays: RelayPool | None = None
         self._closed = False
         self._config, self._settings, self._root = config, settings, root
         self._preparing = threading.Lock()
         self._engine: Engine | None = None
         self._image: str | AgentUnavailable | None = None
-        self._relays: RelayPool | AgentUnavailable | None = None
+        self._no_relays: AgentUnavailable | None = None
 
     def close(self) -> None:
         self._closed = True
         if self._engine:
             self._engine.close()
-        if self._relays and not isinstance(self._relays, AgentUnavailable):
-            self._relays.close()
+        if self.relays:
+            self.relays.close()
 
     def start(self, proxy: EditEnvironment) -> Worker:
         with self._preparing:
@@ -49,59 +47,40 @@ class ContainerLauncher:
             raise AgentUnavailable(str(self._image))
         if self._closed:
             raise Unmeasured("the run was stopped")
-        env = proxy(granted(self._config.agent.variables))
-        if (self._config.agent.proxies or self._relays) and (relays := self.use_relays()):
-            return self._start_relayed(relays, env)
-        return self._start(self._settings.network, env)
+        assert self._engine
+        settings = self._settings
+        spec = Spec(
+            self._image,
+            seconds=START_SECONDS + self._config.limits.seconds,
+            command=settings.command,
+            env=proxy(granted(self._config.agent.variables)),
+            files={name: self._root / name for name in settings.files},
+            network=settings.network,
+            memory_mb=settings.memory_mb,
+            processes=settings.processes,
+        )
+        if self._config.agent.proxies:
+            self.use_relays()
+        return (self.relays or self._engine).start(spec)
 
-    def use_relays(self) -> "RelayPool | None":
-        """Give every later container a relay. Return None if they reach the gate without one."""
+    def use_relays(self) -> bool:
+        """Give every later container a relay. Return False if they reach the gate without one."""
         from gate.agents.relays import RelayPool
 
         network = self._settings.network
         if self._config.agent.serve and network != "none":
-            return None
+            return False
         with self._preparing:
             assert self._engine and isinstance(self._image, str)
-            try:
-                self._relays = self._relays or RelayPool(
-                    self._config, self._engine, self._image, network
-                )
-            except AgentUnavailable as error:
-                self._relays = error
-        if not isinstance(self._relays, AgentUnavailable):
-            return self._relays
-        if network == "host":  # The gate's loopback is the container's, on a local engine.
-            return None
-        raise AgentUnavailable(str(self._relays))
-
-    def _start_relayed(self, relays: "RelayPool", env: dict[str, str]) -> Container:
-        relay = relays.acquire()
-        env = {k: text.replace(f"{relays.target}/", f"{relay.origin}/") for k, text in env.items()}
-        try:
-            container = self._start(relay.network, env)
-        except Unmeasured:
-            relays.release(relay)
-            raise
-        self.relay_of[container] = relay
-        container.after_close = lambda: relays.release(self.relay_of.pop(container))
-        return container
-
-    def _start(self, network: str, env: dict[str, str]) -> Container:
-        assert self._engine and isinstance(self._image, str)
-        settings = self._settings
-        return self._engine.start(
-            Spec(
-                self._image,
-                seconds=START_SECONDS + self._config.limits.seconds,
-                command=settings.command,
-                env=env,
-                files={name: self._root / name for name in settings.files},
-                network=network,
-                memory_mb=settings.memory_mb,
-                processes=settings.processes,
-            )
-        )
+            if not (self.relays or self._no_relays):
+                try:
+                    self.relays = RelayPool(self._config, self._engine, self._image, network)
+                except AgentUnavailable as error:
+                    self._no_relays = error
+        # In the network "host" of a local engine, the gate's loopback is the container's.
+        if self._no_relays and network != "host":
+            raise AgentUnavailable(str(self._no_relays))
+        return self.relays is not None
 
     def _prepare(self) -> str | AgentUnavailable:
         """Return the image's id, or the error that every trial will then raise."""
@@ -125,12 +104,9 @@ class ContainerDriver(LineAgent):
         self._launcher = launcher
 
     def play(self, process: AgentProcess, exchange: Exchange, relay: str | None = None) -> None:
-        if own := self._launcher.relay_of.get(process.worker):
-            try:
-                super().play(process, exchange, own.origin)
-            finally:
-                if not own.alive:  # Whatever the agent then did is not its fault.
-                    raise Unmeasured("the relay between the container and the gate stopped")
+        if (relays := self._launcher.relays) and relays.serves(process.worker):
+            with relays.watching(process.worker) as origin:
+                super().play(process, exchange, origin)
             return
         began = time.monotonic()
         # A running container cannot join a relay. It is left unused, and the next one has a relay.

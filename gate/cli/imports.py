@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from gate.commands.imports import Imported
 
 _FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
+_NOT_MASKED = "Names and postal addresses are not masked: read the file before you commit it."
 
 
 @click.group("import")
 def command() -> None:
-    """Make cases from a promptfoo suite or a trace. Nothing is overwritten."""
+    """Make cases from a promptfoo suite or a trace, or a world from a run."""
 
 
 @command.command()
@@ -72,10 +73,31 @@ def trace(file: Path, ids: tuple[str, ...], config: Path) -> None:
     from gate.commands.imports import import_trace
 
     _report(import_trace(file, config, ids))
-    _say("Names and postal addresses are not masked: read the file before you commit it.")
+    _say(_NOT_MASKED)
 
 
-def _report(imported: "Imported") -> None:
+@command.command()
+@click.argument("file", type=_FILE, required=False)
+@click.option(
+    "--to",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="The file to write, in place of worlds/recorded.yaml.",
+)
+@config_option
+def world(file: Path | None, to: Path | None, config: Path) -> None:
+    """Draft a world from the agent's own tools in the latest run, or in a traces.jsonl."""
+    from gate.commands.imports import import_world
+    from gate.suite.load import config_path
+
+    imported = import_world(file, config, to)
+    _report_files(imported)
+    path = os.path.relpath(imported.written[0], config_path(config).parent)
+    _say(f"\nAdd `world: {path}` to the config, or copy the tools into the world that it has.")
+    _say("Mark each tool that changes something with `writes: true`.")
+    _say(_NOT_MASKED)
+
+
+def _report_files(imported: "Imported") -> None:
     for warning in imported.warnings:
         click.echo(for_terminal(str(warning)), err=True)
     for path in imported.written:
@@ -85,6 +107,10 @@ def _report(imported: "Imported") -> None:
     for remark, cases in imported.remarks.items():
         more = f" and {len(cases) - 3} more" if len(cases) > 3 else ""
         _say(f"  - {remark}" + (f"\n    in {', '.join(cases[:3])}{more}" if cases else ""))
+
+
+def _report(imported: "Imported") -> None:
+    _report_files(imported)
     _say(f"\nCases: {imported.cases - imported.drafts} ready, {imported.drafts} in draft.")
     if imported.drafts:
         _say(

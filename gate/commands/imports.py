@@ -15,11 +15,12 @@ from gate.importers.promptfoo.script_rules import read_script_rule
 from gate.importers.promptfoo.sources import Source
 from gate.importers.promptfoo.suite import convert
 from gate.importers.slugs import slug
-from gate.importers.traces import read_episodes
+from gate.importers.traces import read_episodes, read_shown_trials
+from gate.importers.worlds import draft_world
 from gate.process.files import write_atomically
 from gate.records.world import World
 from gate.suite.folder import Folder
-from gate.suite.load import config_path, load_config
+from gate.suite.load import config_path, load_config, load_suite
 from gate.syntax.trees import digest
 from gate.syntax.yaml_writer import write_yaml
 
@@ -100,6 +101,35 @@ def import_trace(source: Path, config: Path, ids: Sequence[str]) -> Imported:
     text = write_yaml({"cases": list(cases.values())})
     written = _write({config.parent / "scenarios" / f"{name}.yaml": text})
     return Imported(written, len(cases), len(cases), remarks, warnings)
+
+
+def import_world(source: Path | None, config: Path, to: Path | None) -> Imported:
+    """Draft a world from the agent's own tools in a run, by default the latest."""
+    config = config_path(config)
+    real = (source or config.parent / ".gate/latest/traces.jsonl").resolve()
+    where = Location(os.path.relpath(real))
+    if not real.is_file():
+        advice = "run `gate run` first, or name a run's traces.jsonl"
+        raise InputError(Problem("missing-file", "there is no run here", advice, where))
+    trials = read_shown_trials(Folder(real.parent, real.parent).read(real.name), real.name)
+    trials = [trial for trial in trials if trial.side not in ("base", "anchor")]
+    said = [span.output for trial in trials for span in trial.trace.spans if span.kind == "user"]
+    tools, remarks = draft_world(trials, [said, _shown_data(config)])
+    if not tools:
+        message = "in this run the agent offers its model no tool that the world lacks"
+        advice = "set `proxy` in the agent's config and run again; held-out trials are not read"
+        raise InputError(Problem("no-own-tools", message, advice, where))
+    written = _write({to or config.parent / "worlds/recorded.yaml": write_yaml({"tools": tools})})
+    return Imported(written, 0, 0, {remark: [] for remark in remarks})
+
+
+def _shown_data(config: Path) -> list[Any]:
+    """Return the data of the gate's config and of its cases that are not held out."""
+    if not config.exists():
+        return []
+    suite = load_suite(config, calibrating=True)
+    cases = [bound.case.data() for bound in suite.cases if bound.set == "scenarios"]
+    return [suite.config.data(), *cases]
 
 
 def _select_episodes(episodes: list[Episode], ids: Sequence[str], file: str) -> list[Episode]:

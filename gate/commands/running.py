@@ -165,7 +165,8 @@ class ActiveRun:
         spans = (span for trial in self.out.trials for span in trial.trace.spans)
         if ran := sorted({s.name for s in spans if s.details.get("own") and s.error is None}):
             names = listed([f"`{shortened(name, 64).replace('`', '')}`" for name in ran], 20)
-            yield f"Tools that really ran, since no world stands in for them: {names}."
+            advice = "`gate import world` drafts one from this run."
+            yield f"Tools that really ran, since no world stands in for them: {names}. {advice}"
         counts = self.runner.counts
         if then := self.earlier.manifest:
             when = then.started[:16].replace("T", " ")

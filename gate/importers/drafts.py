@@ -30,7 +30,7 @@ def draft(episode: Episode, file: str, own: World | None) -> tuple[dict[str, Any
             "history": [{"role": role, "content": text} for role, text in episode.history],
             "messages": episode.messages,
             "reply": episode.reply,
-            "calls": [_recording(call) for call in episode.calls],
+            "calls": [recording_of(call) for call in episode.calls],
             "descriptions": [tool.get("description") for tool in known.values()],
             "unread": list(dict.fromkeys(episode.unread)),
             "origin": f"trace {episode.id} in {file}",
@@ -60,7 +60,8 @@ def draft(episode: Episode, file: str, own: World | None) -> tuple[dict[str, Any
     return case, unread + _remarks(episode, tools, masked_count)
 
 
-def _recording(call: RecordedCall) -> dict[str, Any]:
+def recording_of(call: RecordedCall) -> dict[str, Any]:
+    """Return a call as an item of a tool's `replay`."""
     recording: dict[str, Any] = {"args": call.args or {}}
     if call.failed:
         return recording | {"error": as_text(call.result or "failed")}
@@ -102,5 +103,9 @@ def _remarks(episode: Episode, tools: dict[str, dict[str, Any]], masked_count: i
     ]
     remarks += [] if episode.reply else ["no final reply was found in the trace"]
     remarks += ["images, audio and files were left out"] if episode.has_media else []
+    return remarks + masking_remarks(masked_count)
+
+
+def masking_remarks(count: int) -> list[str]:
     kinds = "email address(es), key(s), or phone, card or account number(s)"
-    return remarks + ([f"masked {masked_count} {kinds}"] if masked_count else [])
+    return [f"masked {count} {kinds}"] if count else []

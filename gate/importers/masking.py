@@ -47,14 +47,26 @@ _SECRET_FIELD = re.compile(rf"(?i)(?:{_SECRET_WORD}|authorization)$")
 _PHONE_FIELD = re.compile(rf"(?i){_PHONE_WORD}[ _-]?(?:number|no)?s?$")
 
 
-def masked(data: Any) -> tuple[Any, int]:
-    """Return JSON data with placeholders, and the number of distinct values that were replaced."""
-    found = (number for name, text in _texts(data, "") for number in find_accounts(name, text))
-    mask = _Masker(list(dict.fromkeys(found)))
-    for name, text in _texts(data, ""):
-        mask.collect(name, text)
+def masked(data: Any, keep: Any = None) -> tuple[Any, int]:
+    """Return JSON data with placeholders, and the number of distinct values that were replaced.
+
+    A value that also occurs in the JSON data `keep` is left as it is.
+    """
+    kept = _collected(keep, _Masker([]))
+    kept.replace(keep)
+    mask = _collected(data, kept)
     safe = mask.replace(data)
     return safe, len(mask.emails) + len(mask.phones) + len(mask.keys) + len(mask.accounts)
+
+
+def _collected(data: Any, kept: "_Masker") -> "_Masker":
+    """Return a masker of the values in `data` that `kept` does not know."""
+    found = (number for name, text in _texts(data, "") for number in find_accounts(name, text))
+    mask = _Masker([each for each in dict.fromkeys(found) if each not in kept.accounts])
+    for name, text in _texts(data, ""):
+        mask.collect(name, text)
+    mask.spare(kept)
+    return mask
 
 
 def _texts(data: Any, name: str) -> Iterator[tuple[str, str]]:
@@ -88,6 +100,7 @@ class _Masker:
         self.phones: dict[str, int] = {}
         self.keys: dict[str, int] = {}
         self._spellings: set[str] = set()
+        self._spared_emails: set[str] = set()
 
     def collect(self, name: str, text: str) -> None:
         keys = _KEY.findall(text) + _LABELLED_KEY.findall(text)
@@ -106,6 +119,12 @@ class _Masker:
             if not re.match(r"\d{4}-\d\d-\d\d", phone):
                 self.phones.setdefault(_digits(phone)[-7:], len(self.phones) + 1)
                 self._spellings.add(phone)
+
+    def spare(self, other: "_Masker") -> None:
+        """Leave alone the values that another masker has found."""
+        self._spared_emails = set(other.emails)
+        self.phones = {each: at for each, at in self.phones.items() if each not in other.phones}
+        self.keys = {each: at for each, at in self.keys.items() if each not in other.keys}
 
     def replace(self, data: Any) -> Any:
         if isinstance(data, dict):
@@ -138,6 +157,8 @@ class _Masker:
 
     def _email(self, found: re.Match[str]) -> str:
         address = found[0].replace("%40", "@").casefold()
+        if address in self._spared_emails:
+            return found[0]
         number = self.emails.setdefault(address, len(self.emails) + 1)
         return f"person{number}{found[1]}example.com"
 

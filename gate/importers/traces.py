@@ -1,6 +1,8 @@
 """Read a file of traces, in any supported format, as episodes."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
@@ -37,23 +39,50 @@ def read_episodes(data: bytes, file: str, warnings: list[Problem] | None = None)
     """
     items = _items(data, file, [] if warnings is None else warnings)
     rows = dicts_in(items)
-    try:
-        if any("case" in row and "trace" in row for row in rows):
-            episodes = _from_trials(rows, file)
+    with _as_input_error(file):
+        if any(map(_is_trial, rows)):
+            episodes = _from_trials(_trials(rows, file))
         elif any(map(_is_otel, rows)):
             episodes = _from_otel(rows)
         else:
             episodes = read_langfuse(rows) or _from_logs(items)
+    if not episodes:
+        message = "this file holds no agent trace"
+        raise InputError(Problem("bad-trace", message, _FORMATS_HELP, Location(file)))
+    return episodes
+
+
+def read_shown_trials(data: bytes, file: str) -> list[Trial]:
+    """Return the trials in a `traces.jsonl` that are not held out. Raises `InputError`."""
+    rows = dicts_in(_items(data, file))
+    if not any(map(_is_trial, rows)):
+        advice = "give a run's traces.jsonl; for other traces, use `gate import trace`"
+        raise InputError(Problem("bad-trace", "this file holds no trial", advice, Location(file)))
+    with _as_input_error(file):
+        return [trial for trial in _trials(rows, file) if not _is_held_out(trial)]
+
+
+def own_tools(trial: Trial) -> dict[str, dict[str, Any]]:
+    """Return the definitions of the agent's own tools that the proxy saw it offer, by name."""
+    listed = (as_dict(span.details.get("own_tools")) for span in trial.trace.spans)
+    return {name: as_dict(tool) for tools in listed for name, tool in tools.items()}
+
+
+def recorded_call(span: Span) -> RecordedCall:
+    args = span.input if isinstance(span.input, dict) else None
+    return RecordedCall(span.name, args, None, span.error or span.output, span.error is not None)
+
+
+@contextmanager
+def _as_input_error(file: str) -> Iterator[None]:
+    try:
+        yield
     except ValidationError as error:
         detail = error.errors()[0]
         message = f"{'.'.join(map(str, detail['loc']))}: {detail['msg']}"
         raise InputError(Problem("bad-trace", message, _FORMATS_HELP, Location(file))) from None
     except (ValueError, OverflowError) as error:
         raise InputError(Problem("bad-trace", str(error), _FORMATS_HELP, Location(file))) from None
-    if not episodes:
-        message = "this file holds no agent trace"
-        raise InputError(Problem("bad-trace", message, _FORMATS_HELP, Location(file)))
-    return episodes
 
 
 def _items(data: bytes, file: str, warnings: list[Problem]) -> list[Any]:
@@ -104,29 +133,36 @@ def _from_logs(items: list[Any]) -> list[Episode]:
     return list({episode.id: episode for episode in episodes}.values()) if is_log else []
 
 
-def _from_trials(rows: list[dict[str, Any]], file: str) -> list[Episode]:
-    """Return an episode for each case: its first trial that did not pass, or else its first."""
-    chosen: dict[str, Trial] = {}
+def _is_trial(row: dict[str, Any]) -> bool:
+    return "case" in row and "trace" in row
+
+
+def _is_held_out(trial: Trial) -> bool:
+    """A held-out case must never be written to the gate's files, even if the run revealed it."""
+    return trial.case.startswith("held-")
+
+
+def _trials(rows: list[dict[str, Any]], file: str) -> Iterator[Trial]:
     for row in rows:
         require_version(row, Trial.model_fields["version"].default, file)
-        trial = Trial.model_validate(row)
+        yield Trial.model_validate(row)
+
+
+def _from_trials(trials: Iterator[Trial]) -> list[Episode]:
+    """Return an episode for each case: its first trial that did not pass, or else its first."""
+    chosen: dict[str, Trial] = {}
+    for trial in trials:
         kept = chosen.get(trial.case)
         if kept is None or (kept.outcome == "pass" and trial.outcome != "pass"):
             chosen[trial.case] = trial
     episodes = []
     for case, trial in chosen.items():
-        # A held-out case must never be written to scenarios/, even if the run revealed it.
-        spans = [] if case.startswith("held-") else trial.trace.spans
+        spans = [] if _is_held_out(trial) else trial.trace.spans
         messages = [as_text(span.output) for span in spans if span.kind == "user"]
         replies = [as_text(s.output) for s in spans if s.kind == "reply" and s.name != "aside"]
-        calls = [_call(span) for span in spans if span.kind == "tool"]
+        calls = [recorded_call(span) for span in spans if span.kind == "tool"]
         episodes.append(Episode(case, [], messages, calls, "".join(replies[-1:])))
     return episodes
-
-
-def _call(span: Span) -> RecordedCall:
-    args = span.input if isinstance(span.input, dict) else None
-    return RecordedCall(span.name, args, None, span.error or span.output, span.error is not None)
 
 
 def _from_otel(rows: list[dict[str, Any]]) -> list[Episode]:

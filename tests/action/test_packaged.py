@@ -14,6 +14,9 @@ from packaging.requirements import Requirement
 
 from tests.action.desk import AGENT, BASELINE, CONFIG, HARMLESS, REGRESSING, VIOLATING, propose
 from tests.action.package import CAREFUL_AGENT, PACKAGE
+from tests.agents.test_relays import AGENT as RELAYED
+from tests.agents.test_relays import KEY
+from tests.support.desk import said, write_gate
 from tests.support.engine import CACHE
 from tests.support.project import REPOSITORY, Ran
 
@@ -40,6 +43,24 @@ import sys
 print('{"type": "ready"}', flush=True)
 sys.stdin.readline()
 print('{"type": "reply", "reply": "Done.", "decision": "accept"}', flush=True)
+"""
+
+# Serves as the model, if it is given the key, while the gate runs.
+MODEL_AND_GATE = """\
+import json, os, subprocess, sys, threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["content-length"]))
+        self.send_response(200 if os.environ["REAL_KEY"] in self.headers["authorization"] else 401)
+        self.end_headers()
+        answer = {"message": {"role": "assistant", "content": "fine"}, "finish_reason": "stop"}
+        self.wfile.write(json.dumps({"choices": [answer]}).encode())
+
+server = ThreadingHTTPServer(("127.0.0.1", int(os.environ["MOCK_PORT"])), Handler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+sys.exit(subprocess.call([sys.executable, "-I", "-m", "gate", "run"]))
 """
 
 SERVICE = """\
@@ -165,6 +186,34 @@ def test_the_image_starts_a_docker_agent_beside_itself(hub, runner, engine, imag
     job = runner.pull_request(propose(hub, {"gate.yaml": config, "agent/boxed.py": BOXED}))
     act_in(image, engine, job, 0)
     assert set(job.workspace.statuses().values()) == {"passing"}
+
+
+def test_an_agent_beside_the_image_reaches_its_model_and_tools(project, engine, image):
+    """The gate's container has no network either, so the two share nothing but the engine."""
+    project.write("agent/main.py", RELAYED)
+    project.write("both.py", MODEL_AND_GATE)
+    command = ["python3", "agent/main.py", "server"]
+    agent = {
+        "docker": {"image": engine.base_image, "command": command, "files": ["agent"]},
+        "proxy": {
+            "provider": "openai",
+            "base_url": "http://127.0.0.1:8000/v1",
+            "api_key_env": "REAL_KEY",
+        },
+        "env": ["MOCK_PORT", "REAL_KEY"],
+    }
+    write_gate(project, agent, {"hello": {}, "direct": {}, "tools": {}})
+    done = engine.podman(
+        *("run", "--rm", "--network=none", "--workdir=/gate", "--entrypoint=/opt/gate/bin/python"),
+        *(f"--volume={project.root}:/gate", f"--volume={engine.socket}:/var/run/docker.sock"),
+        *("--env=MOCK_PORT=8000", f"--env=REAL_KEY={KEY}", image, "both.py"),
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert {trial["case"]: said(trial) for trial in project.trials()} == {
+        "hello": "ok fine",
+        "direct": "ok [False, ['lo'], False]",
+        "tools": "ok {'sent': 1}",
+    }
 
 
 def test_every_locked_package_has_a_wheel_for_the_published_base_image():

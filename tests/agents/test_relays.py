@@ -144,7 +144,8 @@ def test_a_relay_that_stops_is_not_the_agent_s_fault(project, engine, mark):
             c for c in containers(engine, owner_of(engine, mark)) if mark not in c["Command"]
         ]
         engine.podman("kill", relay["Id"])
-        return Stall()
+        engine.podman("wait", relay["Id"])
+        return "lost"
 
     with MockProvider(model) as mock:
         [last] = run_gate(project, agent(engine, mark, mock=mock), {"hello": {}}).values()

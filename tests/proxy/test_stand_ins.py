@@ -60,8 +60,8 @@ def test_mixed_calls_thinking_and_later_turns_reach_the_model_whole(project):
         assert api != "gemini" or wrote.count("c2lnbmVk") == 4
     assert really_ran(project) == ["look"] * 8
     assert (
-        "Tools that really ran, since no world stands in for them: `look`."
-        in (project.result()["notes"])
+        "Tools that really ran, since no world stands in for them: `look`. "
+        "`gate import world` drafts one from this run." in (project.result()["notes"])
     )
 
 

@@ -24,29 +24,17 @@ WORK = "/work"
 PYTHON_IMAGE = "python:3.13-slim"
 _DOCKER_VARIABLES = ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_CONFIG")
 _GRACE_SECONDS = 3600
-
-
-@dataclass(frozen=True, slots=True)
-class _Advice:
-    """What to do about those of the engine's errors that match a pattern."""
-
-    pattern: str
-    text: str
-
-    def added_to(self, reason: str) -> str:
-        return f"{reason} ({self.text})" if re.search(self.pattern, reason, re.I) else reason
-
-
-_NO_BUILDKIT = _Advice(
-    "requires BuildKit|unknown flag",
-    "the gate builds without BuildKit, which `RUN --mount` and `COPY --link` need; "
-    "leave them out, or build the image first and name it in `image`",
-)
-_LOG_IN = _Advice(
-    "denied|unauthorized|authenticat|auth credentials|forbidden",
-    "if it is private, run `docker pull` first; in a workflow, do so in an earlier step, "
-    "since the action's container does not have the runner's `docker login`",
-)
+_ADVICE = {
+    "option requires BuildKit|parse error.*unknown (flag|instruction)|failed to parse platform": (
+        "the gate builds without BuildKit, which `RUN --mount`, `COPY --link`, here-documents and "
+        "$BUILDPLATFORM need; leave them out, or build the image first and name it in `image`"
+    ),
+    "(^|: )(denied|unauthorized)|pull access denied|authentication required|auth credentials": (
+        "if the image is private, run `docker pull` first; in a workflow, do so in an earlier "
+        "step, since the action's container does not have the runner's `docker login`"
+    ),
+}
+"""What to do about those errors of a pull or a build that match a pattern."""
 
 
 class NoEngine(AgentUnavailable):
@@ -102,10 +90,10 @@ class Engine:
 
         what = f"could not pull {image}"
         try:
-            _read_events(self._api.pull(image, stream=True, decode=True), what, _LOG_IN)
+            _read_events(self._api.pull(image, stream=True, decode=True), what)
             return str(self._api.inspect_image(image)["Id"])
         except (DockerException, OSError) as error:
-            raise AgentUnavailable(f"{what}: {_LOG_IN.added_to(_reason(error))}") from error
+            raise AgentUnavailable(f"{what}: {_with_advice(_reason(error))}") from error
 
     def build(self, dockerfile: Path, context: Path, *, network: str | None = None) -> str:
         """Build an image and return its id. The image is kept, as the next build's cache."""
@@ -122,10 +110,9 @@ class Engine:
                 rm=True,
                 decode=True,
             )
-            seen = _read_events(events, what, _NO_BUILDKIT)
-            built = [each["aux"]["ID"] for each in seen if "aux" in each]
+            built = [each["aux"]["ID"] for each in _read_events(events, what) if "aux" in each]
         except (DockerException, OSError) as error:
-            raise AgentUnavailable(f"{what}: {_NO_BUILDKIT.added_to(_reason(error))}") from error
+            raise AgentUnavailable(f"{what}: {_with_advice(_reason(error))}") from error
         if not built:
             raise AgentUnavailable(f"{what}: the engine returned no image id")
         return str(built[-1])
@@ -194,7 +181,7 @@ class Engine:
         )
 
 
-def _read_events(events: Any, what: str, advice: _Advice) -> list[dict[str, Any]]:
+def _read_events(events: Any, what: str) -> list[dict[str, Any]]:
     """Return the events of a pull or a build, or raise `AgentUnavailable` if it failed.
 
     The engine reports such a failure as an event inside a successful response.
@@ -203,10 +190,15 @@ def _read_events(events: Any, what: str, advice: _Advice) -> list[dict[str, Any]
     for event in events:
         if "error" in event:
             log = log_tail("".join(each.get("stream", "") for each in seen).strip(), 600)
-            reason = advice.added_to(event["error"].strip())
+            reason = _with_advice(event["error"].strip())
             raise AgentUnavailable(f"{what}: {reason}\n{log}".strip())
         seen.append(event)
     return seen
+
+
+def _with_advice(reason: str) -> str:
+    advice = (text for pattern, text in _ADVICE.items() if re.search(pattern, reason, re.I))
+    return " ".join([reason, *(f"({text})" for text in advice)])
 
 
 def _reason(error: Exception) -> str:

@@ -1,7 +1,10 @@
 """Containers on a real engine, used directly."""
 
 import contextlib
+import json
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -31,6 +34,56 @@ def test_a_missing_engine_is_reported_with_its_address(monkeypatch, tmp_path):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none.sock")
     with pytest.raises(NoEngine, match=r"no container engine answers at .*none\.sock"):
         Engine()
+
+
+class RefusingEngine(BaseHTTPRequestHandler):
+    """An engine that has no image, and fails each pull and build with its server's `failure`."""
+
+    def do_GET(self):
+        if self.path.endswith("/version"):
+            self.answer(200, {"ApiVersion": "1.41"})
+        else:
+            self.answer(*((200, []) if "/containers/" in self.path else (404, {})))
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["content-length"]))
+        status, text = self.server.failure
+        self.answer(status, {"error" if status == 200 else "message": text})
+
+    def answer(self, status, body):
+        data = json.dumps(body).encode()
+        self.wfile.write(b"HTTP/1.1 %d -\r\ntransfer-encoding: chunked\r\n" % status)
+        self.wfile.write(b"connection: close\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(data), data))
+
+
+def test_what_the_gate_cannot_build_or_pull_comes_with_advice(monkeypatch, tmp_path):
+    """Podman builds all of these, so a stand-in repeats the words of Docker Engine 20.10."""
+    build_first, pull_first = "build the image first", "run `docker pull` first"
+    failures = {
+        (200, "the --mount option requires BuildKit. Refer to"): [build_first],
+        (400, "dockerfile parse error line 2: Unknown flag: link"): [build_first],
+        (400, "dockerfile parse error line 3: unknown instruction: TOUCH"): [build_first],
+        (200, 'failed to parse platform : "" is an invalid component of ""'): [build_first],
+        (500, 'Head "http://127.0.0.1/v2/a/manifests/1": no basic auth credentials'): [pull_first],
+        (200, "pull access denied for 127.0.0.1/a, repository does not exist"): [pull_first],
+        (500, "unauthorized"): [pull_first],
+        (200, "The command '/bin/sh -c echo denied unknown flag' returned a non-zero code"): [],
+    }
+    (tmp_path / "Dockerfile").write_text("FROM scratch\n", "utf-8")
+    with ThreadingHTTPServer(("127.0.0.1", 0), RefusingEngine) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        monkeypatch.setenv("DOCKER_HOST", f"tcp://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+        with contextlib.closing(Engine()) as connection:
+            for server.failure, advice in failures.items():
+                with pytest.raises(AgentUnavailable) as built:
+                    connection.build(tmp_path / "Dockerfile", tmp_path)
+                with pytest.raises(AgentUnavailable) as pulled:
+                    connection.fetch("localhost/private:1")
+                for said in (str(built.value), str(pulled.value)):
+                    assert server.failure[1] in said
+                    assert [each for each in (build_first, pull_first) if each in said] == advice
+        server.shutdown()
 
 
 @pytest.mark.slow
