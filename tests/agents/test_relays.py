@@ -11,7 +11,7 @@ import pytest
 
 from gate.process.containers.janitor import OWNER
 from tests.support.desk import outcomes, run_gate, said, spans, write_gate
-from tests.support.project import GATE
+from tests.support.project import GATE, REPOSITORY
 from tests.support.provider import MockProvider, Say, Stall, Stream
 
 pytestmark = pytest.mark.slow
@@ -156,7 +156,8 @@ def test_a_relay_that_stops_is_not_the_agent_s_fault(project, engine, mark):
 def test_a_gate_that_is_killed_leaves_no_relay(project, engine, mark):
     with MockProvider(lambda _: Stall()) as mock:
         write_gate(project, agent(engine, mark, mock=mock), {"hello": {}})
-        with subprocess.Popen([GATE, "run"], cwd=project.root, env=project.env) as gate:
+        env = project.env | {"PYTHONPATH": str(REPOSITORY)}
+        with subprocess.Popen([GATE, "run"], cwd=project.root, env=env) as gate:
             while not mock.requests:
                 assert gate.poll() is None
                 time.sleep(0.1)

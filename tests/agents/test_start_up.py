@@ -7,15 +7,21 @@ from tests.support.project import REPOSITORY
 from tests.support.provider import MockProvider, Say
 
 
+def imported_by(project, *argv):
+    done = project.run(sys.executable, "-X", "importtime", *argv, env={"PYTHONPATH": REPOSITORY})
+    assert done.code == 0, done.output
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
 def test_a_model_agent_imports_nothing_of_the_server(project):
     def model(asked):
         return "ok" if asked.results else Say(calls=[("send", {"to": "Oslo"})])
 
     with MockProvider(model) as mock:
         write_gate(project, {"model": "m", "base_url": mock.url}, {"hello": {}})
-        argv = (sys.executable, "-X", "importtime", "-m", "gate", "run")
-        done = project.run(*argv, env={"PYTHONPATH": str(REPOSITORY)})
-    assert done.code == 0, done.output
-    imported = {line.rpartition("|")[2].strip().split(".")[0] for line in done.stderr.splitlines()}
-    assert "httpx" in imported
-    assert not imported & {"starlette", "uvicorn", "anyio", "mcp"}
+        imported = imported_by(project, "-m", "gate", "run")
+    # httpx's transport always imports anyio's top module, which loads the rest only on use.
+    imported -= imported_by(project, "-c", "import httpcore")
+    packages = {name.split(".")[0] for name in imported}
+    assert "httpx" in packages
+    assert packages & {"starlette", "uvicorn", "anyio", "mcp"} == set()

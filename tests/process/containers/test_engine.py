@@ -43,7 +43,7 @@ class RefusingEngine(BaseHTTPRequestHandler):
         if self.path.endswith("/version"):
             self.answer(200, {"ApiVersion": "1.41"})
         else:
-            self.answer(*((200, []) if "/containers/" in self.path else (404, {})))
+            self.answer(*((200, []) if "/containers/" in self.path else (404, {"message": ""})))
 
     def do_POST(self):
         self.rfile.read(int(self.headers["content-length"]))
@@ -52,8 +52,11 @@ class RefusingEngine(BaseHTTPRequestHandler):
 
     def answer(self, status, body):
         data = json.dumps(body).encode()
-        self.wfile.write(b"HTTP/1.1 %d -\r\ntransfer-encoding: chunked\r\n" % status)
-        self.wfile.write(b"connection: close\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(data), data))
+        self.wfile.write(b"HTTP/1.1 %d -\r\nconnection: close\r\n" % status)
+        if status == 200:  # The SDK takes any chunked response for a stream of events.
+            self.wfile.write(b"transfer-encoding: chunked\r\n")
+            data = b"%x\r\n%s\r\n0\r\n\r\n" % (len(data), data)
+        self.wfile.write(b"\r\n" + data)
 
 
 def test_what_the_gate_cannot_build_or_pull_comes_with_advice(monkeypatch, tmp_path):
