@@ -111,7 +111,9 @@ def import_world(source: Path | None, config: Path, to: Path | None) -> Imported
     if not real.is_file():
         advice = "run `gate run` first, or name a run's traces.jsonl"
         raise InputError(Problem("missing-file", "there is no run here", advice, where))
-    trials = read_shown_trials(Folder(real.parent, real.parent).read(real.name), real.name)
+    data = Folder(real.parent, real.parent).read(real.name)
+    warnings: list[Problem] = []
+    trials = read_shown_trials(data, real.name, warnings)
     trials = [trial for trial in trials if trial.side not in ("base", "anchor")]
     said = [span.output for trial in trials for span in trial.trace.spans if span.kind == "user"]
     tools, remarks = draft_world(trials, [said, _shown_data(config)])
@@ -120,7 +122,7 @@ def import_world(source: Path | None, config: Path, to: Path | None) -> Imported
         advice = "set `proxy` in the agent's config and run again; held-out trials are not read"
         raise InputError(Problem("no-own-tools", message, advice, where))
     written = _write({to or config.parent / "worlds/recorded.yaml": write_yaml({"tools": tools})})
-    return Imported(written, 0, 0, {remark: [] for remark in remarks})
+    return Imported(written, 0, 0, {remark: [] for remark in remarks}, warnings)
 
 
 def _shown_data(config: Path) -> list[Any]:

@@ -52,9 +52,9 @@ def read_episodes(data: bytes, file: str, warnings: list[Problem] | None = None)
     return episodes
 
 
-def read_shown_trials(data: bytes, file: str) -> list[Trial]:
+def read_shown_trials(data: bytes, file: str, warnings: list[Problem]) -> list[Trial]:
     """Return the trials in a `traces.jsonl` that are not held out. Raises `InputError`."""
-    rows = dicts_in(_items(data, file))
+    rows = dicts_in(_items(data, file, warnings))
     if not any(map(_is_trial, rows)):
         advice = "give a run's traces.jsonl; for other traces, use `gate import trace`"
         raise InputError(Problem("bad-trace", "this file holds no trial", advice, Location(file)))
