@@ -1,7 +1,6 @@
 """The `docker` agent: a fresh container for every trial, which speaks the line protocol."""
 
 import threading
-import time
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -108,10 +107,9 @@ class ContainerDriver(LineAgent):
             with relays.watching(process.worker) as origin:
                 super().play(process, exchange, origin)
             return
-        began = time.monotonic()
         # A running container cannot join a relay. It is left unused, and the next one has a relay.
-        is_replaced = process.wants_server and self._launcher.use_relays()
-        exchange.session.extend_deadline(time.monotonic() - began)
+        with exchange.session.paused():
+            is_replaced = process.wants_server and self._launcher.use_relays()
         if not is_replaced:
             super().play(process, exchange)
 
