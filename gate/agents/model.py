@@ -30,6 +30,7 @@ class ModelAgent:
             seconds=config.limits.seconds,
             prices=config.prices,
             cache=cache,
+            cache_prompt=True,
         )
 
     def converse(self, session: Session) -> None:

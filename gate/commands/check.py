@@ -29,7 +29,7 @@ def check(options: CheckOptions, progress: Progress) -> Run:
         # 1. Plan: pair each case with the base's, and find the rules that the change weakens.
         planner = Planner(run.head, stored, history, options.seed)
         plan = planner.plan_check(options.base, always=options.always)
-        plan = run.begin_check(plan, options.pull_request)
+        plan = run.begin_check(plan)
 
         # 2. Run: play batches of trials until the verdict rule has decided every case.
         experiment = Experiment(plan, run.runner_for(plan), history.agent_at)

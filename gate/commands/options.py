@@ -17,6 +17,8 @@ class RunOptions:
     rescore: bool = False
     reuse: bool = False
     """Decide again from the last check's trials in `out`, if the agent and suite are the same."""
+    not_reused: str = ""
+    """Why the caller could not put an earlier check's trials in `out`, for the report to say."""
     fresh: bool = False
     """Run every trial live: use no stored trial, no unfinished run and no recording."""
     shard: tuple[int, int] | None = None
@@ -48,8 +50,6 @@ class CheckOptions(RunOptions):
     base: str | None = None
     always: bool = False
     """Measure even if nothing that concerns the gate has changed."""
-    pull_request: int | None = None
-    """The number of the pull request that is checked, which is stored with its trials."""
     approved: Callable[[], bool] = lambda: False
     """Whether someone with write access has approved the latest commit."""
     by_admin: Callable[[], bool] = lambda: False

@@ -11,7 +11,7 @@ from gate.gating.plan import Plan
 from gate.repo.checkout import Checkout
 from gate.repo.fingerprints import fingerprint_of
 from gate.repo.git import Repository, git
-from gate.store.opened import read_opened
+from gate.store.opened import OPENED, read_opened
 from gate.store.reusable import ReuseManifest, read_manifest
 from gate.store.run_directory import REUSED_FILES
 from gate.syntax.wording import listed
@@ -35,7 +35,7 @@ def find_earlier_run(out: Path, head: Checkout, setting: str) -> EarlierRun:
             problem="the output folder's files are committed, so anyone may have written them"
         )
     manifest = read_manifest(out)
-    if manifest is None:
+    if manifest is None or ((out / OPENED).exists() and not read_opened(out)):
         problem = "the output folder holds no readable run of `gate check`"
     elif manifest.release != __version__:
         problem = "another release of Agent Gate ran them"
@@ -54,12 +54,11 @@ def find_earlier_run(out: Path, head: Checkout, setting: str) -> EarlierRun:
     return EarlierRun(problem=problem)
 
 
-def manifest_of(plan: Plan, setting: str, started: str, pull_request: int | None) -> ReuseManifest:
+def manifest_of(plan: Plan, setting: str, started: str) -> ReuseManifest:
     head = plan.head
     return ReuseManifest(
         release=__version__,
         gate=head.name(head.suite.path),
-        pull_request=pull_request,
         started=started,
         seed=plan.seed,
         environment=_environment_hash(head, setting),

@@ -80,7 +80,7 @@ class ActiveRun:
         """The trials of the earlier check that this one decides from."""
         return self.out.earlier_trials if self.earlier.manifest else []
 
-    def begin_check(self, plan: Plan, pull_request: int | None) -> Plan:
+    def begin_check(self, plan: Plan) -> Plan:
         """Take up the earlier check's trials if they fit `plan`, and record what this one measures.
 
         Return the plan to run, which has the seed of any trials that are reused.
@@ -89,7 +89,7 @@ class ActiveRun:
             self.out.forget_earlier()
             self.earlier = EarlierRun()
             return plan
-        now, options = manifest_of(plan, self.setting, self.started, pull_request), self.options
+        now, options = manifest_of(plan, self.setting, self.started), self.options
         if then := self.earlier.manifest:
             # Shards have to agree on the seed, whether or not each has the earlier run.
             fixed_seed = options.seed is not None or bool(options.shard or options.merge)
@@ -131,6 +131,10 @@ class ActiveRun:
         _log_result(result)
         self.runner.close()
         recipients = plan.recipients if plan else config.holdout.recipients
+        # A check that ends early must not lose the trials that the next one has to count.
+        stored = {trial.key for trial in self.out.trials}
+        for trial in (each for each in self.reused if each.key not in stored):
+            self.out.append_reused(trial)
         self.out.finish(recipients, resumable=interrupted)
         return publish(
             Run.in_order(result, self.out.trials),
@@ -201,7 +205,9 @@ def start_run(
     with contextlib.ExitStack() as stack:
         stack.callback(OPENED_LOG.remove)
         stack.enter_context(locked(options.out))
-        earlier = find_earlier_run(options.out, head, setting) if options.reuse else EarlierRun()
+        earlier = EarlierRun(problem=options.not_reused)
+        if options.reuse:
+            earlier = find_earlier_run(options.out, head, setting)
         how = {"keep": options.rescore, "reveal": options.reveal, "reuse": bool(earlier.manifest)}
         out = stack.enter_context(open_run_directory(options.out, setting, **how))
         out.redactor.add_variables_of(suite.config)

@@ -28,7 +28,7 @@ def measure(plan: Plan, experiment: Experiment, reused: Sequence[Trial]) -> Meas
 
     measurements = experiment.run()
     decision = look_ahead(experiment.evidence, measurements.decision, decide_as_accepted)
-    if not experiment.evidence.stopped and (rest := _not_asked_for(experiment, reused)):
+    if rest := _not_asked_for(experiment, reused):
         experiment.run_batch(rest)
         decision = with_findings_of(decision, experiment.run().decision)
     return replace(measurements, decision=decision)

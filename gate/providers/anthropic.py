@@ -15,7 +15,8 @@ from gate.providers.wire import (
 from gate.records.protocols import ToolResult, ToolSpec
 
 PATH = "/messages"
-DEFAULT_BASE_URL = "https://api.anthropic.com/v1"
+HOST = "api.anthropic.com"
+DEFAULT_BASE_URL = f"https://{HOST}/v1"
 CAP_PARAM = "max_tokens"
 FORMAT_PARAM: tuple[str, ...] = ("output_config", "format")
 
@@ -37,6 +38,19 @@ def request(system: str, items: list[Json], tools: Sequence[ToolSpec], schema: J
         # Forcing a tool call would also work, but cannot be combined with thinking.
         body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
     return body
+
+
+def with_prompt_cached(body: Json) -> Json:
+    """Return a request that asks for its tools and system prompt to be cached.
+
+    All cases share those. Caching the conversation too would make a case cheaper the more often it
+    is repeated, and a check repeats it less often than a baseline does.
+    """
+    marker = {"cache_control": {"type": "ephemeral"}}
+    system, tools = body.get("system"), body.get("tools")
+    if isinstance(system, str) and system.strip():
+        return body | {"system": [{"type": "text", "text": system} | marker]}
+    return body | {"tools": [*tools[:-1], tools[-1] | marker]} if tools else body
 
 
 def read(body: Json, position: int) -> Turn:

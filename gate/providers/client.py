@@ -37,7 +37,10 @@ class Completion:
 
 
 class ModelClient:
-    """A thread-safe client for one model. A request that takes longer than `seconds` is retried."""
+    """A thread-safe client for one model. A request that takes longer than `seconds` is retried.
+
+    `cache_prompt` asks for prompt caching on Anthropic's own API. Other servers may refuse it.
+    """
 
     def __init__(
         self,
@@ -49,6 +52,7 @@ class ModelClient:
         prices: Mapping[str, Price],
         cache: Path | None = None,
         retry_malformed: bool = False,
+        cache_prompt: bool = False,
     ) -> None:
         self.model = model
         self.wire = WIRES[settings.api]
@@ -56,6 +60,11 @@ class ModelClient:
         self._retry_malformed = retry_malformed
         self._url = request_url(settings, self.wire)
         self._cap = cap_name(settings, self.wire, self._url)
+        self._caches_prompt = (
+            cache_prompt
+            and (settings.api, self._url.hostname) == ("anthropic", anthropic.HOST)
+            and "cache_control" not in settings.params
+        )
         self._tariff = ModelPricing(model, self._url, prices)
         self._cache = RequestCache(cache) if cache else None
         self._connect = partial(
@@ -68,6 +77,25 @@ class ModelClient:
     def params(self, over: Json) -> Json:
         """Return the params to send: a case's params merged over the model's."""
         return sent_params(self._settings, over, self._cap)
+
+    def request_body(
+        self,
+        system: str,
+        items: list[Json],
+        params: Json,
+        tools: Sequence[ToolSpec] = (),
+        schema: Json | None = None,
+    ) -> Json:
+        """Return what `complete` sends. A format in the params replaces `schema`."""
+        if schema and sets_format(self._settings.params, self.wire):
+            schema, params = None, without_null_format(params, self.wire)
+        ours = {"model": self.model} | self.wire.request(system, items, tools, schema)
+        body = merged(params, ours)
+        if tools and isinstance(params.get("tools"), list):  # Built-in tools, such as search.
+            body["tools"] = [*ours["tools"], *params["tools"]]
+        # The API allows few cache markers, in a fixed order, so a user's own stand alone.
+        caches = self._caches_prompt and "cache_control" not in json.dumps(params)
+        return anthropic.with_prompt_cached(body) if caches else body
 
     def complete(
         self,
@@ -82,14 +110,9 @@ class ModelClient:
         """Return the model's next turn. Raises `Unmeasured` if the provider fails.
 
         Output that the server cannot parse raises `AgentFailure`, unless `retry_malformed` is set.
-        The cache is used only when `salt` is given. A format in the params replaces `schema`.
+        The cache is used only when `salt` is given.
         """
-        if schema and sets_format(self._settings.params, self.wire):
-            schema, params = None, without_null_format(params, self.wire)
-        ours = {"model": self.model} | self.wire.request(system, items, tools, schema)
-        body = merged(params, ours)
-        if tools and isinstance(params.get("tools"), list):  # Built-in tools, such as search.
-            body["tools"] = [*ours["tools"], *params["tools"]]
+        body = self.request_body(system, items, params, tools, schema)
         request = json.dumps(body, separators=(",", ":")).encode()
         read = partial(self._read, position=len(items))
         entry = None

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,7 +100,7 @@ class Runner:
         The first part covers all that shapes the trace, and the second all that scores it.
         """
         case = request.case
-        agent = [request.agent.fingerprint, request.agent.full_fingerprint]
+        agent = filter(None, [request.agent.fingerprint, request.agent.full_fingerprint])
         player = [*agent, request.side, request.number, request.earlier]
         played: list[object] = [
             case.id,
@@ -117,7 +117,7 @@ class Runner:
         pending: list[_Pending] = []
         for place, request in enumerate(requests):
             key = self.reuse_key(request)
-            stored = self._stored.pop(_execution_hash(key), None)
+            stored = self._stored.pop(_execution_hash(key), None) or self._of_release_one(request)
             if stored and self._is_reusable(stored, key):
                 self.counts.reused += 1
                 if key not in self._free_keys:
@@ -152,6 +152,13 @@ class Runner:
         self._threads.abandon()
         while self._executors:
             self._executors.popitem()[1].close()
+
+    def _of_release_one(self, request: TrialRequest) -> Trial | None:
+        """Return a trial to score again whose key lacks `full_fingerprint`, as release one's do."""
+        if not self._settings.rescore:
+            return None
+        older = replace(request, agent=replace(request.agent, full_fingerprint=""))
+        return self._stored.pop(_execution_hash(self.reuse_key(older)), None)
 
     def _is_reusable(self, stored: Trial, key: str) -> bool:
         return stored.key == key and stored.outcome != "error" and not self._settings.rescore

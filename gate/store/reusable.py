@@ -16,7 +16,6 @@ class ReuseManifest(Record):
     version: int = 1
     release: str
     gate: str = Field(description="The config's path from the top of the repository.")
-    pull_request: int | None = None
     started: str = Field(description="When its first trials were run, in ISO 8601.")
     seed: int
     environment: str = Field(description="A hash, like those below.")

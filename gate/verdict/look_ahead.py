@@ -11,6 +11,8 @@ from gate.records.evidence import Decision, Evidence
 from gate.records.result import Finding
 
 _PROVED = ("violation", "regression", "failure")
+# A change that breaks more cases than this is seldom intended, and each costs a dozen trials.
+_MOST_LEFT_OPEN = 50
 _TOO_MANY = (
     "Too many cases fail to retest each of them. If that is intended, accept them: the next check "
     "then runs the remaining tests."
@@ -38,8 +40,7 @@ def look_ahead(
             return decision
         if any(finding.kind == "nothing-passed" for finding in decision.findings):
             return decision
-        # So going on costs no more retests than the rule has already spent.
-        if len(left_open) > sum(finding.kind == "regression" for finding in new):
+        if len(left_open) > _MOST_LEFT_OPEN:
             return replace(decision, notes=[*decision.notes, _TOO_MANY])
         assumed |= proved | doubtful
         later = _blocking(decide_as_accepted(proved | doubtful), assumed)

@@ -67,3 +67,18 @@ def test_the_stored_run_is_read_whole(v1):
 def test_a_newer_format_is_refused(v1, file, command):
     v1.write(file, json.loads(v1.read(file)) | {"version": 99})
     assert "upgrade" in v1.gate(*command, code=2).stderr
+
+
+def test_the_stored_run_is_scored_again_without_the_agent(v1):
+    table = json.loads(v1.read("agent/table.json"))
+    v1.write("agent/table.json", table | {"parcel": {"decision": "approve"}})  # As in that run.
+    stored = {trial["trace"]["started"] for trial in v1.trials("run")}
+    v1.gate("run", "jacket", "boots", "--trials", "1", "--rescore", "--out", "run", code=0)
+    assert len(v1.trials("run")) == 2
+    assert {trial["trace"]["started"] for trial in v1.trials("run")} <= stored
+
+
+def test_the_stored_run_does_not_say_enough_for_a_check_to_reuse_it(v1):
+    v1.git("rm", "-rq", "--cached", "run")
+    v1.gate("check", "--reuse", "--out", "run")
+    assert "holds no readable run of `gate check`" in " ".join(v1.result("run")["notes"])
