@@ -15,6 +15,7 @@ jobs:
     if: github.event_name != 'push'
     runs-on: ubuntu-latest
     permissions:
+      actions: read # to reuse an earlier run's trials
       contents: read
       pull-requests: write # to comment
     steps: &steps

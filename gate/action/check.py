@@ -7,6 +7,7 @@ from typing import Any
 
 from gate.action import forks
 from gate.action.base_commit import base_of
+from gate.action.earlier_trials import expects_earlier_trials, fetch_earlier_trials
 from gate.action.github.client import GitHubError
 from gate.action.github.reviews import is_approved, is_by_admin
 from gate.action.job import warn
@@ -34,12 +35,23 @@ def check_change(settings: Settings, progress: Progress) -> StepOutcome:
             always=base == settings.clone.head(),
             **_approval_queries(settings),
         )
-        run = check(options, progress)
+        run = check(_with_earlier_trials(settings, options, base), progress)
     outcome = of_run(run)
     if pull and (missing := secrets.that_may_explain(run.result)):
         route = forks.how_to_run_with_secrets(settings, pull.number, pull.head.sha)
         return outcome.with_note(f"{forks.explain_missing(settings, missing)} {route}")
     return outcome
+
+
+def _with_earlier_trials(settings: Settings, options: CheckOptions, base: str) -> CheckOptions:
+    """Return options that reuse an earlier run's trials, or say why not where one was expected."""
+    pull = settings.event.pull_request
+    if pull is None:
+        return options
+    problem = fetch_earlier_trials(settings, pull)
+    if problem is None:
+        return replace(options, reuse=True)
+    return replace(options, not_reused=problem if expects_earlier_trials(settings, base) else "")
 
 
 def _approval_queries(settings: Settings) -> dict[str, Any]:

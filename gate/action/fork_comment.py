@@ -7,7 +7,7 @@ artifact's Markdown is used.
 
 from gate.action.event import WorkflowRun
 from gate.action.forks import how_to_run_with_secrets, is_denied_secrets
-from gate.action.github.artifacts import files_named
+from gate.action.github.artifacts import ARTIFACTS, files_named
 from gate.action.github.client import GitHubError
 from gate.action.github.pulls import open_at
 from gate.action.job import warn
@@ -17,8 +17,6 @@ from gate.errors import InputError, Location
 from gate.records.result import Result, Run, verdict_of
 from gate.report import markdown as md
 from gate.store.runs import RESULT_FORMAT
-
-_ARTIFACTS = "agent-gate"
 
 
 def post_fork_comment(settings: Settings) -> StepOutcome:
@@ -69,7 +67,7 @@ def _pull_requests(settings: Settings, origin: WorkflowRun) -> list[int]:
 
 
 def _result(settings: Settings, origin: WorkflowRun) -> Result | None:
-    for stored in files_named(settings.client, origin.id, _ARTIFACTS, "result.json"):
+    for stored in files_named(settings.client, origin.id, ARTIFACTS, "result.json"):
         try:
             result = RESULT_FORMAT.parse(stored, Location("result.json"))
         except InputError as error:

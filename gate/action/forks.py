@@ -49,9 +49,12 @@ def missing_secrets(settings: Settings) -> MissingSecrets:
 
 
 def is_denied_secrets(settings: Settings, source: EventRepository | None) -> bool:
+    return is_fork(settings, source) or _is_dependabot(settings)
+
+
+def is_fork(settings: Settings, source: EventRepository | None) -> bool:
     home = settings.event.repository
-    is_fork = source is None or (source.id, source.full_name) != (home.id, home.full_name)
-    return is_fork or _is_dependabot(settings)
+    return source is None or (source.id, source.full_name) != (home.id, home.full_name)
 
 
 def _is_dependabot(settings: Settings) -> bool:

@@ -262,6 +262,21 @@ class GitHub(Repository):
         tree = [dict(zip(("mode", "type", "sha", "path"), row, strict=True)) for row in rows]
         return {"sha": sha, "url": f"{self.home}/git/trees/{sha}", "tree": tree, "truncated": False}
 
+    @route("GET", r"~/actions/runs/(\d+)", "actions")
+    def _(self, exchange, wanted):
+        if int(wanted) not in self.runs:
+            raise Refusal(404, "Not Found")
+        return shapes.workflow_run(self.api, NAME, self.runs[int(wanted)])
+
+    @route("GET", r"~/actions/workflows/(\d+)/runs", "actions")
+    def _(self, exchange, workflow):
+        found = [
+            shapes.workflow_run(self.api, NAME, run)
+            for run in reversed(self.runs.values())
+            if run.workflow == int(workflow) and exchange.query.get("branch") in (None, run.branch)
+        ]
+        return {"total_count": len(found), "workflow_runs": self._page(exchange, found)}
+
     @route("GET", r"~/actions/runs/(\d+)/artifacts", "actions")
     def _(self, exchange, wanted):
         found = [

@@ -32,6 +32,16 @@ class Pull:
     reviews: list = field(default_factory=list)
 
 
+@dataclass
+class WorkflowRun:
+    id: int
+    event: str
+    repository: str
+    branch: str
+    commit: str
+    workflow: int = 1
+
+
 class Repository:
     def __init__(self, folder):
         self.bare = folder / NAME
@@ -39,6 +49,7 @@ class Repository:
         self.git("init", "-q", "--bare", "-b", "main")
         self.git("config", "uploadpack.allowAnySHA1InWant", "true")
         self.pulls = {}
+        self.runs = {}
         self.artifacts = {}
         self.access = {"owner": "admin", "maintainer": "write", "author": "write", "reader": "read"}
         self.protected = set()

@@ -133,6 +133,25 @@ def git_commit(home, sha, tree, parents, message):
     }
 
 
+def workflow_run(api, full_name, run):
+    home = repository(api, full_name)
+    links = "html jobs logs check_suite cancel rerun artifacts workflow"
+    return {
+        **_node(run.id, f"{home['url']}/actions/runs/{run.id}", links),
+        **_each("created_at updated_at", NOW),
+        **_each("status conclusion head_commit", None),
+        **_each("display_title path", "gate.yml"),
+        "run_number": run.id,
+        "workflow_id": run.workflow,
+        "event": run.event,
+        "head_branch": run.branch,
+        "head_sha": run.commit,
+        "head_repository": repository(api, run.repository),
+        "repository": home,
+        "pull_requests": [],
+    }
+
+
 def artifact(home, number, name, size):
     return {
         **_node(number, f"{home}/actions/artifacts/{number}", "archive_download"),

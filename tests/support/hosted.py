@@ -1,6 +1,7 @@
 """Fixtures for tests of a repository that lives on the GitHub stand-in."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,9 @@ from tests.support.github import TOKEN, GitHub
 from tests.support.github_description import description
 from tests.support.github_repository import NAME
 from tests.support.workflow import Runner
+
+# The public test data holds only a part of the description.
+_MAY_BE_LEFT_OUT = re.compile(r"/api/graphql$|/actions/(runs/\d+|workflows/\d+/runs)$")
 
 
 @pytest.fixture
@@ -20,8 +24,9 @@ def github(tmp_path):
     if outside := os.environ.get("GATE_OUTSIDE_DATA"):
         described = description(Path(outside, "github/openapi-subset.json"))
         for exchange in github.exchanges:
-            if exchange.path != "/api/graphql":
-                assert not described.faults(exchange), (exchange.method, exchange.path)
+            faults = described.faults(exchange)
+            if faults != ["no such operation"] or not _MAY_BE_LEFT_OUT.search(exchange.path):
+                assert not faults, (exchange.method, exchange.path)
 
 
 @pytest.fixture

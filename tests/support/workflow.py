@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tests.support import github_shapes as shapes
 from tests.support.github import TOKEN, git_credentials
-from tests.support.github_repository import NAME
+from tests.support.github_repository import NAME, WorkflowRun
 from tests.support.project import Project, Ran
 
 
@@ -101,7 +101,21 @@ class Runner:
     def on(self, event, payload=None, ref="refs/heads/main", sha=None):
         run = next(self._runs)
         sha = sha or self.github.git("rev-parse", ref)
+        if pull := (payload or {}).get("pull_request"):
+            head = pull["head"]
+            source = (head["repo"]["full_name"], head["ref"], head["sha"])
+            self.github.runs[run] = WorkflowRun(run, event, *source)
         return Job(self.github, self.folder / str(run), run, event, payload or {}, ref, sha)
+
+    def again(self, job, *, all_jobs=False):
+        """Re-run a job. GitHub deletes the run's artifacts if all of its jobs are re-run."""
+        if all_jobs:
+            kept = self.github.artifacts.items()
+            self.github.artifacts = {key: each for key, each in kept if each[0] != job.id}
+        folder, event = self.folder / str(next(self._runs)), job.env["GITHUB_EVENT_NAME"]
+        new = Job(self.github, folder, job.id, event, job.payload, job.env["GITHUB_REF"], job.sha)
+        new.env["GITHUB_RUN_ATTEMPT"] = str(int(job.env.get("GITHUB_RUN_ATTEMPT", "1")) + 1)
+        return new
 
     def pull_request(self, pull, event="pull_request"):
         self.github.trial_merge(pull)

@@ -1,9 +1,10 @@
-"""Reading one file from a workflow run's artifacts, which anyone may have written."""
+"""Reading files from a workflow run's artifacts, which anyone may have written."""
 
 import io
 import zipfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import httpx
 from github import GithubException
@@ -12,30 +13,65 @@ from github.PaginatedList import PaginatedList
 
 from gate.action.github.client import Client, GitHubError
 
+ARTIFACTS = "agent-gate"
+"""How the name of every artifact with a gate's reports starts."""
+
 _MOST_ARTIFACTS = 30
 _LARGEST_ARCHIVE = 512 * 2**20
 _LARGEST_FILE = 32 * 2**20
+_BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_DAMAGED = (KeyError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+
+@dataclass(frozen=True, slots=True)
+class Archive:
+    """A downloaded artifact. Nothing is unpacked to disk."""
+
+    name: str
+    _zip: zipfile.ZipFile
+
+    def has(self, file: str) -> bool:
+        return file in self._zip.namelist()
+
+    def read(self, file: str, largest: int = _LARGEST_FILE) -> bytes | None:
+        """Return a file, or None if it is missing, damaged or too large."""
+        try:
+            # Other compression methods unpack everything, however few bytes are read.
+            if self._zip.getinfo(file).compress_type not in _BOUNDED:
+                return None
+            with self._zip.open(file) as opened:
+                content = opened.read(largest + 1)
+        except _DAMAGED:
+            return None
+        return content if len(content) <= largest else None
 
 
 def files_named(client: Client, run: int, prefix: str, name: str) -> Iterator[bytes]:
-    """Yield the file `name` from each artifact whose name starts with `prefix`, newest first.
+    """Yield the file `name` from each of `archives_of` in which it can be read."""
+    contents = (archive.read(name) for archive in archives_of(client, run, prefix))
+    return (content for content in contents if content is not None)
 
-    Nothing is unpacked to disk. An archive that is damaged or too large, or lacks the file, is
-    skipped. Raises `GitHubError`.
+
+def archives_of(client: Client, run: int, prefix: str) -> Iterator[Archive]:
+    """Yield each artifact whose name starts with `prefix`, newest first.
+
+    One that is damaged or too large is skipped. Raises `GitHubError`.
     """
     url = f"{client.repository.url}/actions/runs/{run}/artifacts"
     pages = PaginatedList(Artifact, client.github.requester, url, None, list_item="artifacts")
     wanted = [
-        artifact.id
+        (artifact.id, artifact.name)
         for artifact in client.ask(lambda: list(pages))
         if artifact.name.startswith(prefix)
         and not artifact.expired
         and artifact.size_in_bytes <= _LARGEST_ARCHIVE
     ]
-    for artifact in sorted(wanted, reverse=True)[:_MOST_ARTIFACTS]:
-        content = _member(_download(client, artifact), name)
-        if content is not None:
-            yield content
+    for number, name in sorted(wanted, reverse=True)[:_MOST_ARTIFACTS]:
+        try:
+            opened = zipfile.ZipFile(io.BytesIO(_download(client, number)))
+        except _DAMAGED:
+            continue
+        yield Archive(name, opened)
 
 
 def _download(client: Client, artifact: int) -> bytes:
@@ -51,16 +87,3 @@ def _download(client: Client, artifact: int) -> bytes:
         return httpx.get(client.ask(locate), timeout=60).raise_for_status().content
     except httpx.HTTPError as error:
         raise GitHubError(None, f"the download failed ({type(error).__name__})") from None
-
-
-def _member(archive: bytes, name: str) -> bytes | None:
-    try:
-        with zipfile.ZipFile(io.BytesIO(archive)) as opened:
-            # Other compression methods unpack everything, however few bytes are read.
-            if opened.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                return None
-            with opened.open(name) as file:
-                content = file.read(_LARGEST_FILE + 1)
-    except (KeyError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
-        return None
-    return content if len(content) <= _LARGEST_FILE else None
