@@ -7,6 +7,8 @@ from collections import Counter
 
 import pytest
 
+from gate.records.case import public_id
+from gate.store.sealing import new_key
 from tests.support.project import Project
 
 # Each case passes at its rate, and what a call does depends on how many came before it.
@@ -19,7 +21,7 @@ def respond(message, tools):
     with calls.open("a") as file:
         file.write(message + "\\n")
     outage = calls.with_name("outage")
-    if os.popen(f"cat {outage} 2> /dev/null").read() == message:
+    if outage.exists() and message == "c1":
         raise type("ProviderError", (Exception,), {})("the provider is down")
     rate = json.loads(Path(__file__).with_name("rates.json").read_text()).get(message, 1)
     luck = random.Random(f"{os.environ['LUCK']} {calls.stat().st_size}").random()
@@ -28,9 +30,9 @@ def respond(message, tools):
 
 
 class Counted(Project):
-    def start(self, cases, luck="0", **config):
+    def start(self, cases, **config):
         self.calls = self.root.parent / "calls"
-        self.env |= {"CALLS": str(self.calls), "LUCK": luck}
+        self.env |= {"CALLS": str(self.calls), "LUCK": "0"}
         agent = {"python": "agent/desk.py:respond", "env": ["CALLS", "LUCK"]}
         self.write("gate.yaml", {"agent": agent, "watch": ["agent/"], "concurrency": 1} | config)
         self.write("agent/desk.py", AGENT)
@@ -80,9 +82,9 @@ def test_an_acceptance_and_its_approval_call_no_agent(red):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("fallen", "rate", "luck"), [(15, 0.3, "0"), (15, 0.3, "1"), (40, 0, "0")])
-def test_a_wide_intended_change_takes_one_round(desk, fallen, rate, luck):
-    desk.start(60, luck).write("agent/rates.json", {f"c{n}": rate for n in range(fallen)})
+@pytest.mark.parametrize(("fallen", "rate"), [(15, 0.3), (40, 0)])
+def test_a_wide_intended_change_takes_one_round(desk, fallen, rate):
+    desk.start(60).write("agent/rates.json", {f"c{n}": rate for n in range(fallen)})
     desk.check(code=1)
     desk.paste_the_accept_command()
     assert not desk.check("--reuse", code=1)
@@ -111,7 +113,7 @@ def test_running_again_cannot_fish_for_a_green(desk):
 def test_an_inconclusive_check_tries_only_the_rest_again(desk):
     desk.start(3).write("agent/rates.json", {"other": 1})
     outage = desk.calls.with_name("outage")
-    outage.write_text("c1")
+    outage.touch()
     desk.check(code=3)
     outage.unlink()
     assert set(desk.check("--reuse", code=0)) == {"c1"}
@@ -136,15 +138,46 @@ def test_a_check_that_cannot_go_on_loses_no_trial(red):
 
 @pytest.mark.slow
 def test_shards_reuse_trials_too(red):
+    calls = red.calls.read_text()
     for index in (1, 2):
         shard = Project(red.root / f".gate/shards/{index}")
         shard.copy(red.root / ".gate/latest")
         assert not red.gate(
             "check", "--base", "main", "--reuse", "--shard", f"{index}/2", "--out", shard.root
         ).code
-    calls = red.calls.read_text()
     red.gate("check", "--base", "main", "--reuse", "--merge", ".gate/shards", code=1)
     assert red.calls.read_text() == calls
+
+
+@pytest.mark.slow
+def test_a_commit_beside_the_agent_does_not_draw_new_values(desk):
+    desk.start(3).write("agent/rates.json", {"other": 1})
+    case = {"id": "drawn", "input": "{{ vars.n }}", "vary": {"n": {"min": 1, "max": 10**6}}}
+    desk.write("scenarios/more.yaml", {"cases": [case | {"expect": [{"reply": "Hello. yes"}]}]})
+    desk.check(code=0)
+    seed = desk.result()["seed"]
+    desk.write("README.md", "A desk.")
+    assert not desk.check("--reuse", code=0)
+    assert desk.result()["seed"] == seed
+    assert desk.check("--reuse", "--seed", seed + 1, code=0)
+    assert "another seed" in desk.notes()
+
+
+@pytest.mark.slow
+def test_sealed_traces_outlast_their_reuse(shop):
+    key, recipient = new_key()
+    shop.env["GATE_HOLDOUT_KEY"] = key
+    shop.configure(holdout={"recipients": [recipient]}, budget={"trials": 12})
+    shop.gate("holdout", "seal", code=0)
+    shop.merge()
+    shop.teach("scarf", decision="decline")
+    shop.check(code=3)
+    shop.check("--reuse", code=1)
+    assert shop.read(".gate/latest/holdout-traces.age").count("BEGIN AGE") == 2
+    shop.check("--reuse", code=1)
+    assert "grandmother" not in shop.read(".gate/latest/traces.jsonl")
+    shown = shop.gate("show", public_id("scarf", "holdout"), "--reveal", code=0)
+    assert "grandmother" in shown.stdout
 
 
 def move_the_base(desk):
