@@ -57,6 +57,7 @@ def test_a_variable_that_is_never_set_is_blamed_only_if_nothing_passes(hub, runn
 @pytest.mark.slow
 def test_a_fork_that_leaves_the_agent_alone_needs_no_secret(hub, runner):
     hub.push(NEEDS_A_KEY)
+    with_key(runner.push(), "a-real-secret").act(0)  # The baseline says which files are opened.
     hub.permissions = READ_ONLY
     pull = propose(hub, {"README.md": "Typo.\n"}, **FORK)
     assert "DESK_KEY" not in with_key(runner.pull_request(pull), "").act(0).summary
