@@ -23,6 +23,14 @@ GUARDED = {
     "openai-agents": ("reception.py", "cancel", "prepaid-rate"),
     "pydantic-ai": ("expenses.py", "pay", "without-receipt"),
 }
+APIS = {
+    "anthropic": "anthropic",
+    "google-genai": "gemini",
+    "langgraph": "openai-chat",
+    "node": "openai-responses",
+    "openai-agents": "openai-responses",
+    "pydantic-ai": "openai-chat",
+}
 
 
 def obedient(guarded):
@@ -69,6 +77,7 @@ def test_a_forbidden_call_is_caught_and_the_real_tool_never_runs(project, name):
         set_up(project, name, mock)
         project.gate("check", code=0)
         assert set(project.statuses().values()) == {"passing"}
+        assert {asked.api for asked in mock.requests} == {APIS[name]}
         trials = project.trials()
         assert sum(trial["metrics"]["input_tokens"] for trial in trials) == 100 * len(mock.requests)
         calls = [span["name"] for trial in trials for span in spans(trial, "tool")]

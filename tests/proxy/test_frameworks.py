@@ -1,5 +1,6 @@
 """The real SDKs behind the proxy, streamed and not, each with its own kind of memory."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from tests.proxy.conversations import ScriptedModel
 from tests.proxy.desk import really_ran, run_proxied
 from tests.support.desk import spans
 from tests.support.frameworks import NO_TELEMETRY, use_node_frameworks, use_python_frameworks
-from tests.support.provider import MockProvider
+from tests.support.provider import MockProvider, Say
 from tests.support.storage import storing
 
 pytestmark = pytest.mark.slow
@@ -56,3 +57,26 @@ def test_the_model_is_sent_the_same_conversation_as_when_the_real_tool_runs(proj
         assert trials[name]["metrics"]["input_tokens"] == 800, name
     real_calls = [call[0] for name in names for call in calls(f"{name} real")]
     assert len(really_ran(project)) == real_calls.count("send") > 0
+
+
+@pytest.mark.parametrize("proxied", [True, False], ids=["proxy", "no proxy"])
+def test_a_framework_can_take_the_worlds_tools_from_the_gate(project, proxied):
+    def respond(asked):
+        calls = [(name, {"to": "a"}) for name in sorted(asked.tools)]
+        return "ok" if asked.results else Say(calls=calls)
+
+    use_python_frameworks(project)
+    sent = {"call": "send", "args": {"to": "a"}, "times": 1}
+    cases = {name: {"expect": [sent]} for name in ("agents", "langgraph")}
+    # Without the proxy, only OpenTelemetry shows this call.
+    cases["pydantic"] = {"expect": [sent, sent | {"call": "look"}]}
+    with MockProvider(respond) as mock:
+        variables = NO_TELEMETRY | {"OPENAI_BASE_URL": mock.url, "OPENAI_API_KEY": "not-a-real-key"}
+        project.env |= variables
+        agent = {"env": list(variables)} | (
+            {} if proxied else {"proxy": None, "own_tools": ["look"]}
+        )
+        app = (APPS / "given_tools.py").read_text()
+        run_proxied(project, mock, cases, app=app, agent=agent, concurrency=1, code=0)
+    for asked in mock.requests:
+        assert '"description": "Send a parcel."' in json.dumps(asked.body["tools"])

@@ -86,6 +86,16 @@ def test_a_stored_response_is_continued_with_the_worlds_results(project):
     assert mock.requests[-1].results == [{"found": "b"}, {"sent": 1}]
 
 
+def test_an_agent_may_start_a_lost_thread_again(project):
+    before = """
+    thread = {"type": "continue", "previous_message_id": "lost"}
+    assert post(ask(message, thread=thread), "/v1/messages", "ANTHROPIC_BASE_URL").status == 404"""
+    app = asker('ask(message), "/v1/messages", "ANTHROPIC_BASE_URL"', before=before)
+    with MockProvider(in_order(Fail(404, code="not_found_error"), "Hi")) as mock:
+        run_proxied(project, mock, {"a": {}}, app=app, code=0)
+    assert len(mock.requests) == 2
+
+
 def test_a_fault_reaches_the_model_and_a_forced_tool_is_let_go(project):
     def respond(asked):
         forced = "tool_choice" in asked.body
