@@ -15,14 +15,19 @@ NO_TELEMETRY = {
     "LANGSMITH_TRACING": "false",
     "LOGFIRE_SEND_TO_LOGFIRE": "false",
 }
+_IMPORTED = """
+    agents.mcp anthropic.resources google.genai langchain_openai langgraph.prebuilt mcp
+    openai.resources pydantic_ai.models.openai
+"""
 
 
 def use_python_frameworks(project):
     """Give the agent an interpreter that has every example's requirements, and lacks the gate's."""
     files = sorted(EXAMPLES.glob("*/requirements.txt"))
-    # Compiling only the modules that are imported takes far less time.
+    # An agent's process writes no bytecode. Compiling only what it imports takes far less time.
     pip = ["bin/python", "-m", "pip", "install", "-q", "--no-compile", "opentelemetry-sdk"]
     steps = [[sys.executable, "-m", "venv", "."], [*pip, *(f"-r{file}" for file in files)]]
+    steps.append(["bin/python", "-E", "-c", f"import {', '.join(_IMPORTED.split())}"])
     project.env["GATE_PYTHON"] = str(_installed("python", files, steps) / "bin/python")
 
 
