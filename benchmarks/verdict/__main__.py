@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from benchmarks.verdict import situations
+from benchmarks.verdict.culprits import Change, search_figure
 from benchmarks.verdict.figures import Figure, after_bad_merge, after_merges, erosion, figure
 from benchmarks.verdict.picture import Point, draw
 from benchmarks.verdict.rivals import best_of_four, naive
@@ -38,6 +39,37 @@ OTHERS = {
     "Strong, 5,000 cases": Setting(cases=5000),
 }
 EFFORTS = {"one look": Effort(1), "two (shipped)": Effort(), "three": Effort(3, 1.5, 5)}
+# Each change, the least share in which the right parts are named, and the most trials on average.
+CHANGES: dict[str, tuple[Change, float, float]] = {
+    "One of 8 parts": (Change(), 0.9, 16),
+    "One of 32 parts": (Change(32), 0.9, 22),
+    "Two of 8, only together": (Change(guilty=2, together=True), 0, 40),
+    "Two of 8, each": (Change(guilty=2), 0, 40),
+    "Three of 8, each": (Change(guilty=3), 0, 40),
+    "One of 8, where two parts depend on others": (Change(dependent=2), 0, 40),
+    "One of 8, a fall to 50%": (Change(after=0.5), 0, 40),
+    "One of 8, which broke another case too": (Change(known="right"), 0, 40),
+    "One of 8, and another broke another case": (Change(known="wrong"), 0, 40),
+    "One of 8, a violation in every trial": (Change(before=1, after=0, violation=True), 0, 40),
+    "in 30% of trials": (Change(before=1, after=0.7, violation=True), 0, 40),
+    "in 30%, with a budget of 150": (
+        Change(before=1, after=0.7, violation=True, budget=150),
+        0,
+        150,
+    ),
+    "False red: the case passes 90%": (Change(guilty=0, before=0.9), 0, 40),
+    "passes 50%": (Change(guilty=0, before=0.5), 0, 40),
+    "passes 50%, and a part broke another case": (
+        Change(guilty=0, before=0.5, known="wrong"),
+        0,
+        40,
+    ),
+    "violates in 20% of trials, on the base too": (
+        Change(guilty=0, before=0.8, after=0.8, violation=True),
+        0,
+        40,
+    ),
+}
 
 Row = list[str]
 
@@ -178,12 +210,24 @@ class Tables:
             PICTURE.parent.mkdir(exist_ok=True)
             PICTURE.write_text(draw(curves, Point("the goal", 2, 0.95)), encoding="utf-8")
 
+    def culprits(self) -> Iterator[Row]:
+        yield ["Guilty", "Named rightly", "Innocent named", "Trials", "Narrowed wrongly"]
+        for name, (change, least, most) in CHANGES.items():
+            found = search_figure(change, self.many // 2 + 1)
+            yield [
+                name,
+                self.cell(found.right, ".1%", least) if change.guilty else "",
+                self.cell(found.innocent, ".2%", most=0.01),
+                self.cell(found.trials, ".1f", most=most),
+                f"{found.missed:.1%}" if change.guilty else "",
+            ]
+
 
 def _both(cells: Iterator[str]) -> str:
     return " / ".join(cells)
 
 
-_TABLES = ("headline", "hazards", "doubt", "others", "tradeoff")
+_TABLES = ("headline", "hazards", "doubt", "others", "tradeoff", "culprits")
 
 
 @click.command()

@@ -30,6 +30,9 @@ class Budget(Record):
     trials: int | None = Field(default=None, ge=1)
     cost: float | None = Field(default=None, gt=0, description="US dollars.")
     seconds: float | None = Field(default=None, gt=0)
+    culprit_trials: int = Field(
+        default=40, ge=0, le=1000, description="For finding the lines to blame; 0 for none."
+    )
 
 
 class BaselineSettings(Record):

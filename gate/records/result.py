@@ -51,6 +51,9 @@ FindingKind = Literal[
 
 UNMEASURED: tuple[FindingKind, ...] = ("error", "unsettled")
 
+Breaks = Literal["alone", "together", "each"]
+"""How the parts of a change break a case: one alone, two only together, or each of two."""
+
 
 class Counts(Record):
     passes: Count
