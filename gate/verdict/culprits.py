@@ -14,9 +14,11 @@ from gate.verdict.e_values import NOTHING, PassCount
 from gate.verdict.suspects import BrokenCase, Cause, Rates, SearchTrial, Suspects, Version
 from gate.verdict.versions import UsableVersions, most_informative
 
-_LEADS = 0.6  # the probability at which a cause is put to the proof
+_LEADS = 0.75  # the probability at which a cause is put to the proof
 _PROOF = 20.0  # an e-value: a part that makes no difference reaches it once in 20 times at most
-_DIFFERS = 100.0  # the same for all the trials, against a false red
+# The e-value that all the trials must reach against a false red. It starts low, and rises with each
+# trial past those that a clear cause takes, since a long search has had more chances to be lucky.
+_DIFFERS, _DIFFERS_AT_LAST, _CLEAR_TRIALS, _RISE = 10.0, 150.0, 13, 1.25
 _GUILTY = 0.99  # the probability, given all trials, that each named part is in the cause
 _COMPLETE = 0.95  # the probability that the cause has no further part
 _HOPELESS = 0.02  # the probability of all causes together at which the search gives up
@@ -66,7 +68,7 @@ def next_step(
         for each in comparisons
         if _proof(case, trials, cause, each) < _PROOF
         or suspects.guilt[each.part] < _GUILTY
-        or suspects.proof_of_difference < _DIFFERS
+        or suspects.proof_of_difference < _needed(case, len(trials))
     ]
     proved = _named(trials, cause, comparisons) if comparisons and not unproved else None
     if proved and causes[cause] >= _COMPLETE:
@@ -93,6 +95,11 @@ def search(
         if len(results) < len(step.versions):
             most = len(trials)
     return step
+
+
+def _needed(case: BrokenCase, trials: int) -> float:
+    late = max(0, trials - _CLEAR_TRIALS - case.parts.bit_length())
+    return min(_DIFFERS_AT_LAST, _DIFFERS * _RISE**late)
 
 
 def _comparisons(case: BrokenCase, cause: Cause, usable: UsableVersions) -> list[_Comparison]:
