@@ -48,16 +48,17 @@ def _search(change: Change, random: Random) -> tuple[bool, bool, int, bool]:
     needs = [random.sample(order, 2) for _ in range(change.dependent)]
 
     def trial(version: Version) -> bool | None:
-        spent.append(version)
         if any(part in version and other not in version for part, other in needs):
+            spent.extend([version] * (version not in spent))  # It is not built a second time.
             return None
+        spent.append(version)
         restored = bool(guilty & version) if change.together else guilty <= version
         return random.random() < (change.before if restored else change.after)
 
     known = {"": (), "right": (order[0],), "wrong": (order[-1],)}[change.known]
     causes = tuple(Cause("alone", (part,)) for part in known)
     case = BrokenCase(change.parts, *_counts_of_red(change, random), change.violation, causes)
-    outcome = search(case, change.budget, lambda versions: [*map(trial, versions)])
+    outcome = search(case, lambda each: [*map(trial, each)], lambda: change.budget - len(spent))
     named = set(outcome.cause.parts if outcome.cause else ())
     missed = bool(guilty and outcome.suspects) and guilty.isdisjoint(outcome.suspects)
     return bool(named) and named == guilty, bool(named - guilty), len(spent), missed

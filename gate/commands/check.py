@@ -40,6 +40,13 @@ def check(options: CheckOptions, progress: Progress) -> Run:
 
         # 3. Judge: apply acceptances to the findings. Any that still blocks decides the verdict.
         result = conclude(plan, measurements, _review(plan, options))
+        result = run.with_refuted_claims(result, plan)
+
+        # 4. Explain: with the trials that are left, find the lines that caused each red.
+        if measurements and any(finding.case for finding in result.findings):
+            from gate.commands.culprits import with_culprits
+
+            result = with_culprits(run, plan, measurements, result)
         return run.finish(result, plan)
 
 

@@ -121,11 +121,13 @@ class ActiveRun:
             add_opened=self.opened.add_from_shards,
         )
 
+    def with_refuted_claims(self, result: Result, plan: Plan) -> Result:
+        """Return the result with a finding for each claim of the plan that trials refute."""
+        refuted = refuted_claims(plan, self.runner) if plan.claims else []
+        return result.model_copy(update={"findings": [*result.findings, *refuted]})
+
     def finish(self, result: Result, plan: Plan | None = None) -> Run:
         """Stop the agents, add the facts of the run to `result`, and write all reports."""
-        if plan and plan.claims:
-            findings = [*result.findings, *refuted_claims(plan, self.runner)]
-            result = result.model_copy(update={"findings": findings})
         config, interrupted = self.head.suite.config, self.runner.interrupted
         result = self.out.redactor.redact_record(self._completed(result, plan))
         _log_result(result)

@@ -69,6 +69,9 @@ class HeldOutText:
         )
         return set(filter(self._owners.__contains__, every))
 
+    def is_in(self, texts: Iterable[str]) -> bool:
+        return bool(self._found_in(texts))
+
     def leaks(self, texts: Mapping[str, str], earlier: Iterable[str] | None) -> Iterator[Finding]:
         """Yield the cases whose text is in the agent's `texts`. It blocks unless `earlier` has it.
 

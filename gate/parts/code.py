@@ -80,7 +80,7 @@ def _edit(found: PartList, old: str, new: str, line: int) -> Render[str]:
 
 
 def _edited_string(old: str, new: str) -> tuple[slice, slice] | None:
-    """Return where the text of a string is in both, if that is of sentences and all that differs."""
+    """Return where the text of a string is in both, if it has words and is all that differs."""
 
     def inside(code: str) -> slice | None:
         if code.count('"""') == 2:

@@ -52,7 +52,7 @@ def split_change(
 ) -> SplitChange:
     """Split the difference between the base's files and the change's.
 
-    `prompts` are prose whatever their names. In a file that `keys` names, only those keys are parts.
+    `prompts` are prose whatever their names. In a file of `keys`, only those keys are parts.
     """
     parts: list[Part] = []
     files: list[Render[Files]] = []

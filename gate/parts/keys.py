@@ -51,8 +51,9 @@ def split_keys(found: PartList, old: str, new: str, wanted: KeyFilter) -> Render
 class _Dumper(yaml.BaseDumper):
     def choose_scalar_style(self) -> str:
         # PyYAML would quote these, and so turn them into text: a null in braces, and `12:30`.
-        if self.flow_level and not self.event.style and self.event.implicit[0]:
-            self.analysis = self.analyze_scalar(self.event.value or "null")
+        event = self.event
+        if self.flow_level and isinstance(event, yaml.ScalarEvent) and not event.style:
+            self.analysis = self.analyze_scalar(event.value or "null")
             if not self.analysis.multiline:
                 return ""
         return str(super().choose_scalar_style())
@@ -103,7 +104,7 @@ def _meaning(node: Node) -> str:
     if isinstance(node, ScalarNode):
         return json.dumps(node.value) if node.style or " " in node.value else str(node.value)
     inner = (" : ".join(map(_meaning, filter(None, entry))) for entry in _entries(node))
-    return f"{node.id}( {' , '.join(inner)} )"
+    return f"{type(node).__name__}( {' , '.join(inner)} )"
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,8 @@ from gate.parts.split import Locate, Part, PartList, Render, either, fixed
 # A list's number and an abbreviation end no sentence. In a string of code, a written \n does.
 _SENTENCE = re.compile(
     r"""(?:\d+[.)][ \t]+)?\S.*?
-    (?: (?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?]["')\]*]*(?=\s) | [。！？] | (?<!\\)\\n | (?=\s*?$) )""",  # noqa: RUF001
+    (?: (?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?]["')\]*]*(?=\s)
+      | [\u3002\uff01\uff1f] | (?<!\\)\\n | (?=\s*?$) )""",
     re.VERBOSE | re.MULTILINE,
 )
 

@@ -67,3 +67,19 @@ class TrialRunner(Protocol):
 
     def run(self, requests: Sequence[TrialRequest]) -> list[tuple[TrialRequest, Trial]]:
         """Return each request with its trial, in order. Some are missing if the run stopped."""
+
+
+class SearchRunner(Protocol):
+    """Runs trials that count against the budget, and are neither stored nor counted for a side."""
+
+    def run_apart(self, requests: Sequence[TrialRequest]) -> list[Trial | None]:
+        """Return each request's trial, which is not redacted, or None if it was not run."""
+
+    def is_spent(self) -> bool:
+        """Return whether no further trial would be run."""
+
+    def cannot_start(self, agent: AgentVersion) -> bool:
+        """Return whether a version has failed to be set up, started or imported."""
+
+    def release(self, agent: AgentVersion) -> None:
+        """Stop a version's processes."""

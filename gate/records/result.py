@@ -8,6 +8,7 @@ from pydantic import Field
 
 from gate.errors import Location
 from gate.records.base import Record, SetName
+from gate.records.culprits import Culprit, CulpritSearch
 from gate.records.scorecard import Comparison, Scorecard
 from gate.records.trial import Trial
 
@@ -51,9 +52,6 @@ FindingKind = Literal[
 
 UNMEASURED: tuple[FindingKind, ...] = ("error", "unsettled")
 
-Breaks = Literal["alone", "together", "each"]
-"""How the parts of a change break a case: one alone, two only together, or each of two."""
-
 
 class Counts(Record):
     passes: Count
@@ -93,6 +91,10 @@ class Finding(Record):
     size: float | None = Field(
         default=None, description="Of the whole suite: its fall in pass rate, or relative growth."
     )
+    culprits: list[Culprit] = Field(
+        default_factory=list, description="The lines to blame. Empty when nothing was proved."
+    )
+    search: CulpritSearch | None = Field(default=None, description="How they were looked for.")
 
     @property
     def awaits_approval(self) -> bool:

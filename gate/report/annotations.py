@@ -1,11 +1,11 @@
-"""GitHub annotations, which show each finding at the line of its case."""
+"""GitHub annotations, which show each finding at the line of its case, and at its culprits."""
 
 import posixpath
 from collections.abc import Hashable
 from itertools import islice
 
 from gate.records.result import UNMEASURED, CaseResult, Finding, Result
-from gate.report import words
+from gate.report import culprits, words
 from gate.syntax.inert import for_terminal
 from gate.syntax.wording import listed, shortened
 
@@ -16,7 +16,7 @@ _PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def annotations(result: Result) -> list[str]:
-    """Return a workflow command for each finding, worst first.
+    """Return a workflow command for the lines to blame, and for each finding, worst first.
 
     A finding that blocks is an error, and any other is a warning.
     """
@@ -28,11 +28,16 @@ def annotations(result: Result) -> list[str]:
         cause = (finding.kind, finding.detail or finding.message, finding.accepted)
         key = cause if finding.kind in UNMEASURED else id(finding)
         levels[level].setdefault(key, []).append(finding)
-    return [
-        _annotation(level, group, cases.get(group[0].case or ""), result.config)
-        for level, groups in levels.items()
-        for group in islice(groups.values(), _PER_LEVEL)
-    ]
+    commands: dict[str, list[str]] = {"error": [], "warning": []}
+    level = "warning" if result.report_only else "error"
+    blamed = islice(culprits.annotated_lines(result), _PER_LEVEL // 2)
+    commands[level] += [workflow_command(level, *each) for each in blamed]
+    for level, groups in levels.items():
+        commands[level] += [
+            _annotation(level, group, cases.get(group[0].case or ""), result.config)
+            for group in islice(groups.values(), _PER_LEVEL - len(commands[level]))
+        ]
+    return [*commands["error"], *commands["warning"]]
 
 
 def _annotation(level: str, group: list[Finding], case: CaseResult | None, config: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gate.records.result import UNMEASURED, Result, Run, SuiteChange
 from gate.records.scorecard import Comparison, Scorecard
-from gate.report import comparison, figures, words
+from gate.report import comparison, culprits, figures, words
 from gate.report import markdown as md
 from gate.report.comment_failures import evidence, failure_table
 from gate.report.groups import (
@@ -82,6 +82,7 @@ def _body(run: Run, found: list[FindingEvidence], limits: _SizeLimits) -> list[s
         md.prose(result.skipped or ""),
         "Report-only mode is on, so this verdict blocks nothing." * result.report_only,
         *(_comparison(result.comparison, limits) if result.comparison else []),
+        *culprits.comment_sections(result, limits.rows),
         *_blockers(blocking, result, limits),
         _section("Accepted", _findings(accepted, limits)),
         _section("Worth knowing", remarks) if found else md.bullets(remarks),

@@ -4,7 +4,7 @@ from collections import Counter
 
 from gate.records.result import Result, Run, Verdict
 from gate.records.scorecard import Comparison
-from gate.report import comparison, figures, words
+from gate.report import comparison, culprits, figures, words
 from gate.report.groups import FindingEvidence, combined_case, group_similar, names, with_evidence
 from gate.report.terminal import TerminalText, Tone
 from gate.syntax.wording import counted, listed, shortened
@@ -22,6 +22,7 @@ def draw_summary(terminal: TerminalText, run: Run) -> None:
         for group in group_similar(part, _GROUPS):
             _findings(terminal, group)
             terminal.gap()
+    culprits.draw_culprits(terminal, result, _GROUPS)
     if result.comparison:
         _comparison(terminal, result.comparison)
     else:

@@ -9,6 +9,7 @@ from typing import get_args
 from gate.records.result import UNMEASURED, CaseResult, Finding, FindingKind, Result, Run
 from gate.records.trace import Span
 from gate.records.trial import CheckResult, Trial
+from gate.report.culprits import search_facts, search_notes
 from gate.syntax.wording import counted, shortened
 
 ARROW = "→"
@@ -200,8 +201,11 @@ def footer_facts(result: Result, trials: list[Trial]) -> list[str]:
         facts.append(f"Seed {result.seed}")
     if trials:
         facts.append(f"{counted(len(trials), 'trial')} in {duration(result.seconds)}")
+    searched, cost = search_facts(result)
+    if searched:
+        facts.append(f"{searched:,} more to find the lines")
     used = [trial.metrics for trial in trials]
-    if spent := sum((one.cost or 0) + one.grading_cost for one in used):
+    if spent := cost + sum((one.cost or 0) + one.grading_cost for one in used):
         partly = any(one.cost is None and one.tokens for one in used)
         facts.append(f"At least {money(spent)}" if partly else money(spent))
     return facts
@@ -210,7 +214,7 @@ def footer_facts(result: Result, trials: list[Trial]) -> list[str]:
 def several_changes(result: Result) -> str:
     """Return a caution if more than one part of the agent changed, or else an empty string."""
     parts = list(dict.fromkeys(change.what for change in result.agent_changes))
-    if len(parts) < 2:
+    if len(parts) < 2 or any(finding.culprits for finding in result.findings):
         return ""
     listed = f"{', '.join(parts[:-1])} and {parts[-1]}"
     return f"The {listed} changed at once, so a difference cannot be pinned on one of them."
@@ -272,4 +276,4 @@ def notes(run: Run) -> list[str]:
                 f"Advisory, since the judge is not calibrated for it: `{shortened(name)}` "
                 f"{how} of {counted(met.total(), 'trial')}."
             )
-    return [*run.result.notes, *advisories[:_ADVISORIES]]
+    return [*search_notes(run.result), *run.result.notes, *advisories[:_ADVISORIES]]

@@ -109,6 +109,13 @@ class TrialExecutor:
                 raise AgentUnavailable(self.unavailable[name])
             return self._agents[name]
 
+    def release(self, name: str) -> None:
+        """Stop the agent of a version that will not be asked for again."""
+        with self._lock:
+            agent = self._agents.pop(name, None)
+        if agent:
+            agent.close()
+
     def close(self) -> None:
         self._closed = True
         for agent in list(self._agents.values()):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gate.records.base import SetName
 from gate.records.config import Config
-from gate.records.requests import TrialRequest, has_draws
+from gate.records.requests import AgentVersion, TrialRequest, has_draws
 from gate.records.trace import Trace
 from gate.records.trial import Trial
 from gate.repo.fingerprints import Fingerprints
@@ -132,6 +132,34 @@ class Runner:
             self.stopped = self.stopped or self._budget.exhausted()
             log.debug("%d trials were not run: %s.", len(requests) - len(done), self.stopped)
         return [(request, done[place]) for place, request in enumerate(requests) if place in done]
+
+    def run_apart(self, requests: Sequence[TrialRequest]) -> list[Trial | None]:
+        """Return each request's trial, or None if it was not run. It is not redacted or stored."""
+        executors = {name: self._executor(name) for name in {each.case.set for each in requests}}
+
+        def attempt(request: TrialRequest) -> list[Trial]:
+            return executors[request.case.set].run(request, "", None)
+
+        done: list[Trial | None] = [None] * len(requests)
+        deadline = self._budget.deadline
+        for index, attempts in self._threads.map_unordered(
+            requests, attempt, self._admit, deadline
+        ):
+            done[index] = attempts[-1]
+            for each in attempts:
+                self._budget.charge(each.metrics)
+        return done
+
+    def is_spent(self) -> bool:
+        return bool(self.stopped or self._budget.exhausted())
+
+    def cannot_start(self, agent: AgentVersion) -> bool:
+        executors = self._executors.values()
+        return any(agent.name in {*each.unavailable, *each.failed_to_start} for each in executors)
+
+    def release(self, agent: AgentVersion) -> None:
+        for executor in self._executors.values():
+            executor.release(agent.name)
 
     def interrupt(self, *_: object) -> None:
         """Abandon the running trials and start no more. Safe as a signal handler."""

@@ -7,6 +7,7 @@ from pydantic import Field
 from gate.errors import InputError, Location
 from gate.process.files import write_atomically
 from gate.records.base import Record
+from gate.records.culprits import SearchedFinding
 from gate.store.versioned import StoredFormat
 
 REUSE = "reuse.json"
@@ -22,6 +23,7 @@ class ReuseManifest(Record):
     agent: str
     suite: str
     base: str
+    searches: list[SearchedFinding] = Field(default_factory=list, description="For culprits.")
 
 
 _FORMAT = StoredFormat(ReuseManifest, "damaged-run", "run the check again")

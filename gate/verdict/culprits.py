@@ -6,7 +6,6 @@ pairs prove that it makes the case worse, and all the trials together leave litt
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from math import exp, log
 from typing import NamedTuple
 
@@ -14,14 +13,13 @@ from gate.verdict.e_values import NOTHING, PassCount
 from gate.verdict.suspects import BrokenCase, Cause, Rates, SearchTrial, Suspects, Version
 from gate.verdict.versions import UsableVersions, most_informative
 
-_LEADS = 0.75  # the probability at which a cause is put to the proof
+_LEADS = 0.7  # the probability at which a cause is put to the proof
 _PROOF = 20.0  # an e-value: a part that makes no difference reaches it once in 20 times at most
-# The e-value that all the trials must reach against a false red. It starts low, and rises with each
-# trial past those that a clear cause takes, since a long search has had more chances to be lucky.
-_DIFFERS, _DIFFERS_AT_LAST, _CLEAR_TRIALS, _RISE = 10.0, 150.0, 13, 1.25
+_DIFFERS = 65.0  # the same for all the trials, which guards against a false red
 _GUILTY = 0.99  # the probability, given all trials, that each named part is in the cause
 _COMPLETE = 0.95  # the probability that the cause has no further part
-_HOPELESS = 0.02  # the probability of all causes together at which the search gives up
+_HOPELESS = 0.05  # the probability of all causes together at which the search gives up
+_DOUBTFUL, _PLENTY = 0.4, 50  # So it does at this chance of a false red, with fewer trials left.
 _NARROWED = 0.95
 _FIRST_PAIRS = 2
 
@@ -33,13 +31,14 @@ class NextTrials(NamedTuple):
     proves: Cause | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class SearchOutcome:
+class SearchOutcome(NamedTuple):
     cause: Cause | None = None
     """None unless it was proved."""
     kept: PassCount = NOTHING
     """The good trials of the proof with the cause, and below without it."""
     reverted: PassCount = NOTHING
+    restoring: Version = frozenset()
+    """What was reverted in the latter: the cause, and any part that has to go with it."""
     suspects: tuple[int, ...] = ()
     """With no cause, the parts that are still suspected. Empty if probably none is to blame."""
     out_of_trials: bool = False
@@ -59,47 +58,49 @@ def next_step(
     """Return the trials to run next, never more than `left`, or else the outcome."""
     suspects, usable = Suspects(case, trials), UsableVersions(case.parts, trials)
     causes = suspects.causes
-    if sum(causes.values()) < _HOPELESS:
+    if _is_hopeless(case, suspects, left):
         return SearchOutcome()
     cause = max(causes, key=causes.__getitem__)
     comparisons = _comparisons(case, cause, usable) if causes[cause] >= _LEADS else []
-    unproved = [
-        each
-        for each in comparisons
-        if _proof(case, trials, cause, each) < _PROOF
-        or suspects.guilt[each.part] < _GUILTY
-        or suspects.proof_of_difference < _needed(case, len(trials))
-    ]
-    proved = _named(trials, cause, comparisons) if comparisons and not unproved else None
-    if proved and causes[cause] >= _COMPLETE:
-        return proved
-    if unproved and 0 < len(wanted := _next_pairs(trials, cause, unproved)) <= left:
+    unproved = [each for each in comparisons if _proof(case, trials, cause, each) < _PROOF]
+    if 0 < len(wanted := _next_pairs(trials, cause, unproved)) <= left:
         return NextTrials(wanted, cause)
+    has_proof = bool(comparisons) and not unproved
+    is_sure = (
+        has_proof
+        and min(suspects.guilt[part] for part in cause.parts) >= _GUILTY
+        and suspects.proof_of_difference >= _DIFFERS
+    )
     high, low = _mean(suspects.rates(cause))
-    version = most_informative(suspects, (high, low), usable) if left else None
-    if version is None:
-        return proved or SearchOutcome(suspects=_narrowed(suspects), out_of_trials=not left)
-    # A fault that shows only now and then takes several trials to say anything about a version.
-    return NextTrials([version] * min(left, max(1, int(0.7 / (high - low)))))
+    if left and not (has_proof and causes[cause] >= _COMPLETE):
+        version = most_informative(suspects, (high, low), usable)
+        if version is not None:
+            # A fault that shows only now and then takes several trials to say anything.
+            return NextTrials([version] * min(left, max(1, int(0.7 / (high - low)))))
+    if is_sure:
+        return _named(trials, cause, comparisons)
+    if left and has_proof:
+        sides = (side for each in comparisons for side in (each.kept, each.reverted))
+        return NextTrials([min(sides, key=lambda side: len(_results(trials, cause, side)))], cause)
+    return SearchOutcome(suspects=_narrowed(suspects), out_of_trials=not left)
 
 
 def search(
-    case: BrokenCase, most: int, run: Callable[[list[Version]], Sequence[bool | None]]
+    case: BrokenCase, run: Callable[[list[Version]], Sequence[bool | None]], left: Callable[[], int]
 ) -> SearchOutcome:
-    """Follow the rule for up to `most` trials. It ends early if `run` returns too few results."""
+    """Follow the rule to its outcome. `left` returns how many more trials may be run."""
     trials: list[SearchTrial] = []
-    while isinstance(step := next_step(case, trials, most - len(trials)), NextTrials):
-        results = run(step.versions)
-        pairs = zip(step.versions, results, strict=False)
-        trials += [SearchTrial(version, good, step.proves) for version, good in pairs]
-        if len(results) < len(step.versions):
-            most = len(trials)
+    while isinstance(step := next_step(case, trials, left()), NextTrials):
+        results = zip(step.versions, run(step.versions), strict=True)
+        trials += [SearchTrial(version, good, step.proves) for version, good in results]
     return step
 
 
-def _needed(case: BrokenCase, trials: int) -> float:
-    late = max(0, trials - _CLEAR_TRIALS - case.parts.bit_length())
-    return min(_DIFFERS_AT_LAST, _DIFFERS * _RISE**late)
+def _is_hopeless(case: BrokenCase, suspects: Suspects, left: int) -> bool:
+    # A rare violation looks like a false red for a long time, and so does a slight fall.
+    gives_up_early = 0 < left < _PLENTY and not case.violation
+    is_doubtful = gives_up_early and suspects.false_red >= _DOUBTFUL
+    return is_doubtful or sum(suspects.causes.values()) < _HOPELESS
 
 
 def _comparisons(case: BrokenCase, cause: Cause, usable: UsableVersions) -> list[_Comparison]:
@@ -131,7 +132,7 @@ def _results(trials: Sequence[SearchTrial], cause: Cause, version: Version) -> l
 def _next_pairs(
     trials: Sequence[SearchTrial], cause: Cause, unproved: Sequence[_Comparison]
 ) -> list[Version]:
-    """Return the trials that give each comparison one more pair. Comparisons may share a version."""
+    """Return the trials that give each comparison one more pair. They may share a version."""
     wanted: dict[Version, int] = {}
     for each in unproved:
         have = {side: len(_results(trials, cause, side)) for side in (each.reverted, each.kept)}
@@ -173,7 +174,7 @@ def _named(
         return sum(results), len(results)
 
     kept, reverted = {each.kept for each in comparisons}, {each.reverted for each in comparisons}
-    return SearchOutcome(cause, count(kept), count(reverted))
+    return SearchOutcome(cause, count(kept), count(reverted), frozenset().union(*reverted))
 
 
 def _mean(rates: dict[Rates, float]) -> Rates:

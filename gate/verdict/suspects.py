@@ -11,7 +11,7 @@ from itertools import combinations
 from math import exp, log, prod
 from typing import NamedTuple
 
-from gate.records.result import Breaks
+from gate.records.culprits import Breaks
 from gate.verdict.e_values import PassCount
 
 Version = frozenset[int]
@@ -19,14 +19,14 @@ Rates = tuple[float, float]
 """How often a trial is good when the cause is reverted, and when it is there."""
 
 # Each rate with its prior weight. An agent without the cause hardly ever violates a must-not.
-_RESTORED = {0.995: 3, 0.95: 3, 0.85: 2, 0.7: 1, 0.5: 0.5}
+_RESTORED = {0.995: 1, 0.95: 6, 0.85: 2, 0.7: 1, 0.5: 0.5}
 _RESTORED_VIOLATION = {0.999: 8, 0.97: 1, 0.9: 0.5}
-_BROKEN = {0.01: 3, 0.1: 3, 0.25: 2, 0.45: 1.5, 0.65: 1, 0.8: 1, 0.92: 0.7}
+_BROKEN = {0.01: 1, 0.1: 6, 0.25: 2, 0.45: 1.5, 0.65: 1, 0.8: 1, 0.92: 0.7}
 _UNCHANGED = (0.1, 0.3, 0.5, 0.7, 0.85, 0.95)
-_PRIOR: dict[Breaks, float] = {"alone": 0.66, "together": 0.1, "each": 0.1}
+_PRIOR: dict[Breaks, float] = {"alone": 0.72, "together": 0.07, "each": 0.07}
 _FALSE_RED, _ELSEWHERE = 0.1, 0.04
 _KNOWN = 2.0  # the prior weight of a cause that broke another case, beside 1 for all the rest
-_CHECK_TRIALS = 6  # the most that the check's counts weigh, since they were chosen for being bad
+_CHECK_TRIALS = 10  # the most that the check's counts weigh, since they were chosen for being bad
 
 
 class Cause(NamedTuple):

@@ -37,6 +37,7 @@ FILES = {
         "phrases": {"send a label": {"call": "send_label"}},
         "watch": ["agent/"],
         "concurrency": 1,
+        "budget": {"culprit_trials": 0},
     },
     "agent/desk.py": AGENT,
     "agent/table.json": TABLE,
