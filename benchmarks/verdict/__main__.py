@@ -213,7 +213,9 @@ class Tables:
     def culprits(self) -> Iterator[Row]:
         yield ["Guilty", "Named rightly", "Innocent named", "Trials", "Narrowed wrongly"]
         for name, (change, least, most) in CHANGES.items():
-            found = search_figure(change, self.many // 2 + 1)
+            found = search_figure(
+                change, max(1, self.many // 2) if least or not change.guilty else self.some
+            )
             yield [
                 name,
                 self.cell(found.right, ".1%", least) if change.guilty else "",

@@ -15,7 +15,7 @@ from gate.verdict.versions import UsableVersions, most_informative
 
 _LEADS = 0.7  # the probability at which a cause is put to the proof
 _PROOF = 20.0  # an e-value: a part that makes no difference reaches it once in 20 times at most
-_DIFFERS = 65.0  # the same for all the trials, which guards against a false red
+_DIFFERS = 60.0  # the same for all the trials, which guards against a false red
 _GUILTY = 0.99  # the probability, given all trials, that each named part is in the cause
 _COMPLETE = 0.95  # the probability that the cause has no further part
 _HOPELESS = 0.05  # the probability of all causes together at which the search gives up
