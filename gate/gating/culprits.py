@@ -9,7 +9,7 @@ from typing import Any
 from gate.gating.experiment import MeasuredCase
 from gate.gating.leaks import HeldOutText
 from gate.gating.reverted_trials import Reverted, RevertedTrials
-from gate.parts.split import Part
+from gate.parts.split import DiffPart
 from gate.records.culprits import (
     Culprit,
     CulpritSearch,
@@ -149,7 +149,7 @@ class CulpritFinder:
             stays = results[0] if len(set(results)) == 1 else None
             yield FixedCase(case=case.planned.case.id, without_lines=tally, stays_fixed=stays)
 
-    def _narrow(self, broken: BrokenFinding) -> tuple[SearchOutcome, list[Part]]:
+    def _narrow(self, broken: BrokenFinding) -> tuple[SearchOutcome, list[DiffPart]]:
         """Return the outcome, and the parts that it names or suspects."""
         parts = self.diff.parts
         numbers = list(range(len(parts)))
@@ -196,7 +196,7 @@ class CulpritFinder:
         )
 
     def _proved(
-        self, parts: Sequence[Part], kept: PassCount, reverted: PassCount
+        self, parts: Sequence[DiffPart], kept: PassCount, reverted: PassCount
     ) -> dict[str, Any]:
         return {
             "quotes": [self._quote(part) for part in parts],
@@ -204,13 +204,15 @@ class CulpritFinder:
             "without_lines": TrialTally(good=reverted[0], trials=reverted[1]),
         }
 
-    def _quote(self, part: Part) -> QuotedPart:
-        # One sentence may be too short to be recognised, so the whole file decides.
-        texts = [*self.diff.texts(part.file), part.added, part.removed]
-        if self._held_out.is_in(texts):
+    def _quote(self, part: DiffPart) -> QuotedPart:
+        # One sentence of a message may be too short to be recognised, so its whole file is read.
+        held_out, own = self._held_out, f"{part.what}\n{part.added}\n{part.removed}"
+        if held_out.is_in([*self.diff.texts(part.file), own]) or held_out.is_hinted_at(own):
             return QuotedPart(file=part.file, lines=part.lines)
         added, removed, what = map(_quotable, (part.added, part.removed, part.what))
-        return QuotedPart(file=part.file, lines=part.lines, what=what, added=added, removed=removed)
+        return QuotedPart(
+            file=part.file, lines=part.lines, label=what, added=added, removed=removed
+        )
 
     @cached_property
     def _held_out(self) -> HeldOutText:

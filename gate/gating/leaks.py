@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 from gate.gating.finding_ids import FindingId, content_hash
 from gate.gating.plan import Plan
@@ -27,6 +28,18 @@ def _words(text: str) -> _Words:
     """Return the words, ignoring case, punctuation, and the escapes of source code strings."""
     plain = _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else " ", text)
     return tuple(_WORD.findall(unicodedata.normalize("NFKC", plain).casefold()))
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(_words(text))} "
+
+
+def _strings(tree: object) -> Iterator[str]:
+    if isinstance(tree, str):
+        yield tree
+    elif isinstance(tree, dict | list):
+        for value in tree.values() if isinstance(tree, dict) else tree:
+            yield from _strings(value)
 
 
 def _user_messages(case: BoundCase) -> list[str]:
@@ -71,6 +84,21 @@ class HeldOutText:
 
     def is_in(self, texts: Iterable[str]) -> bool:
         return bool(self._found_in(texts))
+
+    def is_hinted_at(self, text: str) -> bool:
+        """Return whether `text` has any value, however short, that only held-out cases have."""
+        padded = _spaced(text)
+        return any(value in padded for value in self._own_values)
+
+    @cached_property
+    def _own_values(self) -> set[str]:
+        if not self._held:
+            return set()
+        held, public = (
+            {_spaced(value) for case in cases for value in _strings(case.case.data())}
+            for cases in (self._held, self._open)
+        )
+        return held - public - {_spaced("")}
 
     def leaks(self, texts: Mapping[str, str], earlier: Iterable[str] | None) -> Iterator[Finding]:
         """Yield the cases whose text is in the agent's `texts`. It blocks unless `earlier` has it.

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from gate.errors import InputError
 from gate.gating.plan import PlannedCase
-from gate.parts.split import Part
+from gate.parts.split import DiffPart
 from gate.records.requests import SearchRunner, TrialRequest
 from gate.records.trial import Trial
 from gate.repo.reverting import AgentDiff, BuiltVersion
 
-Reverted = frozenset[Part]
+Reverted = frozenset[DiffPart]
 
 _KEPT_OPEN = 4  # versions, each with its folder and its processes
 _SECONDS = 600  # unless `budget.seconds` says how long a check may take

@@ -10,7 +10,7 @@ from gate.parts.alignment import similarity
 from gate.parts.code import split_code
 from gate.parts.keys import KeyFilter, split_keys
 from gate.parts.prose import split_prose
-from gate.parts.split import Part, PartList, Render, either, fixed, lines_in
+from gate.parts.split import DiffPart, PartList, Render, either, fixed, lines_in
 
 _PROSE = (".md", ".mdx", ".mdc", ".txt", ".rst", ".prompt", ".j2", ".jinja", ".jinja2", ".tmpl")
 _DATA = (".yaml", ".yml", ".json")
@@ -39,10 +39,10 @@ Files = Mapping[str, FileContent]
 
 @dataclass(frozen=True, slots=True)
 class SplitChange:
-    parts: list[Part]
+    parts: list[DiffPart]
     _files: Sequence[Render[Files]]
 
-    def files(self, reverted: Set[Part]) -> Files:
+    def files(self, reverted: Set[DiffPart]) -> Files:
         """Return all the files that were split, as they are with these parts reverted."""
         return {path: content for each in self._files for path, content in each(reverted).items()}
 
@@ -54,7 +54,7 @@ def split_change(
 
     `prompts` are prose whatever their names. In a file of `keys`, only those keys are parts.
     """
-    parts: list[Part] = []
+    parts: list[DiffPart] = []
     files: list[Render[Files]] = []
     for before, after in _paired(old, new):
         found = PartList(after or before, parts)
@@ -111,7 +111,7 @@ def _edited(
         found.add((1, 1), "", "", what)
     own = set(found.parts[first:])
 
-    def render(reverted: Set[Part]) -> Files:
+    def render(reverted: Set[DiffPart]) -> Files:
         content = new
         if own and own <= reverted and not keys:
             content = old

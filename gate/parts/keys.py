@@ -16,7 +16,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from gate.parts.alignment import aligned
 from gate.parts.prose import split_prose
-from gate.parts.split import Locate, Part, PartList, Render, either, fixed
+from gate.parts.split import DiffPart, Locate, PartList, Render, either, fixed
 from gate.syntax.trees import Step
 from gate.syntax.wording import path_words
 
@@ -40,15 +40,17 @@ def split_keys(found: PartList, old: str, new: str, wanted: KeyFilter) -> Render
         return None
     tree = _KeySplitter(found, old, new, wanted).value((), was, now)
 
-    def render(reverted: Set[Part]) -> str:
+    def render(reverted: Set[DiffPart]) -> str:
         if is_json:
             return _as_json(tree(reverted)) + "\n"
-        return str(yaml.serialize(tree(reverted), None, _Dumper, allow_unicode=True, width=10**6))
+        return str(
+            yaml.serialize(tree(reverted), None, _SpellingDumper, allow_unicode=True, width=10**6)
+        )
 
     return render
 
 
-class _Dumper(yaml.BaseDumper):
+class _SpellingDumper(yaml.BaseDumper):
     def choose_scalar_style(self) -> str:
         # PyYAML would quote these, and so turn them into text: a null in braces, and `12:30`.
         event = self.event
@@ -133,7 +135,7 @@ class _KeySplitter:
             entries.append(self._entry((*path, step), before, after, place))
             following = following if b is None else b + 1
 
-        def render(reverted: Set[Part]) -> Node:
+        def render(reverted: Set[DiffPart]) -> Node:
             kept = filter(None, (entry(reverted) for entry in entries))
             items = [entry if entry[0] else entry[1] for entry in kept]
             return type(now)(now.tag, items, flow_style=False)  # type: ignore[call-arg]

@@ -5,7 +5,7 @@ from collections.abc import Set
 from typing import NamedTuple
 
 from gate.parts.alignment import aligned
-from gate.parts.split import Locate, Part, PartList, Render, either, fixed
+from gate.parts.split import DiffPart, Locate, PartList, Render, either, fixed
 
 # A list's number and an abbreviation end no sentence. In a string of code, a written \n does.
 _SENTENCE = re.compile(
@@ -28,7 +28,7 @@ class _Sentence(NamedTuple):
 class _Item(NamedTuple):
     old: _Sentence | None
     new: _Sentence | None
-    part: Part | None
+    part: DiffPart | None
 
 
 def split_prose(found: PartList, old: str, new: str, locate: Locate, what: str = "") -> Render[str]:
@@ -52,7 +52,7 @@ def split_prose(found: PartList, old: str, new: str, locate: Locate, what: str =
     if not parts:
         return either(found.add(locate(0, len(new)), "", "", what or "white space"), new, old)
 
-    def render(reverted: Set[Part]) -> str:
+    def render(reverted: Set[DiffPart]) -> str:
         if parts.isdisjoint(reverted):
             return new
         return old if parts <= reverted else _joined(items, reverted, news or olds)
@@ -70,7 +70,7 @@ def _sentences(text: str) -> list[_Sentence]:
     ]
 
 
-def _joined(items: list[_Item], reverted: Set[Part], frame: list[_Sentence]) -> str:
+def _joined(items: list[_Item], reverted: Set[DiffPart], frame: list[_Sentence]) -> str:
     """Return the text, with the white space of `frame` at its ends."""
     pieces = [frame[0].before]
     last: tuple[_Item, _Sentence] | None = None

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 T = TypeVar("T")
-Render = Callable[[Set["Part"]], T]
+Render = Callable[[Set["DiffPart"]], T]
 """Returns the change's version with these parts as the base has them."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Part:
+class DiffPart:
     """One edit. Two parts are different even if they read the same."""
 
     file: str
@@ -41,14 +41,14 @@ class PartList:
     """Collects the parts of one file, in order."""
 
     file: str
-    parts: list[Part]
+    parts: list[DiffPart]
 
-    def add(self, lines: tuple[int, int], added: str, removed: str, what: str = "") -> Part:
-        self.parts.append(Part(self.file, lines, added, removed, what))
+    def add(self, lines: tuple[int, int], added: str, removed: str, what: str = "") -> DiffPart:
+        self.parts.append(DiffPart(self.file, lines, added, removed, what))
         return self.parts[-1]
 
 
-def either(part: Part, new: T, old: T) -> Render[T]:
+def either(part: DiffPart, new: T, old: T) -> Render[T]:
     return lambda reverted: old if part in reverted else new
 
 

@@ -26,9 +26,11 @@ class Culprit(Record):
 
 
 class QuotedPart(Culprit):
-    """A part of the change. Its text is left out if its file holds held-out text."""
+    """A part of the change. Its text is left out if it may hold held-out text."""
 
-    what: str = Field(default="", description="The key that it edits, or what befalls the file.")
+    label: str = Field(
+        default="", description="The key that it edits, or what happens to the file."
+    )
     added: str = ""
     removed: str = ""
 

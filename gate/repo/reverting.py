@@ -11,7 +11,7 @@ from typing import Any
 from gate.errors import Location
 from gate.parts.files import FileContent, Files, SplitChange, split_change
 from gate.parts.keys import KeyFilter
-from gate.parts.split import Part
+from gate.parts.split import DiffPart
 from gate.records.agent import AgentConfig
 from gate.records.case import BoundCase
 from gate.records.requests import AgentVersion
@@ -51,7 +51,7 @@ class AgentDiff:
     head: Checkout
 
     @property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[DiffPart]:
         return self._split.parts
 
     @property
@@ -65,7 +65,7 @@ class AgentDiff:
             (each.read(file) or b"").decode(errors="replace") for each in (self.base, self.head)
         ]
 
-    def build(self, reverted: Set[Part], top: Path) -> BuiltVersion:
+    def build(self, reverted: Set[DiffPart], top: Path) -> BuiltVersion:
         """Write the change without these parts into the empty folder `top`, and load its agent.
 
         Raises `InputError` or `OSError` if that version cannot be built.

@@ -103,7 +103,7 @@ def comment_sections(result: Result, most: int) -> list[str]:
     for group in blamed_lines(result)[:most]:
         blocks.append(f"**{md.prose(group.heading())}**")
         for quote in group.quotes:
-            what = f" ({md.text(quote.what, 100)})" if quote.what else ""
+            what = f" ({md.text(quote.label, 100)})" if quote.label else ""
             lines = diff_lines(quote)
             blocks += [md.code(place(quote)) + what, md.fence(lines, "diff") if lines else ""]
         blocks.append(md.bullets(map(md.prose, group.evidence(most))))
@@ -114,7 +114,7 @@ def draw_culprits(terminal: TerminalText, result: Result, most: int) -> None:
     for group in blamed_lines(result)[:most]:
         terminal.add(group.heading().replace("`", ""), "bad", "→ ")
         for quote in group.quotes:
-            terminal.add(place(quote) + f" ({quote.what})" * bool(quote.what), "faint", "    ")
+            terminal.add(place(quote) + f" ({quote.label})" * bool(quote.label), "faint", "    ")
             for line in diff_lines(quote):
                 terminal.add(line[2:], "strong", f"    {line[0]} ")
         for sentence in group.evidence(most):

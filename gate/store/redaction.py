@@ -34,7 +34,9 @@ def rewritten(record: R, change: Callable[[str], str]) -> R:
             return rewritten(value, change)
         if isinstance(value, dict):
             return {visit(key): visit(item) for key, item in value.items()}
-        return [visit(item) for item in value] if isinstance(value, list | tuple) else value
+        if isinstance(value, tuple):
+            return tuple(map(visit, value))
+        return [visit(item) for item in value] if isinstance(value, list) else value
 
     fields = {name: visit(value) for name, value in record if name not in _NOT_FREE_TEXT}
     return record.model_copy(update=fields)

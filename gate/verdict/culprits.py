@@ -13,7 +13,7 @@ from gate.verdict.e_values import NOTHING, PassCount
 from gate.verdict.suspects import BrokenCase, Cause, Rates, SearchTrial, Suspects, Version
 from gate.verdict.versions import UsableVersions, most_informative
 
-_LEADS = 0.7  # the probability at which a cause is put to the proof
+_LEADS = 0.8  # the probability at which a cause is put to the proof
 _PROOF = 20.0  # an e-value: a part that makes no difference reaches it once in 20 times at most
 _DIFFERS = 60.0  # the same for all the trials, which guards against a false red
 _GUILTY = 0.99  # the probability, given all trials, that each named part is in the cause
@@ -21,7 +21,6 @@ _COMPLETE = 0.95  # the probability that the cause has no further part
 _HOPELESS = 0.05  # the probability of all causes together at which the search gives up
 _DOUBTFUL, _PLENTY = 0.4, 50  # So it does at this chance of a false red, with fewer trials left.
 _NARROWED = 0.95
-_FIRST_PAIRS = 2
 
 
 class NextTrials(NamedTuple):
@@ -136,7 +135,7 @@ def _next_pairs(
     wanted: dict[Version, int] = {}
     for each in unproved:
         have = {side: len(_results(trials, cause, side)) for side in (each.reverted, each.kept)}
-        pairs = max(_FIRST_PAIRS, min(have.values()) + 1)
+        pairs = min(have.values()) + 1
         for side, count in have.items():
             wanted[side] = max(wanted.get(side, 0), pairs - count)
     return [version for version, count in wanted.items() for _ in range(count)]

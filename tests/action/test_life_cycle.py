@@ -34,7 +34,9 @@ def test_from_a_harmless_change_to_a_committed_baseline(hub, runner):
     step = runner.pull_request(pull).act(1)
     assert "Fail" in comment.body.split("\n")[0] and "clearance-boots" in comment.body
     assert [step.outputs[n] for n in ("verdict", "violations", "regressions")] == ["fail", "1", "0"]
-    assert step.annotations("error")[0].startswith("::error file=scenarios/returns.yaml,line=6,")
+    blamed, broken = step.annotations("error")
+    assert blamed.startswith("::error file=agent/decline.txt,line=1,endLine=1,title=This line")
+    assert broken.startswith("::error file=scenarios/returns.yaml,line=6,")
 
     hub.push(HARMLESS, pull.branch)
     runner.pull_request(pull).act(0)

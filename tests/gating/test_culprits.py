@@ -147,6 +147,18 @@ def test_a_change_of_one_part_takes_no_trial(desk):
 
 
 @slow
+def test_a_secret_is_not_quoted(desk):
+    desk.env["DESK_KEY"] = "sk-0123456789abcdefghij"
+    desk.write(
+        "gate.yaml", CONFIG | {"agent": CONFIG["agent"] | {"env": ["TRIAL_LOG", "DESK_KEY"]}}
+    )
+    desk.edit("agent/desk.py", "LIMIT = 5", "LIMIT = len('sk-0123456789abcdefghij')")
+    desk.check()
+    assert desk.blamed() == ["LIMIT = len('[DESK_KEY]')"]
+    assert "0123456789" not in desk.read(".gate/latest/reuse.json")
+
+
+@slow
 def test_a_hunk_of_code_is_named_though_some_versions_do_not_import(desk):
     desk.edit("agent/desk.py", "import os\n", "import os\nimport re\n")
     desk.edit("agent/desk.py", "LIMIT = 5", "LIMIT = 50")
@@ -293,4 +305,4 @@ def test_a_key_of_the_config_is_named(project, old, new, line, what):
         project.gate("check", "--base", "main", code=1)
     (found,) = (each for each in project.result()["findings"] if each["case"])
     assert found["culprits"] == [{"file": "gate.yaml", "lines": [line, line]}]
-    assert found["search"]["quotes"][0]["what"] == what
+    assert found["search"]["quotes"][0]["label"] == what

@@ -43,6 +43,8 @@ def test_the_verdict_comes_first_and_then_what_blocks(planted):
     lines = unfolded(planted.read(".gate/latest/comment.md"))
 
     assert lines[0] == "### ❌ Fail: 5 violations."
+    assert lines[1].startswith("**This line breaks `first`, `second`, `third`, `rude`, `held-")
+    lines = lines[[line[0] for line in lines].index("|") - 1 :]
     assert lines[1] == "| Case | Type | Before | After | Rule broken | What happened |"
     assert re.fullmatch(
         r"\| `first`<br><sub>violation</sub> \| ordinary \| (\d)/\1<br><sub>base</sub> "
