@@ -245,6 +245,40 @@ def test_each_version_runs_its_own_setup(desk):
     assert desk.read("agent/built.txt") == desk.read("agent/prompt.md")
 
 
+SERVICE = """
+import json, os
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+PROMPT = open("prompt.md").read()
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["content-length"]))
+        body = json.dumps({"reply": "Yes." if "Agree." in PROMPT else "No."}).encode()
+        self.send_response(200)
+        self.send_header("content-length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
+
+
+@slow
+def test_each_version_starts_its_own_service(project):
+    agent = {"http": "http://127.0.0.1:{port}/turn", "start": "python service.py"}
+    case = {"id": "boots", "input": "Boots", "must_not": [{"reply": "Yes."}]}
+    project.write("desk/gate.yaml", {"agent": agent})
+    project.write("desk/service.py", SERVICE)
+    project.write("desk/prompt.md", PROMPT)
+    project.write("desk/scenarios/cases.yaml", {"cases": [case]})
+    project.commit()
+    project.write("desk/prompt.md", f"Smile.\n{PROMPT}Agree.\nWave.\n")
+    project.gate("check", "--config", "desk", "--base", "main", "--out", "out", code=1)
+    blamed = [each["culprits"] for each in project.result("out")["findings"] if each["case"]]
+    assert blamed == [[{"file": "desk/prompt.md", "lines": [6, 6]}]]
+
+
 @slow
 def test_a_long_diff_is_searched_in_two_steps(desk):
     lines = [f"Note {n} is long." for n in range(300)]
