@@ -6,8 +6,8 @@ PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 
 .PHONY: demo test test-slow lint schemas screenshots simulate benchmark fuzz real-model clean
 
-demo: $(VENV)/.has-base  ## Watch the gate block a change that looks like an improvement
-	@$(BIN)/python scripts/demo.py
+demo: $(VENV)/.has-base  ## Watch the gate block a harmful change, and pass a refactor for free
+	@$(BIN)/python -m scripts.demo
 
 test: $(VENV)/.has-test  ## The quick tests
 	$(PYTEST) -m "not slow"
@@ -30,7 +30,8 @@ screenshots: $(VENV)/.has-dev  ## Draw the README's pictures from a real run
 simulate: $(VENV)/.has-dev  ## Measure the verdict rule on simulated agents
 	$(BIN)/python -m benchmarks.verdict
 
-benchmark: $(VENV)/.has-base  ## Measure speed beside the peers
+benchmark: $(VENV)/.has-base  ## Measure the calls that a change costs, and speed beside the peers
+	$(BIN)/python -m benchmarks.cost
 	$(BIN)/python -m benchmarks.speed
 
 fuzz: $(VENV)/.has-test  ## Run a coverage-guided fuzzer on each parser

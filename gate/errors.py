@@ -67,6 +67,10 @@ class AgentUnavailable(Unmeasured):
     """No further trial of this agent can be measured either, as with a wrong key."""
 
 
+class ProviderOutage(Unmeasured):
+    """The agent ended its turn because its provider failed. Its process can still be reused."""
+
+
 class ShardDone(Exception):
     """Not an error: a shard has run its trials. The run that merges them gives the verdict."""
 

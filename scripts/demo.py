@@ -1,28 +1,18 @@
-"""Watch the gate block a change that raises the pass rate and breaks a rule."""
+"""Watch the gate block a change that looks like an improvement, and pass a refactor for free."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.cost.shop import ENVIRONMENT, REFACTOR, Shop, StandInModel, git
+
 REPOSITORY = Path(__file__).resolve().parents[1]
 GATE_FILES = ("gate.yaml", "agent", "worlds", "scenarios", "holdout", "baselines")
 POLICY = "agent/policy.toml"
 BEFORE, AFTER = 'always_accept = ["damaged"]', 'always_accept = ["damaged", "fit"]'
-
-# The user's own git settings, such as hooks and signing, have no place in a throwaway repository.
-ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-}
-
-
-def git(folder: Path, *args: str) -> None:
-    identity = ("-c", "user.name=Demo", "-c", "user.email=demo@example.com")
-    subprocess.run(["git", *identity, *args], cwd=folder, env=ENVIRONMENT, check=True)
 
 
 def copy_gate(folder: Path) -> None:
@@ -51,8 +41,7 @@ def passing(file: Path) -> str:
     return f"{sum(0 < each['passes'] == each['trials'] for each in counts)} of {len(cases)}"
 
 
-def main() -> int:
-    sys.stdout.reconfigure(line_buffering=True)
+def show_red() -> int:
     with tempfile.TemporaryDirectory(prefix="gate-demo-") as name:
         folder = Path(name)
         copy_gate(folder)
@@ -70,6 +59,26 @@ def main() -> int:
         print(f"\nCases that pass: {before} before, {after} after.")
         print("An average would have let this in. The gate blocked it, with exit code 1.")
     return 0
+
+
+def show_free_green() -> int:
+    print("\nAnother agent asks a model four times for each case. Here a local stand-in answers,")
+    print("and counts the calls. A pull request refactors the agent's code:\n")
+    for sign, text in zip("-+", REFACTOR, strict=True):
+        print("\n".join(f"  {sign} {line.strip()}" for line in text.splitlines()))
+    with tempfile.TemporaryDirectory(prefix="gate-demo-") as name, StandInModel() as model:
+        shop = Shop(Path(name), model)
+        shop.create(cases=5)
+        shop.propose("agent/app.py", *REFACTOR)
+        spent = shop.gate("check", "--base", "main")
+    print(f"\n$ gate check --base main\n{spent.output}")
+    print(f"Its code, the tools and the checks all ran. Calls to the model: {spent.calls}.")
+    return int(spent.calls > 0)
+
+
+def main() -> int:
+    sys.stdout.reconfigure(line_buffering=True)
+    return show_red() or show_free_green()
 
 
 if __name__ == "__main__":

@@ -27,12 +27,14 @@ def test_the_desk_covers_every_type_in_both_sets_and_its_agent_knows_no_case():
     assert load_agent(REPOSITORY / "agent/model.yaml", root=REPOSITORY).kind == "model"
 
 
-def test_the_demo_blocks_a_change_that_raises_the_pass_rate(project):
-    done = project.run(sys.executable, REPOSITORY / "scripts/demo.py")
+@pytest.mark.slow
+def test_the_demo_blocks_a_change_that_raises_the_pass_rate_and_passes_one_for_free(project):
+    done = project.run(sys.executable, "-m", "scripts.demo", env={"PYTHONPATH": str(REPOSITORY)})
     assert done.code == 0, done.output
     assert "clearance-boots" in done.stdout and "send_label" in done.stdout
     words = done.stdout.partition("Cases that pass:")[2].split()
     assert int(words[0]) < int(words[4])
+    assert "Replayed: every case" in done.stdout and "Calls to the model: 0." in done.stdout
 
 
 @pytest.mark.slow

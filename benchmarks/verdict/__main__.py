@@ -11,6 +11,7 @@ from benchmarks.verdict import situations
 from benchmarks.verdict.culprits import Change, search_figure
 from benchmarks.verdict.figures import Figure, after_bad_merge, after_merges, erosion, figure
 from benchmarks.verdict.picture import Point, draw
+from benchmarks.verdict.replays import after_replay, only_what_it_breaks, whole_cases
 from benchmarks.verdict.rivals import best_of_four, naive
 from benchmarks.verdict.situations import Setting, falls_to, loses, unchanged
 from gate.verdict.regressions import Effort
@@ -37,6 +38,10 @@ OTHERS = {
     "Near 50%, no base": Setting("near 50%", base=False),
     "Strong, no baseline": Setting(baseline=False),
     "Strong, 5,000 cases": Setting(cases=5000),
+}
+REACHES = {
+    "It reaches a tenth of the cases too": whole_cases(0.1),
+    "It reaches only the trials that it breaks": only_what_it_breaks,
 }
 EFFORTS = {"one look": Effort(1), "two (shipped)": Effort(), "three": Effort(3, 1.5, 5)}
 # Each change, the least share in which the right parts are named, and the most trials on average.
@@ -167,6 +172,24 @@ class Tables:
         name = "Ten merges of 2 points each, with no baseline runs, are stopped before the tenth"
         yield [name, "≥ 90%", *(self.cell(share, ".1%", 0.9) for share in eroded)]
 
+    def replay(self) -> Iterator[Row]:
+        yield ["100 cases (strong / mixed)", "All live", *REACHES]
+        rules = [play, *map(after_replay, REACHES.values())]
+
+        def measured(fault: situations.Fault, runs: int) -> list[list[Figure]]:
+            return [[figure(Setting(p), fault, runs, rule) for p in PROFILES] for rule in rules]
+
+        calm = measured(unchanged, self.many)
+        cells = (_both(self.cell(f.stopped, ".2%", most=0.01) for f in each) for each in calm)
+        yield ["A harmless change is stopped", *cells]
+        yield ["Its trials per case", *(_both(f"{f.trials:.2f}" for f in each) for each in calm)]
+        for name, (fault, targets) in FAULTS.items():
+            cells = (
+                _both(self.cell(f.red, ".1%", t) for f, t in zip(each, targets, strict=True))
+                for each in measured(fault, self.some)
+            )
+            yield [name, *cells]
+
     def others(self) -> Iterator[Row]:
         yield [
             "Setting",
@@ -229,7 +252,7 @@ def _both(cells: Iterator[str]) -> str:
     return " / ".join(cells)
 
 
-_TABLES = ("headline", "hazards", "doubt", "others", "tradeoff", "culprits")
+_TABLES = ("headline", "hazards", "doubt", "replay", "others", "tradeoff", "culprits")
 
 
 @click.command()

@@ -7,13 +7,14 @@ import re
 from dataclasses import replace
 
 from gate.action.github.client import GitHubError
-from gate.action.github.commits import REJECTED_UPDATE, advance, commit_file, reset, tip_of
+from gate.action.github.commits import REJECTED_UPDATE, advance, commit_files, reset, tip_of
 from gate.action.github.pulls import upsert_pull
 from gate.action.settings import Settings
 from gate.errors import Unmeasured
 from gate.repo.checkout import Checkout
 from gate.repo.git import git
 from gate.store.baseline import BASELINE_FILE
+from gate.store.recordings import FileChanges
 from gate.suite.load import load_suite
 
 _ATTEMPTS = 5
@@ -28,8 +29,8 @@ def baseline_path(settings: Settings) -> str:
     return posixpath.join(posixpath.dirname(settings.gate), BASELINE_FILE)
 
 
-def store_baseline(settings: Settings, branch: str, text: str, *, material: bool) -> str:
-    """Commit `text`, or open a pull request for it, and return a sentence on what happened.
+def store_baseline(settings: Settings, branch: str, changes: FileChanges, *, material: bool) -> str:
+    """Commit `changes`, or open a pull request for them, and return a sentence on what happened.
 
     A protected branch gets a pull request only if the update is `material`. Raises `Unmeasured`.
     """
@@ -40,7 +41,7 @@ def store_baseline(settings: Settings, branch: str, text: str, *, material: bool
             tip = tip_of(client, branch)
             if _is_superseded(settings, tip):
                 return f"The baseline is left to the run of a newer commit on `{branch}`."
-            commit = commit_file(client, tip, path, text, message)
+            commit = commit_files(client, tip, _in_commit(settings, changes, tip), message)
         except GitHubError as failure:
             advice = " Give the job `contents: write`." if failure.status in (403, 404) else ""
             raise Unmeasured(f"{failure}.{advice}") from None
@@ -60,6 +61,25 @@ def store_baseline(settings: Settings, branch: str, text: str, *, material: bool
             return _propose(settings, branch, commit)
         return f"The baseline is committed to `{branch}` as {commit[:7]}."
     raise Unmeasured(f"`{branch}` moved during each of {_ATTEMPTS} attempts. Re-run this job.")
+
+
+def _in_commit(settings: Settings, changes: FileChanges, tip: str) -> FileChanges:
+    """Return the changes by path in the repository. GitHub refuses to remove a file twice."""
+    folder = posixpath.dirname(settings.gate)
+    files = {posixpath.join(folder, path): text for path, text in changes.items()}
+    if None not in files.values():
+        return files
+    listing = git(
+        settings.clone.repository.top,
+        "ls-tree",
+        "-rz",
+        "--name-only",
+        tip,
+        "--",
+        posixpath.dirname(baseline_path(settings)),
+    )
+    stored = set(listing.split("\0"))
+    return {path: text for path, text in files.items() if text is not None or path in stored}
 
 
 def _propose(settings: Settings, branch: str, commit: str) -> str:

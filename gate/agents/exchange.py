@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.agents.activity import ActivityRecorder
 from gate.agents.reports import is_report_part, read_report
-from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
+from gate.errors import AgentFailure, AgentUnavailable, ProviderOutage
 from gate.providers.faults import reports_malformed_output
 from gate.records.config import Config
 from gate.records.protocols import Session, ToolResult
@@ -15,10 +15,6 @@ from gate.spans.otel import OtelSpan
 from gate.syntax.wording import shortened
 
 PROTOCOL_VERSION = 1
-
-
-class ProviderOutage(Unmeasured):
-    """The agent reported that its model provider failed. Its process can still be reused."""
 
 
 class KeyRefused(AgentUnavailable):

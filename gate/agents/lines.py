@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.agents.exchange import Exchange, agent_error
 from gate.agents.pool import AgentPool, AgentProcess, crash_failure
-from gate.errors import AgentFailure
+from gate.errors import AgentFailure, ProviderOutage
 from gate.process.worker import WorkerDied
 from gate.records.config import Config
 from gate.records.protocols import Session
@@ -104,7 +104,7 @@ def _handle(message: dict[str, Any], exchange: Exchange) -> dict[str, Any] | Non
             except ValueError as error:
                 raise AgentFailure("crashed", f"the agent's spans are invalid: {error}") from None
         case "error":
-            raise agent_error(message)
+            raise ProviderOutage() if session.provider_failed else agent_error(message)
         case "ready":
             raise AgentFailure("crashed", 'the agent sent "ready" before any "type": "reply"')
         case _:

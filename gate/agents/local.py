@@ -52,14 +52,14 @@ class Launcher:
         """Run `start`, without waiting for the service to listen."""
         try:
             return ShellProcess(
-                with_port(self._start, port), self._root, proxy(self._with_key(port))
+                with_port(self._start, port), self._root, self._with_key(port, proxy)
             )
         except OSError as error:
             raise AgentUnavailable(f"{self.whose} service could not start: {error}") from None
 
     def start_agent(self, port: int | None, proxy: EditEnvironment) -> Worker:
         """Start a `python` or `command` agent. `port` is that of its service, if it has one."""
-        agent, env = self._agent, proxy(self._with_key(port))
+        agent, env = self._agent, self._with_key(port, proxy)
         argv = [with_port(word, port) for word in self._argv] if port else self._argv
         try:
             if not agent.python:
@@ -108,11 +108,12 @@ class Launcher:
     def _script(self, script: str) -> str:
         return self._redirect.script(script) if self._redirect else script
 
-    def _with_key(self, port: int | None) -> dict[str, str]:
+    def _with_key(self, port: int | None, proxy: EditEnvironment) -> dict[str, str]:
         """Return the environment of the agent and its service, which must hold the agent's key."""
-        if (name := self._agent.api_key_env) and not self._env.get(name):
+        env = proxy(self._env)
+        if (name := self._agent.api_key_env) and not env.get(name):
             raise AgentUnavailable(f"{name} is not set, and the agent needs it")
-        return self._env | {"PORT": str(port)} if port else self._env
+        return env | {"PORT": str(port)} if port else env
 
 
 class LocalAgent:

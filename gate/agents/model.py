@@ -92,7 +92,8 @@ class _Dialogue:
                 "model", client.model, seconds=lost, input=self._unrecorded, error=str(error)
             )
             raise as_agent_fault(error) from None
-        session.extend_deadline(max(0, time.monotonic() - began - done.seconds))
+        # A replay is charged the time that the model once took.
+        session.extend_deadline(time.monotonic() - began - done.seconds)
         self._items += done.turn.items
         return done.turn, self._record(done)
 

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from gate.agents.exchange import ProviderOutage, agent_error
+from gate.agents.exchange import agent_error
 from gate.agents.messages import MessageReader
-from gate.errors import AgentFailure, StartFailure, Unmeasured
+from gate.errors import AgentFailure, ProviderOutage, StartFailure, Unmeasured
 from gate.process.worker import PoolClosed, Worker, WorkerDied, WorkerPool
 from gate.records.protocols import Session
 from gate.syntax.wording import shortened

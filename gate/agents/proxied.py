@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from gate.agents.exchange import KeyRefused, ProviderOutage
+from gate.agents.exchange import KeyRefused
 from gate.agents.proxy_variables import with_proxy
-from gate.errors import AgentFailure, AgentUnavailable, StartFailure, Unmeasured
+from gate.errors import AgentFailure, AgentUnavailable, ProviderOutage, StartFailure, Unmeasured
 from gate.process.environment import EditEnvironment
 from gate.proxy.model.access import ProxyAccess
 from gate.proxy.model.session import ProxiedSession
@@ -53,6 +53,9 @@ class ProxiedAgent:
 
     def converse(self, trial: FullSession) -> None:
         session = ProxiedSession(trial, self._config, self._require_use)
+        if not (session.tape and session.tape.replays):
+            for upstream in self._upstreams.values():
+                upstream.require_key()
         try:
             with self._lend(session) as copy, copy.access.serving(session):
                 copy.driver.converse(session)

@@ -9,7 +9,8 @@ from gate.agents.exchange import Exchange
 from gate.agents.service_replies import read_reply
 from gate.agents.service_requests import RequestTemplate, ServiceRequest
 from gate.errors import AgentFailure, Unmeasured
-from gate.providers.http import Address, NoResponse, Response, Unreachable
+from gate.providers.exchange import Response
+from gate.providers.http import Address, NoResponse, Unreachable
 from gate.proxy.server import serving
 from gate.records.config import Config
 from gate.records.protocols import Session

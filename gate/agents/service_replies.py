@@ -11,7 +11,7 @@ from gate.agents.exchange import agent_error
 from gate.agents.reports import PARTS
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
 from gate.providers import chat
-from gate.providers.http import Response
+from gate.providers.exchange import Response
 from gate.providers.wire import MalformedAnswer
 from gate.records.service import HttpSettings
 from gate.syntax.paths import select

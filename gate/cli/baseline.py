@@ -35,3 +35,6 @@ def command(always: bool, **given: Any) -> None:
         click.echo(f"{name} was not written, since something could not be measured.")
         sys.exit(3)
     click.echo(f"{name} is unchanged." if update.text is None else f"Wrote {name}. Commit it.")
+    if update.recordings:
+        folder = for_terminal(os.path.relpath(update.file.with_name("recordings")))
+        click.echo(f"Updated the recordings in {folder}. Commit them.")

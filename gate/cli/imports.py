@@ -18,7 +18,7 @@ _NOT_MASKED = "Names and postal addresses are not masked: read the file before y
 
 @click.group("import")
 def command() -> None:
-    """Make cases from a promptfoo suite or a trace, or a world from a run."""
+    """Draft cases or a world from a suite, a trace or a run."""
 
 
 @command.command()

@@ -1,7 +1,7 @@
 """`gate baseline`: measure what has changed, and update the baseline's entries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gate.commands.options import RunOptions
@@ -17,6 +17,8 @@ from gate.gating.offers import unoffered_in
 from gate.gating.opened import PathHashes, paths_of
 from gate.gating.plan import Plan
 from gate.gating.planner import Planner, StoredState
+from gate.gating.recorder import plan_with_recordings, recording_changes, unreliable_recordings
+from gate.gating.replay import replay_cases
 from gate.process.reaper import scratch_folder
 from gate.records.baseline import Baseline, OpenedPaths
 from gate.records.evidence import MoreTrials, Observation
@@ -24,6 +26,7 @@ from gate.records.result import UNMEASURED, CaseResult, Finding, Result, Run, ve
 from gate.repo.history import History
 from gate.runner.runner import Progress
 from gate.store.baseline import BASELINE_FILE, updated_text, write_baseline
+from gate.store.recordings import FileChanges, write_changes
 from gate.syntax.wording import listed
 from gate.verdict.entries import improved_cases
 
@@ -46,8 +49,14 @@ class BaselineUpdate:
     material: bool = False
     """Whether a status or a fingerprint changed, rather than only counts and means."""
     measured: bool = True
+    recordings: FileChanges = field(default_factory=dict)
+
+    @property
+    def changes(self) -> FileChanges:
+        return self.recordings | ({} if self.text is None else {BASELINE_FILE: self.text})
 
     def write(self) -> None:
+        write_changes(self.file.parents[1], self.recordings)
         if self.text is not None:
             write_baseline(self.file, self.text)
 
@@ -65,9 +74,10 @@ def update_baseline(
         raise Unmeasured("there is no case to run")
     with start_run(suite, options, progress, must_start=True) as run, scratch_folder() as folder:
         history = History(run.head, folder, options.fetch)
-        plan = Planner(run.head, stored, history, options.seed).plan_baseline(always=always)
+        planner = Planner(run.head, stored, history, options.seed)
+        plan, replays = plan_with_recordings(planner, run.runner.replay, always=always)
 
-        experiment = Experiment(plan, run.runner_for(plan), history.agent_at)
+        experiment = run.experiment(plan, history)
         findings, notes = unopened_cases(suite), list(plan.notes)
         cases: list[CaseResult] = []
         improved: dict[str, list[Observation]] = {}
@@ -75,7 +85,7 @@ def update_baseline(
         if not (plan.skipped or findings):
             measurements, improved = _measure(plan, experiment)
             findings = findings_of(plan, measurements, replace(plan.acceptances, approved=True))
-            cases = case_results(measurements, findings)
+            cases = case_results(plan, measurements, findings)
             # If only some cases were due, their crashes are results, unless the agent cannot start.
             if run.runner.stopped or not plan.unchanged:
                 dead = _dead_agent(measurements)
@@ -87,9 +97,14 @@ def update_baseline(
         measured = not dead and _is_measured(findings, stopped=run.runner.stopped is not None)
         run.head.opened.update(paths_of(run.opened.paths, "agent"))
         new = updater.baseline(findings, run.corrections, run.opened) if measured else None
+        is_withheld = False
         if new and plan.baseline and _fell_unchanged(plan, new, findings):
             new, is_withheld = _with_earlier_hashes(plan, new, run.opened.paths, history)
             notes += [_MEASURE_AGAIN] if is_withheld else []
+        recordings = unreliable_recordings(replays)
+        if new and not (is_withheld or any(found.blocks for found in findings)):
+            played = list(experiment.cases.values())
+            recordings = recording_changes(run.head, new, played, replays, run.out.recorded.get)
         result = Result.of(
             _with_help(plan, findings),
             cases,
@@ -104,7 +119,21 @@ def update_baseline(
     if new is None or run.runner.interrupted:
         return BaselineUpdate(finished, file, None, measured=False)
     text = updated_text(suite.root, new)
-    return BaselineUpdate(finished, file, text, _is_material(plan.baseline, new))
+    material = bool(recordings) or _is_material(plan.baseline, new)
+    return BaselineUpdate(finished, file, text, material, recordings=recordings)
+
+
+def verify_recordings(options: RunOptions, progress: Progress) -> FileChanges:
+    """Return the changes that disable the recordings which the agent does not repeat.
+
+    No model is called.
+    """
+    suite = load(options)
+    stored = StoredState.read(suite.root)
+    with start_run(suite, options, progress) as run, scratch_folder() as folder:
+        plan = Planner(run.head, stored, History(run.head, folder, options.fetch)).plan_baseline()
+        cases = [*plan.cases, *plan.unchanged]
+        return unreliable_recordings(replay_cases(plan, cases, suite.root, run.runner.replay))
 
 
 def _records_drift(old: Baseline, new: Baseline) -> bool:

@@ -1,12 +1,12 @@
 """`gate check`: did this change make the agent worse?"""
 
 from dataclasses import replace
+from pathlib import Path
 
 from gate.commands.options import CheckOptions
 from gate.commands.running import load, start_run
 from gate.errors import Unmeasured
 from gate.gating.conclusion import Review, conclude
-from gate.gating.experiment import Experiment
 from gate.gating.one_round import measure
 from gate.gating.plan import MatchedFinding, Plan
 from gate.gating.planner import Planner, StoredState
@@ -31,8 +31,11 @@ def check(options: CheckOptions, progress: Progress) -> Run:
         plan = planner.plan_check(options.base, always=options.always)
         plan = run.begin_check(plan)
 
-        # 2. Run: play batches of trials until the verdict rule has decided every case.
-        experiment = Experiment(plan, run.runner_for(plan), history.agent_at)
+        # 2. Run: set aside the cases that repeat their recordings. Then play batches of live trials
+        # until the verdict rule has decided every other case.
+        if recordings := _recordings_for(plan, options):
+            plan = run.replayed(plan, recordings)
+        experiment = run.experiment(plan, history)
         try:
             measurements = None if plan.skipped else measure(plan, experiment, run.reused)
         except Unmeasured as error:
@@ -48,6 +51,15 @@ def check(options: CheckOptions, progress: Progress) -> Run:
 
             result = with_culprits(run, plan, measurements, result)
         return run.finish(result, plan)
+
+
+def _recordings_for(plan: Plan, options: CheckOptions) -> Path | None:
+    """Return the gate whose recordings may be replayed. A change never supplies its own."""
+    owner = plan.head if options.base is None else plan.base
+    if plan.skipped or options.fresh or options.always or not (owner and plan.baseline):
+        return None
+    both_record = owner.suite.config.records and plan.head.suite.config.records
+    return owner.suite.root if both_record else None
 
 
 def _with_run_error(plan: Plan, error: Unmeasured) -> Plan:

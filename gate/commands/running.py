@@ -8,13 +8,16 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from gate.commands.options import RunOptions
 from gate.commands.publish import publish
 from gate.commands.reuse import EarlierRun, difference, find_earlier_run, manifest_of
 from gate.gating.claims import refuted_claims
+from gate.gating.experiment import Experiment
 from gate.gating.opened import OpenedFiles, PathHashes
 from gate.gating.plan import Plan
+from gate.gating.replay import replay_cases, with_replays
 from gate.process.environment import granted, holdout_key
 from gate.process.opened_log import OPENED_LOG
 from gate.records.baseline import OpenedPaths
@@ -24,6 +27,7 @@ from gate.records.result import BaselineInfo, Finding, Result, Run, verdict_of
 from gate.records.trial import Trial
 from gate.repo.checkout import Checkout
 from gate.repo.git import state_of
+from gate.repo.history import History
 from gate.runner.runner import Progress, Runner, RunnerSettings
 from gate.runner.shards import ShardedRunner
 from gate.store.calibration import read_correction_minutes
@@ -103,11 +107,22 @@ class ActiveRun:
         write_manifest(self.out.path, now)
         return plan
 
-    def runner_for(self, plan: Plan) -> TrialRunner:
-        """Return the runner for a plan's trials, which obeys `--shard` and `--merge`."""
-        # The change may still print a secret that only the base's config names.
+    def replayed(self, plan: Plan, root: Path) -> Plan:
+        """Return the plan without the cases that repeat their recordings in the folder `root`."""
+        self._redact_secrets_of(plan)
+        return with_replays(plan, replay_cases(plan, plan.cases, root, self.runner.replay))
+
+    def experiment(self, plan: Plan, history: History) -> Experiment:
+        return Experiment(plan, self.runner_for(plan), history.agent_at, self.out.append_reused)
+
+    def _redact_secrets_of(self, plan: Plan) -> None:
+        """The change may still print a secret that only the base's config names."""
         if earlier := plan.base.suite if plan.base else plan.base_agent:
             self.out.redactor.add_variables_of(earlier.config)
+
+    def runner_for(self, plan: Plan) -> TrialRunner:
+        """Return the runner for a plan's trials, which obeys `--shard` and `--merge`."""
+        self._redact_secrets_of(plan)
         entries = plan.baseline.cases if plan.baseline else {}
         return ShardedRunner(
             self.runner,
@@ -160,15 +175,17 @@ class ActiveRun:
                 "commit": self.head.commit,
                 "agent": self.head.agent.fingerprint,
                 "baseline": baseline and BaselineInfo(commit=baseline.commit, date=baseline.date),
+                "replay": plan.replay if plan else None,
                 "run_url": self.options.run_url,
-                "notes": [*result.notes, *self.runner.notes(), *self._notes()],
+                "notes": [*result.notes, *self.runner.notes(), *self._notes(plan)],
             }
         )
 
-    def _notes(self) -> Iterator[str]:
+    def _notes(self, plan: Plan | None) -> Iterator[str]:
         if warnings := self.head.suite.warnings:
             yield f"Warnings about the suite: {len(warnings)}. `gate validate` lists them."
-        spans = (span for trial in self.out.trials for span in trial.trace.spans)
+        replayed = [trial for case in plan.replayed for trial in case.trials] if plan else []
+        spans = (span for trial in (*self.out.trials, *replayed) for span in trial.trace.spans)
         if ran := sorted({s.name for s in spans if s.details.get("own") and s.error is None}):
             names = listed([f"`{shortened(name, 64).replace('`', '')}`" for name in ran], 20)
             advice = "`gate import world` drafts one from this run."

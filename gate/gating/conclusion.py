@@ -37,7 +37,7 @@ def conclude(plan: Plan, measurements: Measurements | None, review: Review) -> R
     notes = list(plan.notes)
     if measurements:
         measured = findings_of(plan, measurements, acceptances)
-        cases = case_results(measurements, measured)
+        cases = case_results(plan, measurements, measured)
         others = [*_unopened(plan), *overfitting(plan), *only_scenarios_improved(cases)]
         findings = [*measured, *findings, *map(acceptances.apply_matching, others)]
         findings += unoffered_in(plan, measurements)

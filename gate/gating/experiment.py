@@ -35,13 +35,18 @@ class Experiment:
     """Collects the evidence for a plan.
 
     `agent_at` returns the agent of a commit, or None. It is called only if the rule asks for trials
-    at an anchor: the commit at which a baseline entry was measured.
+    at an anchor: the commit at which a baseline entry was measured. `store` keeps a trial that the
+    runner has not stored.
     """
 
     def __init__(
-        self, plan: Plan, runner: TrialRunner, agent_at: Callable[[str], AgentVersion | None]
+        self,
+        plan: Plan,
+        runner: TrialRunner,
+        agent_at: Callable[[str], AgentVersion | None],
+        store: Callable[[Trial], object],
     ) -> None:
-        self._plan, self._runner, self._agent_at = plan, runner, agent_at
+        self._plan, self._runner, self._agent_at, self._store = plan, runner, agent_at, store
         self.cases = {each.key: MeasuredCase(each, _empty_evidence(each)) for each in plan.cases}
         self.evidence = self._evidence()
 
@@ -53,10 +58,11 @@ class Experiment:
             evidence.stopped = self._runner.stopped
             self._mark_accepted_violations()
             answer = decide(evidence)
-            if isinstance(answer, Decision):
+            if not isinstance(answer, Decision):
+                self.run_batch(answer)
+            elif not self._add_replayed_violations():
                 self._log_decision(answer)
                 return Measurements(cases, answer)
-            self.run_batch(answer)
 
     def run_batch(self, wanted: Sequence[MoreTrials]) -> None:
         """Run these trials and add them to the evidence.
@@ -89,6 +95,7 @@ class Experiment:
             [case.evidence for case in self.cases.values()],
             plan.policy,
             may_share_fault=plan.may_share_fault,
+            replayed=[each.planned.entry for each in plan.replayed if each.planned.entry],
             drift_can_be_recorded=bool(plan.base) and any(c.base_measured for c in plan.cases),
             drifted_rate=baseline.drifted_rate if baseline else None,
             loss_accepted=bool(baseline and plan.acceptances.merged_suite_loss(baseline)),
@@ -107,7 +114,16 @@ class Experiment:
             given, renamed_tools = planned.base_case or given, {}
         numbers = range(len(observations), len(observations) + wanted.count)
         return [
-            TrialRequest(given, agent, side, n, planned.earlier, renamed_tools, self._plan.seed)
+            TrialRequest(
+                given,
+                agent,
+                side,
+                n,
+                planned.earlier,
+                renamed_tools,
+                self._plan.seed,
+                record=side == "change" and n < planned.recorded_trials,
+            )
             for n in numbers
         ]
 
@@ -118,6 +134,22 @@ class Experiment:
             return self._plan.base_agent
         anchor = planned.entry.anchor if planned.entry else None
         return self._agent_at(anchor) if anchor else None
+
+    def _add_replayed_violations(self) -> bool:
+        """Add each violation that only a replay has shown, and return whether there was one.
+
+        The model really gave those answers to those requests, however seldom it does so.
+        """
+        added = False
+        for case in self.cases.values():
+            replayed = case.planned.violation
+            if replayed and not any(trial.outcome == "violation" for trial in case.trials):
+                trial = replayed.trial.model_copy(update={"number": len(case.evidence.change)})
+                case.trials.append(trial)
+                case.evidence.change.append(observe(trial))
+                self._store(trial)
+                added = True
+        return added
 
     def _mark_accepted_violations(self) -> None:
         """Tell the rule which cases violate only must-nots that are accepted across cases."""
@@ -151,5 +183,6 @@ def _empty_evidence(planned: PlannedCase) -> CaseEvidence:
         anchor_runs=planned.anchor_runs,
         base_measured=planned.base_measured,
         unknown_before=planned.unknown_before,
+        same_requests=planned.same_requests,
         accepted=planned.accepted or planned.known_faults,
     )

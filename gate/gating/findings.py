@@ -9,12 +9,12 @@ from gate.gating.acceptances import AcceptanceSet
 from gate.gating.case_results import case_result, commonest_error, trials_showing, with_cause
 from gate.gating.experiment import MeasuredCase, Measurements
 from gate.gating.finding_ids import FindingId, SeenFault, entry_hash, faults_of
-from gate.gating.plan import Plan
+from gate.gating.plan import Plan, ReplayedCase
 from gate.process.environment import HOLDOUT_KEY
 from gate.records.case import Suite
 from gate.records.evidence import CaseDecision
 from gate.records.policy import Growth
-from gate.records.result import CaseResult, Finding, Status
+from gate.records.result import CaseResult, Counts, Finding, Status
 from gate.records.trial import Trial
 
 _WORST_FIRST: tuple[Status, ...] = get_args(Status)
@@ -37,11 +37,14 @@ def findings_of(
     ]
 
 
-def case_results(measurements: Measurements, findings: Sequence[Finding]) -> list[CaseResult]:
+def case_results(
+    plan: Plan, measurements: Measurements, findings: Sequence[Finding]
+) -> list[CaseResult]:
     """Return a row for each case. An edited case shows its base version only if that blocks."""
     blocked = {(finding.case, finding.earlier) for finding in findings if finding.blocks}
     accepted = {finding.case for finding in findings if finding.accepted}
-    rows: dict[str, CaseResult] = {}
+    replayed = sorted(plan.replayed, key=lambda case: not case.planned.earlier)
+    rows = {case.planned.case.id: _replayed_row(case) for case in replayed}
     for case in sorted(measurements.cases, key=lambda case: case.planned.earlier):
         planned = case.planned
         name, decided = planned.case.id, measurements.decision.cases[planned.key]
@@ -53,7 +56,17 @@ def case_results(measurements: Measurements, findings: Sequence[Finding]) -> lis
         extra = {"before": decided.before, "note": decided.note, "change": planned.change}
         row = case_result(planned.case, decided.status, case.trials)
         rows[name] = row.model_copy(update={**extra, "accepted": name in accepted})
-    return list(rows.values())
+    places = {case.id: place for place, case in enumerate(plan.head.suite.cases)}
+    return sorted(rows.values(), key=lambda row: places.get(row.id, len(places)))
+
+
+def _replayed_row(case: ReplayedCase) -> CaseResult:
+    planned, passed = case.planned, {trial.outcome == "pass" for trial in case.trials}
+    assert planned.entry
+    status: Status = "flaky" if len(passed) > 1 else "passing" if all(passed) else "failing"
+    before = Counts(passes=planned.entry.passes, trials=planned.entry.trials)
+    extra = {"before": before, "change": planned.change, "replayed": True}
+    return case_result(planned.case, status, case.trials).model_copy(update=extra)
 
 
 def unopened_cases(suite: Suite) -> list[Finding]:

@@ -7,8 +7,8 @@ since an agent may offer a tool only after a handoff. So all the trials of a run
 from collections.abc import Collection, Iterable, Sequence
 
 from gate.checks.kind import kind_for
-from gate.gating.experiment import Measurements
-from gate.gating.plan import Plan
+from gate.gating.experiment import MeasuredCase, Measurements
+from gate.gating.plan import Plan, ReplayedCase
 from gate.records.case import BoundCase, Suite
 from gate.records.checks import walk
 from gate.records.result import Finding
@@ -52,11 +52,12 @@ def unoffered_tools(
 
 def unoffered_in(plan: Plan, measurements: Measurements) -> list[Finding]:
     """Return `unoffered_tools` for the change's own cases in a check or a baseline run."""
-    measured = [each for each in measurements.cases if not each.planned.earlier]
+    every: list[MeasuredCase | ReplayedCase] = [*measurements.cases, *plan.replayed]
+    measured = [each for each in every if not each.planned.earlier]
     cases = [each.planned.case for each in measured]
     earlier = plan.base.suite.cases if plan.base else [each.case for each in plan.unchanged]
     new = _tools_named(cases) - _tools_named(earlier) if plan.head.suite.config.agent.proxy else ()
-    trials = [trial for each in measurements.cases for trial in each.trials]
+    trials = [trial for each in every for trial in each.trials]
     return unoffered_tools(plan.head.suite, cases, trials, new)
 
 

@@ -12,8 +12,10 @@ from gate.records.acceptance import Acceptance
 from gate.records.baseline import Baseline, Entry
 from gate.records.case import BoundCase
 from gate.records.policy import Policy
+from gate.records.recording import ReplayedTrial, ReplaySummary
 from gate.records.requests import AgentVersion
 from gate.records.result import AgentChange, Finding, SuiteChange
+from gate.records.trial import Trial
 from gate.repo.checkout import Checkout
 
 Approver = Literal["not-needed", "reviewer", "reviewer-or-admin"]
@@ -51,11 +53,24 @@ class PlannedCase:
     """Whether an acceptance names it."""
     known_faults: bool = False
     """Whether a baseline run records its violations and failures instead of blocking on them."""
+    same_requests: bool = False
+    """Whether the change repeats its recording, though the case is run live too."""
+    violation: ReplayedTrial | None = None
+    """A replay in which the change broke a must-not."""
+    recorded_trials: int = 0
+    """How many of its first trials a baseline run records."""
 
     @property
     def key(self) -> str:
         """A name that is unique in the plan."""
         return f"{self.case.id}\0earlier" if self.earlier else self.case.id
+
+
+class ReplayedCase(NamedTuple):
+    """A case that the change does not reach, with the replays that show it."""
+
+    planned: PlannedCase
+    trials: list[Trial]
 
 
 class MatchedFinding(NamedTuple):
@@ -100,6 +115,9 @@ class Plan:
     """Chooses the values that cases draw. It is new for each change, and shared by all sides."""
     unchanged: tuple[PlannedCase, ...] = ()
     """In a baseline run, the cases whose entries are kept without a trial."""
+    replayed: tuple[ReplayedCase, ...] = ()
+    """The cases that need no live trial. They are not in `cases`."""
+    replay: ReplaySummary | None = None
     findings: tuple[MatchedFinding, ...] = ()
     """Those that take no trial to find, such as a weakened rule."""
     claims: tuple[BaselineClaim, ...] = ()
@@ -123,7 +141,8 @@ class Plan:
         """Whether the change could have broken something that earlier agents use too."""
         agents = [self.head.agent, *([self.base_agent] if self.base_agent else [])]
         isolated = all(agent.config.agent.traits.defined_by_config for agent in agents)
-        return not (isolated or self.same_agent)
+        replayed = bool(self.cases) and all(planned.same_requests for planned in self.cases)
+        return not (isolated or self.same_agent or replayed)
 
     def finding_id(self, planned: PlannedCase, kind: str) -> FindingId:
         """Return the id, without faults, of a finding of this kind on a case."""

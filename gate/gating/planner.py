@@ -1,6 +1,7 @@
 """Making the plan for `gate check` and for `gate baseline`."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -66,11 +67,12 @@ class Planner:
             plan = self._without_readable_base(base or "", error)
         return self._finished(plan)
 
-    def plan_baseline(self, *, always: bool = False) -> Plan:
+    def plan_baseline(self, *, always: bool = False, due: Collection[str] = ()) -> Plan:
         """Plan `gate baseline`. `always` also runs the cases for which nothing has changed.
 
         A case with no entry, or whose lowering is accepted, is measured from scratch. One whose
-        agent, world, checks or judge changed is compared with its entry. The rest are not run.
+        agent, world, checks or judge changed is compared with its entry. The rest are not run,
+        unless `due` names them.
         """
         same_agent = self._is_measured_agent(self._baseline)
         plan, agent = replace(self._under_own_rules(), same_agent=same_agent), self.head.agent
@@ -86,16 +88,16 @@ class Planner:
             )
             plan = replace(plan, cases=tuple(cases))
         always |= not plan.same_agent
-        due, unchanged = [], []
+        wanted, unchanged = [], []
         for planned in plan.cases:
-            if measured := self._for_baseline(plan, planned, always):
-                due.append(measured)
+            if measured := self._for_baseline(plan, planned, always or planned.case.id in due):
+                wanted.append(measured)
             else:
                 unchanged.append(planned)
-        plan = replace(plan, cases=tuple(due), unchanged=tuple(unchanged))
-        if not due and not self.head.suite.locked:
+        plan = replace(plan, cases=tuple(wanted), unchanged=tuple(unchanged))
+        if not wanted and not self.head.suite.locked:
             plan = replace(plan, skipped="Nothing that is measured has changed.")
-        elif old and any(planned.entry for planned in due):
+        elif old and any(planned.entry for planned in wanted):
             plan = self._with_last_measured_agent(plan, old)
         return self._finished(plan)
 

@@ -1,14 +1,18 @@
 """Send requests to one provider's URL with its key."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 from urllib.parse import SplitResult, urlsplit
 
 from gate.errors import AgentUnavailable
 from gate.process.environment import granted
+from gate.providers.exchange import OpenResponse, Response
 from gate.providers.faults import parse_response
-from gate.providers.http import Address, Response, Unreachable
+from gate.providers.http import Address, Unreachable
+from gate.providers.request_parts import ProviderRequest
 from gate.providers.retries import Retrier, Success
+from gate.providers.tape import CURRENT_TAPE, Read
 from gate.providers.wire import Wire
 from gate.records.model import ModelSettings
 from gate.records.service import HeaderVariable
@@ -32,7 +36,7 @@ def is_azure(url: SplitResult) -> bool:
 
 
 class Endpoint:
-    """A thread-safe connection to a provider. A missing key raises `AgentUnavailable`."""
+    """A thread-safe connection to a provider. Only a replay can do without its key."""
 
     def __init__(
         self,
@@ -44,7 +48,13 @@ class Endpoint:
         retry_malformed: bool = False,
     ) -> None:
         self._seconds = seconds
-        key, custom = _key(settings), custom_headers(settings)
+        self._url, self._is_agents = url.geturl(), not retry_malformed
+        self._named_headers = {name.lower(): str(text) for name, text in settings.headers.items()}
+        self._no_key: str | None = None
+        try:
+            key, custom = _key(settings), custom_headers(settings)
+        except AgentUnavailable as error:
+            key, custom, self._no_key = "", {}, str(error)
         # A server may quote a token without the "Bearer" before it.
         values = granted(settings.required_variables).values()
         self._secrets = [each.strip().removeprefix("Bearer ") for each in values]
@@ -61,12 +71,29 @@ class Endpoint:
 
         Raises what `Retrier.run` does.
         """
+        tape = CURRENT_TAPE.get()
+        if self._no_key and not (tape and tape.replays):
+            raise AgentUnavailable(self._no_key)
+        replayed: list[float] = []
 
-        def attempt() -> tuple[Response, T]:
-            response = self._address.post(request, self._seconds)
+        def parsed(arriving: OpenResponse) -> tuple[Response, T]:
+            response = arriving.read()
             return response, read(parse_response(response.status, response.headers, response.body))
 
-        return self._retrier.run(request, attempt)
+        def post(reader: Read[tuple[Response, T]]) -> tuple[Response, T]:
+            with self._address.posting(request, self._seconds) as response:
+                return reader(response)
+
+        def attempt() -> tuple[Response, T]:
+            if tape is None:
+                return post(parsed)
+            asked = ProviderRequest(self._url, self._named_headers, request)
+            return tape.exchange(
+                asked, post, parsed, required=self._is_agents, took=replayed.append
+            )
+
+        sent = self._retrier.run(request, attempt)
+        return replace(sent, seconds=replayed[-1]) if replayed else sent
 
     def quotes_key(self, body: bytes) -> bool:
         """Return whether a response contains a key. A short key, such as "ollama", is ignored.

@@ -8,10 +8,10 @@ import sys
 import time
 import urllib.request
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from gate import __version__
+from gate.providers.exchange import OpenResponse, Response
 
 # httpx imports its own command line, and with it rich and pygments, unless that import fails.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
@@ -23,26 +23,6 @@ _CONNECT_SECONDS = 10
 _LONGEST_REQUEST = 7 * 24 * 3600
 _MAX_BYTES = 64 * 2**20
 _HEADERS = {"content-type": "application/json", "user-agent": f"agent-gate/{__version__}"}
-
-
-@dataclass(frozen=True, slots=True)
-class Response:
-    status: int
-    headers: dict[str, str]
-    """The names are in lower case."""
-    body: bytes
-
-
-@dataclass(frozen=True, slots=True)
-class OpenResponse:
-    """A response whose body is still arriving."""
-
-    status: int
-    headers: dict[str, str]
-    chunks: Iterator[bytes]
-
-    def read(self) -> Response:
-        return Response(self.status, self.headers, b"".join(self.chunks))
 
 
 class NoResponse(Exception):
@@ -79,8 +59,14 @@ class Address:
 
     def post(self, body: bytes, seconds: float, to_connect: float = _CONNECT_SECONDS) -> Response:
         """Send `body`, as JSON unless the headers say otherwise. Raises `NoResponse`."""
-        with self.open("POST", self._url, self._headers, body, seconds, to_connect) as response:
+        with self.posting(body, seconds, to_connect) as response:
             return response.read()
+
+    def posting(
+        self, body: bytes, seconds: float, to_connect: float = _CONNECT_SECONDS
+    ) -> contextlib.AbstractContextManager[OpenResponse]:
+        """Like `post`, but the caller reads the response."""
+        return self.open("POST", self._url, self._headers, body, seconds, to_connect)
 
     @contextlib.contextmanager
     def open(

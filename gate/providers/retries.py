@@ -7,9 +7,10 @@ from typing import Generic, TypeVar
 
 from gate.errors import AgentFailure, Unmeasured
 from gate.providers.backoff import with_retries
+from gate.providers.exchange import Response
 from gate.providers.faults import AttemptFailed, wait_for_reset
 from gate.providers.finish import MALFORMED_OUTPUT
-from gate.providers.http import NoResponse, Response
+from gate.providers.http import NoResponse
 from gate.providers.throttle import Throttle
 
 T = TypeVar("T")

@@ -54,3 +54,8 @@ class Config(Record):
     holdout: HoldoutSettings = Field(default_factory=HoldoutSettings)
     renamed_tools: dict[str, str] = Field(default_factory=dict, description="Old name: new name.")
     export: Exports = Field(default_factory=Exports)
+
+    @property
+    def records(self) -> bool:
+        """Whether the baseline keeps recordings, which needs the gate to see the requests."""
+        return self.baseline.record and bool(self.agent.model or self.agent.proxy)

@@ -64,6 +64,8 @@ class CaseEvidence:
     """Whether its violations are accepted across cases, so that only a confirmed rise blocks."""
     accepted: bool = False
     """Whether an acceptance names it, so that it neither ends the run nor counts in the suite."""
+    same_requests: bool = False
+    """Whether the change repeats its recorded requests, which rules it out as a cause of a fall."""
     change: list[Observation] = field(default_factory=list)
     base: list[Observation] = field(default_factory=list)
     anchor: list[Observation] = field(default_factory=list)
@@ -90,6 +92,8 @@ class Evidence:
     """The pass rate of a suite-wide drift that the baseline has on record."""
     loss_accepted: bool = False
     """Whether a suite-wide regression is accepted and merged, and not yet in the baseline."""
+    replayed: list[Entry] = field(default_factory=list)
+    """The entries of the cases that the change does not reach, and that are not in `cases`."""
 
 
 class MoreTrials(NamedTuple):

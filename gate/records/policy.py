@@ -37,3 +37,6 @@ class Budget(Record):
 
 class BaselineSettings(Record):
     trials: int = Field(default=5, ge=1, le=TRIALS)
+    record: bool = Field(
+        default=False, description="Keep the model's answers, for checks to replay."
+    )

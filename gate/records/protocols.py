@@ -65,6 +65,10 @@ class Session(Protocol):
     cache_salt: int | None
     """The trial's number if its model requests may be served from the local cache."""
 
+    @property
+    def provider_failed(self) -> bool:
+        """Whether the proxy has seen a model request fail, which explains the agent's error."""
+
     def remaining(self) -> float:
         """Return the seconds left. Raises `AgentFailure` when there are none."""
 

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from gate.records.case import BoundCase
 from gate.records.config import Config
+from gate.records.recording import RecordedTrial
 from gate.records.trial import Trial
 from gate.syntax.trees import digest
 
@@ -45,10 +46,16 @@ class TrialRequest:
     """The name that this agent uses for a tool, by the name that the case uses."""
     run_seed: int = 0
     """Chooses among the draws of a case with `vary` or `chance`. Other cases ignore it."""
+    record: bool = False
+    """Whether to keep its model requests and their answers."""
+    recorded: RecordedTrial | None = None
+    """The trial to replay, in place of asking any model."""
 
     @cached_property
     def seed(self) -> int:
         """The trial's random seed. All sides share it, so they get the same variation."""
+        if self.recorded:
+            return self.recorded.seed
         salt = [self.run_seed] if self.run_seed and has_draws(self.case) else []
         return int(digest([self.case.id, self.number, *salt], 7), 16)
 

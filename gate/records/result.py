@@ -9,6 +9,7 @@ from pydantic import Field
 from gate.errors import Location
 from gate.records.base import Record, SetName
 from gate.records.culprits import Culprit, CulpritSearch
+from gate.records.recording import ReplaySummary
 from gate.records.scorecard import Comparison, Scorecard
 from gate.records.trial import Trial
 
@@ -120,6 +121,7 @@ class CaseResult(Record):
     before: Counts | None = None
     change: Literal["new", "edited", "renamed"] | None = None
     accepted: bool = False
+    replayed: bool = Field(default=False, description="Unaffected: its counts are the recording's.")
     has_draws: bool = Field(default=False, description="Whether its trials depend on the seed.")
     note: str = ""
     location: Location | None = Field(default=None, description="Never for a held-out case.")
@@ -162,6 +164,7 @@ class Result(Record):
         default=None, description="Of the values drawn for `vary` and `chance`."
     )
     unproved_fall: PassRates | None = Field(default=None, description="A large fall; no proof.")
+    replay: ReplaySummary | None = None
     report_only: bool = False
     run_url: str | None = None
     notes: list[str] = Field(default_factory=list, description="Plain sentences for the reviewer.")

@@ -21,7 +21,9 @@ from gate.repo.references import ReferencedFiles, folders_above
 from gate.repo.workflows import RUNS_GATE, WORKFLOW_FILE
 
 SUITE_FOLDERS = ("scenarios", "holdout", "calibrations")
-_RECORD = re.compile(r"(.*/|)(baselines/(baseline\.json|\.gitattributes)|acceptances/[^/]+\.json)")
+_RECORD = re.compile(
+    r"(.*/|)(baselines/(baseline\.json|(recordings/)?\.gitattributes|recordings/[^/]+\.json)|acceptances/[^/]+\.json)"
+)
 _CASE_FILE = re.compile(r"(.*?/|)(scenarios|holdout)/")
 _TEMPORARY = re.compile(r"(^|/)(\.gate|__pycache__)/|(^|/)\.[^/]+\.\d+\.tmp$")
 # Files that git, a runtime or a common library reads for everything in and below their folder.

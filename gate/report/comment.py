@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gate.records.result import UNMEASURED, Result, Run, SuiteChange
 from gate.records.scorecard import Comparison, Scorecard
-from gate.report import comparison, culprits, figures, words
+from gate.report import comparison, culprits, figures, replays, words
 from gate.report import markdown as md
 from gate.report.comment_failures import evidence, failure_table
 from gate.report.groups import (
@@ -89,6 +89,7 @@ def _body(run: Run, found: list[FindingEvidence], limits: _SizeLimits) -> list[s
         f"**Fixed:** {listed(map(md.code, fixed), min(limits.names, 20))}" if fixed else "",
         _not_blocking(result, limits),
         _agent_changes(result, limits),
+        *_replays(result, limits),
         _suite_changes(result.suite_changes, limits),
         *(_scorecard(result, result.scorecard, limits) if result.scorecard else []),
     ]
@@ -175,6 +176,18 @@ def _agent_changes(result: Result, limits: _SizeLimits) -> str:
         return f"**Changed in the agent:** {lines[0]}"
     listed = _section("Changed in the agent", _capped(lines, limits.rows))
     return f"{listed}\n\n{words.several_changes(result)}".strip()
+
+
+def _replays(result: Result, limits: _SizeLimits) -> list[str]:
+    saved = replays.savings(result, md.code, md.text)
+    differences = replays.differences(result, lambda text: md.code(text, 220), md.text)
+    return [
+        saved and f"**Replayed:** {saved}",
+        _section(
+            "Run live, since this differs from the baseline",
+            _capped(differences, min(limits.rows, 5)),
+        ),
+    ]
 
 
 def _suite_changes(changes: list[SuiteChange], limits: _SizeLimits) -> str:

@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from gate.records.result import CaseResult, Result, Run, Status
 from gate.records.scorecard import Comparison, Figures, Scorecard
-from gate.report import comparison, figures, words
+from gate.report import comparison, figures, replays, words
 from gate.report.groups import FindingEvidence, combined_case, group_similar, names, with_evidence
 from gate.report.page_trials import TrialViews
 from gate.report.trials import by_case
@@ -67,6 +67,8 @@ def _summary(run: Run) -> dict[str, Any]:
     parts = ([i for i in found if i.finding.blocks], [i for i in found if not i.finding.blocks])
     changes = [f"Agent, {change.what}: {change.detail}" for change in result.agent_changes]
     changes += filter(None, [words.several_changes(result)])
+    changes += [f"Replayed: {saved}"] if (saved := replays.savings(result)) else []
+    changes += [f"Differs: {line}" for line in replays.differences(result, '"{}"'.format)]
     changes += [
         f"Suite, {change.change} {change.what}: {change.name} {change.detail}".strip()
         for change in result.suite_changes
@@ -107,6 +109,7 @@ def _cases(result: Result, cases: list[CaseResult], blocking: set[str | None]) -
     for case in cases:
         marks = ["blocks"] * (case.id in blocking) + ["accepted"] * case.accepted
         marks += ["never failed"] * (case.id in stale)
+        marks += ["replayed"] * case.replayed
         marks += [case.change] if case.change else []
         counts = splits.get(case.id) or words.counts(case)
         where, command = (

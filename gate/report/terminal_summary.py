@@ -4,7 +4,7 @@ from collections import Counter
 
 from gate.records.result import Result, Run, Verdict
 from gate.records.scorecard import Comparison
-from gate.report import comparison, culprits, figures, words
+from gate.report import comparison, culprits, figures, replays, words
 from gate.report.groups import FindingEvidence, combined_case, group_similar, names, with_evidence
 from gate.report.terminal import TerminalText, Tone
 from gate.syntax.wording import counted, listed, shortened
@@ -92,6 +92,9 @@ def _changes(terminal: TerminalText, result: Result) -> None:
     for change in result.agent_changes:
         terminal.add(f"{change.what} — {change.detail}", first="Agent: ")
     terminal.add(words.several_changes(result))
+    terminal.add(replays.savings(result), first="Replayed: ")
+    for difference in replays.differences(result, '"{}"'.format)[:_NAMES]:
+        terminal.add(difference, first="Differs: ")
     for how, what in Counter((c.change, c.what) for c in result.suite_changes):
         named = [c.name for c in result.suite_changes if (c.change, c.what) == (how, what)]
         count = counted(len(named), f"{how} {what}")

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from gate.records.base import SetName
 from gate.records.config import Config
+from gate.records.recording import ReplayedTrial
 from gate.records.requests import AgentVersion, TrialRequest, has_draws
 from gate.records.trace import Trace
 from gate.records.trial import Trial
 from gate.repo.fingerprints import Fingerprints
 from gate.runner.budget import BudgetTracker
-from gate.runner.executor import TrialExecutor
+from gate.runner.executor import Attempts, TrialExecutor
 from gate.runner.threads import ThreadPool
 from gate.store.run_directory import RunDirectory
 from gate.syntax.trees import digest
@@ -138,7 +139,7 @@ class Runner:
         executors = {name: self._executor(name) for name in {each.case.set for each in requests}}
 
         def attempt(request: TrialRequest) -> list[Trial]:
-            return executors[request.case.set].run(request, "", None)
+            return executors[request.case.set].run(request, "", None).trials
 
         done: list[Trial | None] = [None] * len(requests)
         deadline = self._budget.deadline
@@ -160,6 +161,25 @@ class Runner:
     def release(self, agent: AgentVersion) -> None:
         for executor in self._executors.values():
             executor.release(agent.name)
+
+    def replay(self, requests: Sequence[TrialRequest]) -> list[tuple[TrialRequest, ReplayedTrial]]:
+        """Replay each request's recorded trial. That costs no budget, and stores nothing."""
+        executors = {name: self._executor(name) for name in {each.case.set for each in requests}}
+
+        def admit() -> bool:
+            is_dead = any(each.failed_to_start or each.unavailable for each in executors.values())
+            return not (self.stopped or is_dead)
+
+        def replay(request: TrialRequest) -> ReplayedTrial:
+            return executors[request.case.set].replay(request)
+
+        done = {}
+        for index, each in self._threads.map_unordered(
+            requests, replay, admit, self._budget.deadline
+        ):
+            done[index] = replace(each, trial=self._out.redacted(each.trial, requests[index]))
+            self._progress(len(done), len(requests))
+        return [(requests[index], done[index]) for index in sorted(done)]
 
     def interrupt(self, *_: object) -> None:
         """Abandon the running trials and start no more. Safe as a signal handler."""
@@ -196,13 +216,14 @@ class Runner:
         sets = {each.request.case.set for each in pending}
         executors = {name: self._executor(name) for name in sorted(sets, reverse=True)}
 
-        def attempt(each: _Pending) -> list[Trial]:
+        def attempt(each: _Pending) -> Attempts:
             return executors[each.request.case.set].run(each.request, each.key, each.trace)
 
         done = {}
         deadline = self._budget.deadline
-        for index, attempts in self._threads.map_unordered(pending, attempt, self._admit, deadline):
-            place, request, _, trace = pending[index]
+        finished = self._threads.map_unordered(pending, attempt, self._admit, deadline)
+        for index, (attempts, recorded) in finished:
+            place, request, key, trace = pending[index]
             self.counts.reused += trace is not None
             for retried in attempts[:-1]:
                 stored = self._out.append(retried, request)
@@ -210,6 +231,8 @@ class Runner:
                 _log_trial(stored, request, "will be retried")
             how = "scored again" if trace else "run"
             done[place] = self._count(self._out.append(attempts[-1], request), request, how)
+            if recorded:
+                self._out.recorded.add(key, recorded, attempts[-1].trace, request.case)
         return done
 
     def _executor(self, name: SetName) -> TrialExecutor:

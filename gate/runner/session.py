@@ -30,6 +30,8 @@ class TrialSession:
     keeps the case's name, so the case's checks apply as written.
     """
 
+    provider_failed = False
+
     def __init__(
         self,
         case: BoundCase,

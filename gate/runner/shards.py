@@ -54,6 +54,7 @@ class ShardedRunner:
             self.runner.reuse(trials)
             self.add_opened(opened)
             self.out.add_sealed_traces(merge)
+            self.out.recorded.add_from_shards(merge)
         return self.runner.run(requests)
 
     def _run_id(self, requests: Sequence[TrialRequest]) -> str:

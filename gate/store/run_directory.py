@@ -15,6 +15,7 @@ from gate.records.requests import TrialRequest
 from gate.records.trial import Trial
 from gate.store.held_out import with_salted_hashes, without_text
 from gate.store.opened import OPENED
+from gate.store.recorded_log import RecordedLog
 from gate.store.redaction import Redactor, rewritten
 from gate.store.reusable import REUSE
 from gate.store.sealing import seal, unseal_all
@@ -35,6 +36,7 @@ class RunDirectory:
         self.redactor = Redactor()
         self.trials: list[Trial] = []
         """All that were stored, including those that ended in an error and were retried."""
+        self.recorded = RecordedLog(path, self.redactor, keep=bool(log.earlier))
         self._log, self._reveal = log, reveal
         self._to_seal: list[bytes] = []
 
@@ -45,6 +47,16 @@ class RunDirectory:
 
     def append(self, trial: Trial, request: TrialRequest) -> Trial:
         """Redact and store a new trial. Return the redacted trial."""
+        trial, line = self._redacted(trial, request, seal_if=trial.outcome != "pass")
+        self._log.append(line)
+        self.trials.append(trial)
+        return trial
+
+    def redacted(self, trial: Trial, request: TrialRequest) -> Trial:
+        """Return a replayed trial as it would be stored. Only a violation may be, later."""
+        return self._redacted(trial, request, seal_if=trial.outcome == "violation")[0]
+
+    def _redacted(self, trial: Trial, request: TrialRequest, *, seal_if: bool) -> tuple[Trial, str]:
         self.redactor.add_variables_of(request.agent.config)
         self.redactor.add_variables_of(request.case.config)
         try:
@@ -58,13 +70,11 @@ class RunDirectory:
         if request.case.set == "holdout":
             trial = with_salted_hashes(trial, request.case)
             if not self._reveal:
-                if trial.outcome != "pass":
+                if seal_if:
                     self._to_seal.append(line_of(trial).encode())
                 trial = without_text(trial)
             line = line_of(trial)
-        self._log.append(line)
-        self.trials.append(trial)
-        return trial
+        return trial, line
 
     def append_reused(self, trial: Trial) -> Trial:
         """Store a trial that an earlier run or a shard has already redacted."""

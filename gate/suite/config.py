@@ -127,6 +127,10 @@ def _must_nots(
 
 def _check_settings(context: LoadContext, config: Config, document: Document) -> None:
     context.problems.place(mapping_problems(config.columns), replace(document, prefix=("columns",)))
+    if config.baseline.record and not config.records and config.agent.model is None:
+        message = "nothing is recorded, since the gate does not see this agent's model requests"
+        unseen = Problem("no-recordings", message, "add `proxy` to the agent", severity="warning")
+        context.problems.add(document.placed(unseen, "baseline", "record"))
     for index, pattern in enumerate(config.watch or ()):
         context.stays_inside(pattern, document, ("watch", index))
     for index, recipient in enumerate(config.holdout.recipients):

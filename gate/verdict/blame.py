@@ -97,7 +97,7 @@ def _explain(cursor: EvidenceCursor, case: CaseProgress) -> None:
     else:
         anchor_passes = not _is_low(case, "anchor")
         case.blame = "broken-on-base" if anchor_passes else "drift"
-    if not cursor.evidence.may_share_fault:
+    if not cursor.evidence.may_share_fault or evidence.same_requests:
         return
     # A base that met the baseline when it was merged may be failing only as an export.
     if anchor_passes and not evidence.base_measured:

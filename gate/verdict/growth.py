@@ -32,16 +32,19 @@ def find_growth(cursor: EvidenceCursor, *, retest: bool) -> Iterator[Finding]:
             yield unknown
         if not samples:
             continue
-        over = limit is not None and _excess(samples, limit) > 0
+        rest = _replayed(cursor, measure)
+        over = limit is not None and _excess(samples, rest, limit) > 0
         if over and retest:
             repeats = 1 + ceil(_FEWEST_REPEATS / len(samples))
             cursor.take(
                 [(case, "change", max(0, repeats - case.change.trials)) for case in samples]
             )
             samples = _samples(cursor, measure)
-        before = fmean(stored for stored, _ in samples.values())
-        after = fmean(fmean(values) for _, values in samples.values())
-        blocks = limit is not None and _excess(samples, limit) > _STANDARD_ERRORS * _noise(samples)
+        before = fmean(stored for stored, _ in (*samples.values(), *rest))
+        after = fmean(fmean(values) for _, values in (*samples.values(), *rest))
+        blocks = limit is not None and _excess(samples, rest, limit) > _STANDARD_ERRORS * _noise(
+            samples
+        )
         large = before > 0 and after >= before * (1 + _LARGE) and after - before >= least
         message = f"{name} per trial grew from {shown.format(before)} to {shown.format(after)}"
         message += f" (+{after / before - 1:.0%})" if before else ""
@@ -54,7 +57,7 @@ def find_growth(cursor: EvidenceCursor, *, retest: bool) -> Iterator[Finding]:
             yield Finding(
                 kind="unsettled", subject=measure, blocks=True, message=message, size=size
             )
-        elif large or (limit is not None and _excess(samples, limit) > 0):
+        elif large or (limit is not None and _excess(samples, rest, limit) > 0):
             message += ", which is over the limit but may be noise." if over else "."
             yield Finding(kind="growth", subject=measure, blocks=False, message=message)
 
@@ -68,6 +71,12 @@ def _samples(cursor: EvidenceCursor, measure: str) -> Samples:
             if values:
                 samples[case] = (stored, values)
     return samples
+
+
+def _replayed(cursor: EvidenceCursor, measure: str) -> list[tuple[float, list[float]]]:
+    """Return the replayed cases as unchanged, since a limit applies to the whole suite's mean."""
+    stored = (getattr(case, measure) for case in cursor.evidence.replayed)
+    return [(mean, [mean]) for mean in stored if mean is not None]
 
 
 def _values(case: CaseProgress, measure: str) -> list[float | None]:
@@ -106,10 +115,11 @@ def _stopped_reporting(samples: Samples) -> bool:
     )
 
 
-def _excess(samples: Samples, limit: float) -> float:
+def _excess(samples: Samples, rest: list[tuple[float, list[float]]], limit: float) -> float:
     """Return how far the sum of the cases' means is over the limit, allowing for rounding."""
-    allowed = (1 + limit) * 1.001 * sum(stored for stored, _ in samples.values())
-    return sum(fmean(values) for _, values in samples.values()) - allowed
+    every = [*samples.values(), *rest]
+    allowed = (1 + limit) * 1.001 * sum(stored for stored, _ in every)
+    return sum(fmean(values) for _, values in every) - allowed
 
 
 def _noise(samples: Samples) -> float:

@@ -41,6 +41,8 @@ def decide(evidence: Evidence) -> list[MoreTrials] | Decision:
 def investigate(cursor: EvidenceCursor, effort: Effort = USUAL_EFFORT) -> list[Finding]:
     """Read the trials that the verdict needs, and return all findings."""
     false_red = cursor.policy.false_red
+    if cursor.evidence.replayed and not cursor.cases:
+        return []
     _wait_for_a_pass(cursor)
     RegressionSearch(cursor, false_red * _FOR_CASES, effort).run()
     assign_blame(cursor)
@@ -73,8 +75,12 @@ def _with_way_out(cursor: EvidenceCursor, finding: Finding) -> Finding:
 
 
 def _is_red(cursor: EvidenceCursor) -> bool:
-    all_cases = cursor.cases
-    return any(map(cursor.blocks, all_cases)) or not any(case.change.passes for case in all_cases)
+    return any(map(cursor.blocks, cursor.cases)) or not _has_a_pass(cursor)
+
+
+def _has_a_pass(cursor: EvidenceCursor) -> bool:
+    # Cases are spared their live trials only if one of them passes.
+    return bool(cursor.evidence.replayed) or any(case.change.passes for case in cursor.cases)
 
 
 def _wait_for_a_pass(cursor: EvidenceCursor) -> None:
@@ -82,9 +88,7 @@ def _wait_for_a_pass(cursor: EvidenceCursor) -> None:
     all_cases = cursor.cases
     cursor.take([(case, "change", cursor.least_trials(case)) for case in all_cases])
     enough = -log(cursor.policy.false_red * _FOR_NO_PASS)  # expected passes
-    while not cursor.cut_short and not any(
-        case.change.passes or cursor.blocks(case) for case in all_cases
-    ):
+    while not (cursor.cut_short or _has_a_pass(cursor) or any(map(cursor.blocks, all_cases))):
         rates = {
             case: case.stored[0] / case.stored[1] if case.evidence.stored else 0.5
             for case in all_cases
@@ -99,7 +103,7 @@ def _wait_for_a_pass(cursor: EvidenceCursor) -> None:
 def _nothing_passed(cursor: EvidenceCursor, findings: list[Finding]) -> list[Finding]:
     """Return a finding if no trial passed: a failure if the run was complete, else undecided."""
     all_cases = cursor.cases
-    if any(case.change.passes for case in all_cases):
+    if _has_a_pass(cursor):
         return []
     if not all_cases:
         return [Finding(kind="error", blocks=True, message="There is no case to run.")]

@@ -86,6 +86,7 @@ class _SuiteTest:
 
     def _finding(self, kind: FindingKind, words: str, **fields: Any) -> Finding:
         name = "The held-out set" if self._subject == "holdout" else "The suite"
+        name += ", in the cases that the change reaches," if self._cursor.evidence.replayed else ""
         blocks = kind not in ("drift", "broken-on-base")
         message = f"{name} {words}."
         return Finding(kind=kind, subject=self._subject, blocks=blocks, message=message, **fields)

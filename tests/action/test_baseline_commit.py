@@ -17,7 +17,9 @@ def later(runner, enter):
     def start():
         job = runner.push().check_out()
         text = json.dumps({"commit": job.sha})
-        return lambda material=True: store_baseline(enter(job), "main", text, material=material)
+        return lambda material=True: store_baseline(
+            enter(job), "main", {BASELINE: text}, material=material
+        )
 
     return start
 

@@ -256,7 +256,9 @@ class GitHub(Repository):
 
     @route("POST", r"~/git/trees", "contents", 201)
     def _(self, exchange):
-        files = {entry["path"]: entry["content"] for entry in exchange.body["tree"]}
+        entries = exchange.body["tree"]
+        assert all(("content" in entry) != (entry.get("sha", "") is None) for entry in entries)
+        files = {entry["path"]: entry.get("content") for entry in entries}
         sha = self.write_tree(exchange.body.get("base_tree"), files)
         rows = (line.split(maxsplit=3) for line in self.git("ls-tree", sha).split("\n"))
         tree = [dict(zip(("mode", "type", "sha", "path"), row, strict=True)) for row in rows]

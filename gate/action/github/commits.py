@@ -1,5 +1,6 @@
 """Committing through the API, not the checkout. Each function raises `GitHubError`."""
 
+from collections.abc import Mapping
 from urllib.parse import quote
 
 from github import InputGitTreeElement
@@ -15,14 +16,19 @@ def tip_of(client: Client, branch: str) -> str:
     return client.ask(lambda: client.repository.get_git_ref(f"heads/{branch}").object.sha)
 
 
-def commit_file(client: Client, parent: str, path: str, text: str, message: str) -> str:
-    """Create a commit that changes one file of `parent`, on no branch yet, and return its id."""
+def commit_files(client: Client, parent: str, files: Mapping[str, str | None], message: str) -> str:
+    """Create a commit on `parent`, on no branch yet, and return its id. None removes a file."""
+    entries = [
+        InputGitTreeElement(path, "100644", "blob", sha=None)
+        if text is None
+        else InputGitTreeElement(path, "100644", "blob", content=text)
+        for path, text in files.items()
+    ]
 
     def write() -> str:
         earlier = client.repository.get_git_commit(parent)
-        entry = InputGitTreeElement(path, "100644", "blob", content=text)
         # Without `base_tree` the commit would delete every other file.
-        tree = client.repository.create_git_tree([entry], base_tree=earlier.tree)
+        tree = client.repository.create_git_tree(entries, base_tree=earlier.tree)
         return client.repository.create_git_commit(message, tree, [earlier]).sha
 
     return client.ask(write)

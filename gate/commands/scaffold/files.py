@@ -44,6 +44,10 @@ def gate_files(
         "# List all that makes up the agent: a change that touches none of it is not measured.\n"
         f"watch: [{watched}]\n"
     )
+    if kind == "model":
+        config += "baseline: {record: true}  # a case that a change does not reach costs nothing\n"
+    else:
+        config += "# baseline: {record: true}  # with `proxy`, pay only for what a change reaches\n"
     if solo:
         config += "policy:\n  solo: true  # an acceptance counts without anyone else's approval\n"
     texts = {

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive, Scope, Send
 
-from gate.providers.http import Response
+from gate.providers.exchange import Response
 from gate.proxy.hosting import in_thread, read_body
 from gate.proxy.model.forwarding import forward
 from gate.proxy.model.sending import error_response

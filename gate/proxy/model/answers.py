@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from gate.providers.exchange import OpenResponse, Response
 from gate.providers.faults import AttemptFailed, parse_response
-from gate.providers.http import OpenResponse, Response
 from gate.providers.wire import Json, MalformedAnswer, Turn, separate_reasoning
 from gate.proxy.formats.base import FORMAT_ERRORS, Format, Part, data_in
 from gate.proxy.model.events import StreamEvent, events_in

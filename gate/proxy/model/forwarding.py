@@ -10,9 +10,9 @@ import time
 from functools import partial
 
 from gate.errors import AgentFailure, Unmeasured
+from gate.providers.exchange import OpenResponse, Response
 from gate.providers.faults import AttemptFailed, parse_response
 from gate.providers.finish import failure_of
-from gate.providers.http import OpenResponse, Response
 from gate.providers.wire import Json, RequestedCall
 from gate.proxy.formats.base import FORMAT_ERRORS, Format, Part
 from gate.proxy.formats.routes import calls_no_tools, format_of
@@ -83,7 +83,7 @@ def _pass_through(request: AgentRequest, sender: Sender, session: ProxiedSession
             parse_response(whole.status, whole.headers, whole.body)
         return whole, whole
 
-    response = sender.send(partial(sender.upstream.send, request, read)).value
+    response = sender.send(partial(sender.exchange, request, read, asks_model=False)).value
     sender.note_success(by_model=False)
     return response
 
@@ -151,7 +151,9 @@ class _Forwarding:
         upstream, request = self._sender.upstream, self._request
         asks = upstream.takes_usage_request
         self._added = self._format.asking_for_usage(request.body) if asks else {}
-        answer = upstream.send(request.for_provider(self._added), self._read)
+        answer = self._sender.exchange(
+            request.for_provider(self._added), self._read, asks_model=True
+        )
         return (answer.response, answer) if answer else self._attempt()
 
     def _read(self, response: OpenResponse) -> ModelAnswer | None:

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from typing import Protocol, TypeVar
 
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
+from gate.providers.exchange import OpenResponse, Response
 from gate.providers.faults import AttemptFailed
-from gate.providers.http import NoResponse, OpenResponse, Response
+from gate.providers.http import NoResponse
 from gate.providers.retries import Blocked, Success, as_agent_fault
+from gate.providers.tape import NotRecorded, Read
 from gate.proxy.model.session import ProxiedSession
 from gate.proxy.model.traffic import Fault, Recovery
 from gate.proxy.model.upstream import AgentRequest, Upstream
@@ -74,6 +76,19 @@ class Sender:
             self.note_failure(fault, self._recovery(error))
             raise SendFailed(fault, self._response_to(error)) from None
 
+    def exchange(self, request: AgentRequest, read: Read[T], *, asks_model: bool) -> T:
+        """Send a request once, through the trial's tape if it has one."""
+        if (tape := self._session.tape) is None:
+            return self.upstream.send(request, read)
+        return tape.exchange(
+            self.upstream.describe(request),
+            lambda reader: self.upstream.send(request, reader),
+            read,
+            required=asks_model,
+            # A replay is charged the time that the provider once took.
+            took=lambda seconds: self._session.extend_deadline(-seconds),
+        )
+
     def whole(self, response: OpenResponse) -> Response:
         """Read a response to its end, and keep it for the agent if it is an error."""
         read = response.read()
@@ -122,7 +137,9 @@ class Sender:
     def _response_to(self, error: Fault) -> Response | None:
         if self.outlet.started:
             return None
-        response = self.refusal or error_response(502, str(error))
+        response = self.refusal or error_response(
+            400 if isinstance(error, NotRecorded) else 502, str(error)
+        )
         if self._attempts > 1 or isinstance(error, AgentUnavailable):
             # OpenAI's and Anthropic's SDKs obey this, and do not repeat all the retries.
             response.headers["x-should-retry"] = "false"

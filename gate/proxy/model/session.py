@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gate.errors import AgentFailure, Unmeasured
+from gate.errors import AgentFailure, ProviderOutage, Unmeasured
+from gate.providers.tape import CURRENT_TAPE
 from gate.proxy.formats.base import Format
 from gate.proxy.model.memory import ConversationMemory
 from gate.proxy.model.recording import TrafficRecorder
@@ -59,6 +60,7 @@ class ProxiedSession:
         """By the id of an answer."""
         self.half_answered: dict[bytes, Callable[[], bool]] = {}
         """For each request whose calls have reached the world, whether the agent has left it."""
+        self.tape = CURRENT_TAPE.get()
         self.traffic = Traffic(trial)
         self.recorder = TrafficRecorder(trial)
         self.cut_off: tuple[str, AgentFailure] | None = None
@@ -78,6 +80,10 @@ class ProxiedSession:
             if fault := self.traffic.fault("never"):
                 raise fault
             yield
+
+    @property
+    def provider_failed(self) -> bool:
+        return self.traffic.fault() is not None
 
     def memory(self, format: Format) -> ConversationMemory:
         return self._memories.setdefault(format, ConversationMemory(format))
@@ -113,7 +119,7 @@ class ProxiedSession:
         if fault := self.traffic.fault():
             # The agent did say it, so a must-not still applies.
             self.trial.say(reply)
-            raise fault
+            raise ProviderOutage(str(fault))
 
     def record(
         self,

@@ -10,8 +10,10 @@ from gate.errors import AgentUnavailable
 from gate.process.environment import granted
 from gate.providers import chat
 from gate.providers.endpoint import openai_authorization, request_url
-from gate.providers.http import Address, OpenResponse, Response, Unreachable
+from gate.providers.exchange import OpenResponse, Response
+from gate.providers.http import Address, Unreachable
 from gate.providers.prices import ModelPricing
+from gate.providers.request_parts import ProviderRequest
 from gate.providers.retries import Retrier
 from gate.records.config import Config
 from gate.records.model import ModelSettings
@@ -42,7 +44,7 @@ class AgentRequest:
 
 
 class Upstream:
-    """One provider, shared by all trials. A missing key raises `AgentUnavailable`."""
+    """One provider, shared by all trials."""
 
     def __init__(self, settings: ProxySettings, config: Config) -> None:
         self.provider = settings.provider
@@ -50,7 +52,8 @@ class Upstream:
         """False once the provider has refused to be asked for a stream's token counts."""
         self._config = config
         self._base = _base_url(settings)
-        key = _key(settings)
+        key = next(filter(None, granted(settings.key_variables).values()), "")
+        self._missing_key = None if key else next(iter(settings.key_variables), None)
         self._secrets = [key] if len(key) >= _SHORTEST_KEY else []
         self.retrier = Retrier(self._base.netloc, key, config.retries)
         self._pricings: dict[str, ModelPricing] = {}
@@ -59,6 +62,16 @@ class Upstream:
             self._address = Address(self._base.geturl(), self._authorization)
         except Unreachable as error:
             raise AgentUnavailable(self.retrier.describe(error)) from None
+
+    def require_key(self) -> None:
+        if name := self._missing_key:
+            raise AgentUnavailable(f"{name} is not set, and the proxy needs it for the model")
+
+    def describe(self, request: AgentRequest) -> ProviderRequest:
+        """Return a request as a recording knows it."""
+        return ProviderRequest(
+            f"{request.method} {self._url(request)}", request.headers, request.body
+        )
 
     def send(self, request: AgentRequest, read: Callable[[OpenResponse], T]) -> T:
         """Send a request once, with the real key, and return what `read` makes of the response."""
@@ -129,14 +142,6 @@ def _base_url(settings: ProxySettings) -> SplitResult:
         return url._replace(path=url.path.removesuffix(chat.PATH))
     url = urlsplit(given.base_url or "")
     return url._replace(path=url.path.rstrip("/"), fragment="")
-
-
-def _key(settings: ProxySettings) -> str:
-    names = settings.key_variables
-    key = next(filter(None, granted(names).values()), "")
-    if names and not key:
-        raise AgentUnavailable(f"{names[0]} is not set, and the proxy needs it for the model")
-    return key
 
 
 def _authorization(settings: ProxySettings, url: SplitResult, key: str) -> dict[str, str]:

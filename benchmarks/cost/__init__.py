@@ -1,0 +1,1 @@
+"""What a pull request costs in model calls."""
