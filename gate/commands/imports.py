@@ -17,6 +17,7 @@ from gate.importers.promptfoo.suite import convert
 from gate.importers.slugs import slug
 from gate.importers.traces import read_episodes, read_shown_trials
 from gate.importers.worlds import draft_world
+from gate.process.environment import HOLDOUT_KEY, holdout_key
 from gate.process.files import write_atomically
 from gate.records.world import World
 from gate.suite.folder import Folder
@@ -116,7 +117,7 @@ def import_world(source: Path | None, config: Path, to: Path | None) -> Imported
     trials = read_shown_trials(data, real.name, warnings)
     trials = [trial for trial in trials if trial.side not in ("base", "anchor")]
     said = [span.output for trial in trials for span in trial.trace.spans if span.kind == "user"]
-    tools, remarks = draft_world(trials, [said, _shown_data(config)])
+    tools, remarks = draft_world(trials, [said, _written_data(config)])
     if not tools:
         message = "in this run the agent offers its model no tool that the world lacks"
         advice = "set `proxy` in the agent's config and run again; held-out trials are not read"
@@ -125,13 +126,15 @@ def import_world(source: Path | None, config: Path, to: Path | None) -> Imported
     return Imported(written, 0, 0, {remark: [] for remark in remarks}, warnings)
 
 
-def _shown_data(config: Path) -> list[Any]:
-    """Return the data of the gate's config and of its cases that are not held out."""
+def _written_data(config: Path) -> list[Any]:
+    """Return the data of the gate's config and cases. A check could not fire on a masked value."""
     if not config.exists():
         return []
-    suite = load_suite(config, calibrating=True)
-    cases = [bound.case.data() for bound in suite.cases if bound.set == "scenarios"]
-    return [suite.config.data(), *cases]
+    suite = load_suite(config, holdout_key=holdout_key(), calibrating=True)
+    if suite.locked:
+        message = "a value that a sealed case forbids would be masked, and could never be caught"
+        raise InputError(Problem("no-key", message, f"set {HOLDOUT_KEY}", Location(config.name)))
+    return [suite.config.data(), *(bound.case.data() for bound in suite.cases)]
 
 
 def _select_episodes(episodes: list[Episode], ids: Sequence[str], file: str) -> list[Episode]:

@@ -236,6 +236,7 @@ class RegressionSearch:
         """Return the next trials. Once the verdict is red, only the likeliest regressions go on."""
         all_cases = self._cursor.cases
         working = sum(case.change.passes > 0 for case in all_cases)
+        working += sum(entry.passes > 0 for entry in self._cursor.evidence.replayed)
         slots = min(_FEWEST_SLOTS + working // 4, max(20, len(all_cases) // 25)) - self._regressed
         slots = len(all_cases) if len(all_cases) <= _SMALL_SUITE else slots
         if self._red or not working:

@@ -102,3 +102,13 @@ def test_what_is_not_a_run_is_refused(project, text, says):
         project.write(".gate/latest/traces.jsonl", text)
     assert says in project.gate("import", "world", code=2).output
     assert not (project.root / "worlds").exists()
+
+
+def test_a_value_that_only_a_held_out_check_names_is_not_masked(project):
+    project.write("gate.yaml", {"agent": {"command": "true"}})
+    must_not = [{"reply": {"$contains": "boss@shop.test"}}]
+    project.write(
+        "holdout/more.yaml", {"cases": [{"id": "a", "input": "Hi", "must_not": must_not}]}
+    )
+    look, _ = imported(project, trial("one", ("a", "boss@shop.test, mate@shop.test")))
+    assert look["replay"][0]["returns"] == "boss@shop.test, person1@example.com"
