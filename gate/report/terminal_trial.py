@@ -82,7 +82,8 @@ def _tree(terminal: TerminalText, trial: Trial, full: bool) -> None:
         for label, data in steps.fields(span):
             # A model's messages repeat the spans above it, and its calls are the spans below.
             if full or span.kind != "model" or label in ("system", "params", "error"):
-                terminal.add(f"{label}{label and ': '}{_value_text(data, full)}", first=margin)
+                text = f"{label}{label and ': '}{_value_text(data, full)}"
+                terminal.add(text, first=margin, rest=margin)
 
 
 def _value_text(data: Any, full: bool) -> str:

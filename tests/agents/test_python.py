@@ -213,6 +213,8 @@ def test_an_agent_that_cannot_load_says_why(project):
     [trial] = run_gate(project, AGENT, {"a": {}}).values()
     assert trial["outcome"] == "fail"
     assert "No module named 'a_missing_package' (agent.py:1)" in trial["cause"]
+    assert "`agent.setup`" in trial["cause"]
+    assert "`agent.interpreter`" in trial["cause"]
 
 
 def oldest_python():

@@ -6,10 +6,13 @@ import subprocess
 
 import pytest
 
+from gate.records.trial import Trial
 from gate.report.terminal import TerminalText
+from gate.report.terminal_trial import draw_trial
 from tests.support.desk import write_gate
 from tests.support.project import GATE
 from tests.support.reports import desk_case, plant, write_desk
+from tests.support.scenes import call, say, trace
 
 
 def on_a_terminal(project, *args, **env):
@@ -50,6 +53,16 @@ def test_show_draws_checks_tree_difference_and_state(planted):
     second = planted.gate("show", "first", "--trial", "2", code=0).stdout
     assert "Trials of base: #2\N{NO-BREAK SPACE}pass" in second
     assert "Trial 2: pass (base" in second
+
+
+def test_a_wrapped_value_keeps_the_bars_of_the_tree():
+    terminal = TerminalText(width=40)
+    made = trace(call("search", q="word " * 20), say("Done."))
+    draw_trial(terminal, [Trial(outcome="pass", case="a", trace=made)], 0, full=False)
+
+    wrapped = [line.text for line in terminal.lines if "word" in line.text]
+    assert len(wrapped) > 1
+    assert all(line.startswith("│") for line in wrapped)
 
 
 def test_show_hides_a_held_out_case(planted):

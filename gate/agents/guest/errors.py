@@ -9,6 +9,11 @@ from typing import Any
 
 from .outages import exception_chain, external_cause
 
+_MISSING_MODULE = (
+    ". If it is a package, install it with `agent.setup`, or name a Python that has it in "
+    "`agent.interpreter`"
+)
+
 
 def error_message(error: BaseException) -> dict[str, Any]:
     """Log an exception from the user's code, and return the `error` message for the gate."""
@@ -20,7 +25,8 @@ def error_message(error: BaseException) -> dict[str, Any]:
         external = external_cause(cause)
         if external:
             return {"type": "error", "error": _summary(cause), "cause": external}
-    return {"type": "error", "error": _summary(error) + _location(error)}
+    advice = _MISSING_MODULE if isinstance(error, ModuleNotFoundError) else ""
+    return {"type": "error", "error": _summary(error) + _location(error) + advice}
 
 
 def _is_ours(file: str) -> bool:
