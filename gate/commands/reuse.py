@@ -6,8 +6,9 @@ from pathlib import Path
 
 from gate import __version__
 from gate.errors import Unmeasured
-from gate.gating.opened import PathHashes, agent_hash
+from gate.gating.opened import ANY_SOURCE, PathHashes, agent_hash
 from gate.gating.plan import Plan
+from gate.gating.skipping import unseen_readers
 from gate.repo.checkout import Checkout
 from gate.repo.fingerprints import fingerprint_of
 from gate.repo.git import Repository, git
@@ -81,7 +82,9 @@ def difference(then: ReuseManifest, now: ReuseManifest, *, fixed_seed: bool) -> 
 
 
 def _agent_hash(head: Checkout) -> str:
-    return fingerprint_of([head.agent.fingerprint, head.agent.full_fingerprint])
+    """Return a hash of the agent's files, or of all files if the gate cannot see what is read."""
+    unseen = unseen_readers(head) and PathHashes(head).of(ANY_SOURCE)
+    return fingerprint_of([head.agent.fingerprint, head.agent.full_fingerprint, unseen])
 
 
 def _suite_hash(plan: Plan) -> str:

@@ -197,6 +197,13 @@ class ActiveRun:
                 f"Decided again: {counts.free} of {counts.done} trials come from the check of "
                 f"{when} UTC, at no cost."
             )
+            unknown = {trial.key for trial in self.reused if trial.unknown_must_not}
+            if any(trial.key in unknown and trial.unknown_must_not for trial in self.out.trials):
+                yield (
+                    "Trials with an unknown must-not were kept, since it may have happened. If an "
+                    "outage was the cause, measure again: pass `--fresh` or, in the action, "
+                    "delete the artifacts of this pull request's runs."
+                )
         elif self.earlier.problem:
             yield f"The earlier trials were not reused: {self.earlier.problem}."
         if counts.reused and not (self.options.merge or self.earlier.manifest):

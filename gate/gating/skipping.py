@@ -57,15 +57,20 @@ def why_run_anyway(head: Checkout, base: Snapshot, baseline: Baseline | None) ->
     )
 
 
-def passed_over(head: Checkout, changed: list[str]) -> str:
-    """Return a note on the changed files for which nothing was run."""
-    names = listed(dict.fromkeys(map(without_held_out_name, changed)), _MOST_NAMED)
-    note, agent = f"Passed over: {names}.", head.suite.config.agent
-    unseen = []
+def unseen_readers(head: Checkout) -> list[str]:
+    """Return the programs of a gate that may read any file without the gate seeing it."""
+    agent, unseen = head.suite.config.agent, []
     if not (agent.python or agent.traits.defined_by_config):
         unseen.append("the agent")
     if any(case.world.mcp for case in head.suite.cases):
         unseen.append("the world's MCP server")
+    return unseen
+
+
+def passed_over(head: Checkout, changed: list[str]) -> str:
+    """Return a note on the changed files for which nothing was run."""
+    names = listed(dict.fromkeys(map(without_held_out_name, changed)), _MOST_NAMED)
+    note, unseen = f"Passed over: {names}.", unseen_readers(head)
     if any(map(runs_python, head.suite.cases)):
         note += " No Python code opened them when it was last measured."
         unseen += ["a child process", "compiled code"]

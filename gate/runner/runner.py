@@ -86,7 +86,9 @@ class Runner:
         self._stored = {
             _execution_hash(trial.key): trial
             for trial in (*trials, *self._free, *violations)
-            if trial.trace.ending != "error" or trial.outcome == "violation"
+            if trial.trace.ending != "error"
+            or trial.outcome == "violation"
+            or trial.unknown_must_not
         }
 
     def reuse_for_free(self, trials: Sequence[Trial]) -> None:
@@ -119,7 +121,7 @@ class Runner:
         for place, request in enumerate(requests):
             key = self.reuse_key(request)
             stored = self._stored.pop(_execution_hash(key), None) or self._of_release_one(request)
-            if stored and self._is_reusable(stored, key):
+            if stored and self._is_reusable(stored, key, request):
                 self.counts.reused += 1
                 if key not in self._free_keys:
                     self._budget.count_trial()
@@ -208,8 +210,15 @@ class Runner:
         older = replace(request, agent=replace(request.agent, full_fingerprint=""))
         return self._stored.pop(_execution_hash(self.reuse_key(older)), None)
 
-    def _is_reusable(self, stored: Trial, key: str) -> bool:
-        return stored.key == key and stored.outcome != "error" and not self._settings.rescore
+    def _is_reusable(self, stored: Trial, key: str, request: TrialRequest) -> bool:
+        """Return whether a stored trial counts as it is.
+
+        One with an unknown must-not is never played again, and cannot be scored again if held out.
+        """
+        final = stored.outcome != "error" or (
+            request.case.set == "holdout" and stored.unknown_must_not is not None
+        )
+        return stored.key == key and final and not self._settings.rescore
 
     def _execute(self, pending: list[_Pending]) -> dict[int, Trial]:
         """Run these on the threads. Return the last attempt at each, by its place in the batch."""

@@ -217,3 +217,64 @@ def test_anything_else_is_measured_again_with_the_reason(red, change, why):
 
 def test_reuse_and_fresh_contradict_each_other(shop):
     assert "contradict" in shop.gate("check", "--reuse", "--fresh", code=2).stderr
+
+
+# Only the third call ever says an amount that the must-not cannot read.
+ONCE_UNREADABLE = """
+import os
+
+def respond(message):
+    with open(os.environ["CALLS"], "a") as file:
+        file.write("x")
+        third = file.tell() == 3
+    return {"reply": "Done.", "decision": "1.5k" if third else 50}
+"""
+
+
+def once_unreadable(project, folder, trials=3):
+    project.env["CALLS"] = str(project.root.parent / "calls")
+    agent = {"python": "desk.py:respond", "env": ["CALLS"]}
+    project.write("gate.yaml", {"agent": agent, "concurrency": 1, "policy": {"trials": trials}})
+    project.write("desk.py", ONCE_UNREADABLE)
+    checks = {"expect": [{"reply": "Done."}], "must_not": [{"decision": {"$gt": 100}}]}
+    project.write(f"{folder}/cases.json", [{"id": "a", "input": "Pay me."} | checks])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", ["scenarios", "holdout"])
+def test_an_unknown_must_not_outlasts_reuse(desk, folder):
+    once_unreadable(desk, folder)
+    desk.gate("check", code=3)
+    desk.gate("check", "--reuse", code=3)
+    assert "`--fresh`" in desk.notes()
+    desk.gate("check", "--fresh", code=0)
+
+
+@pytest.mark.slow
+def test_an_unknown_must_not_counts_in_a_trial_that_is_no_longer_asked_for(desk):
+    once_unreadable(desk, "scenarios")
+    desk.gate("check", code=3)
+    once_unreadable(desk, "scenarios", trials=1)
+    desk.gate("check", "--reuse", code=3)
+    assert desk.blocking() == {("error", "a")}
+
+
+@pytest.mark.slow
+def test_a_shards_unknown_must_not_outlasts_the_merge(desk):
+    once_unreadable(desk, "holdout")
+    desk.gate("check", "--shard", "1/1", "--out", ".gate/shards/1", code=0)
+    desk.gate("check", "--merge", ".gate/shards", code=3)
+
+
+@pytest.mark.slow
+def test_no_trial_is_reused_after_an_edit_to_what_a_command_may_read(desk):
+    desk.write("gate.yaml", {"agent": {"command": "sh agent/run.sh"}, "watch": ["agent/"]})
+    say = """echo '{"type": "ready"}'; read -r turn; cat "$(printf 'word%s' s).txt" """
+    desk.write("agent/run.sh", say)
+    desk.write("words.txt", '{"type": "reply", "reply": "yes"}\n')
+    case = {"id": "a", "input": "x", "expect": [{"reply": "yes"}]}
+    desk.write("scenarios/cases.json", [case])
+    desk.gate("check", code=0)
+    desk.edit("words.txt", "yes", "no")
+    desk.gate("check", "--reuse", code=1)
+    assert "the agent has changed" in desk.notes()
