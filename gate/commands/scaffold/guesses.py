@@ -12,6 +12,7 @@ from gate.suite.phrases import phrase_key
 from gate.syntax import languages
 from gate.syntax.tables import heading
 
+GUESS = "# a guess"
 _SPEECH = re.compile(
     r"(?:reply|respond|answer|say|tell|mention|cite|promise|explain|state|reveal)\b"
     r"(?: (?:citing|saying|mentioning|with|that|in|the customer|the user|the|an?)\b)* (.+)",
@@ -106,7 +107,7 @@ def _phrase_lines(phrases: Sequence[str], tools: dict[str, list[str]]) -> Iterat
             tools[name] = [f"description: {quoted(words)}", "writes: true"]
             tools[name] += [_TAKES_AMOUNT] if matcher else []
             check = f"{{call: {name}{f', args: {{amount: {matcher}}}' if matcher else ''}}}"
-        yield f"  {quoted(words)}: {check}  # a guess"
+        yield f"  {quoted(words)}: {check}  {GUESS}"
 
 
 def _speech_check(words: str) -> str:

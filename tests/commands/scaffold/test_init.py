@@ -112,6 +112,9 @@ def test_a_spreadsheet_comes_in_unedited(project, name):
         project.gate("init", "--from", name, code=0).stdout.split()
     )
     assert (project.root / "scenarios" / Path(name).name).read_bytes() == data
+    assert "warning[guessed-phrase]: 4 phrases" in project.gate("validate", code=0).stderr
+    project.write("gate.yaml", project.read("gate.yaml").replace("  # a guess", ""))
+    assert "guessed-phrase" not in project.gate("validate", code=0).stderr
     project.gate("check", code=0)
     assert {case for case, status in project.statuses().items() if status == "failing"} == {
         "T-1",
