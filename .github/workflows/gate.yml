@@ -2,6 +2,7 @@
 name: Agent Gate
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited] # edited: the base branch may have changed
   merge_group:
   push:
     branches: [main]
