@@ -6,8 +6,9 @@ from pathlib import Path
 from gate.commands.options import CheckOptions
 from gate.commands.running import load, start_run
 from gate.errors import Unmeasured
+from gate.gating.claims import refuted_claims, run_claims
 from gate.gating.conclusion import Review, conclude
-from gate.gating.one_round import measure
+from gate.gating.one_round import measure, with_must_nots_of
 from gate.gating.plan import MatchedFinding, Plan
 from gate.gating.planner import Planner, StoredState
 from gate.process.reaper import scratch_folder
@@ -40,10 +41,13 @@ def check(options: CheckOptions, progress: Progress) -> Run:
             measurements = None if plan.skipped else measure(plan, experiment, run.reused)
         except Unmeasured as error:
             plan, measurements = _with_run_error(plan, error), None
+        of_claims = run_claims(plan, run.runner)
+        measurements = measurements and with_must_nots_of(of_claims, experiment, measurements)
 
         # 3. Judge: apply acceptances to the findings. Any that still blocks decides the verdict.
         result = conclude(plan, measurements, _review(plan, options))
-        result = run.with_refuted_claims(result, plan)
+        findings = [*result.findings, *refuted_claims(plan, of_claims)]
+        result = result.model_copy(update={"findings": findings})
 
         # 4. Explain: with the trials that are left, find the lines that caused each red.
         if measurements and any(finding.case for finding in result.findings):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gate import __version__
 from gate.errors import Unmeasured
-from gate.gating.opened import ANY_SOURCE, PathHashes, agent_hash
+from gate.gating.opened import ANY_SOURCE, PathHashes, agent_hash, runs_python
 from gate.gating.plan import Plan
 from gate.gating.skipping import unseen_readers
 from gate.repo.checkout import Checkout
@@ -66,6 +66,7 @@ def manifest_of(plan: Plan, setting: str, started: str) -> ReuseManifest:
         agent=_agent_hash(head),
         suite=_suite_hash(plan),
         base=agent_hash(plan.base, plan.baseline) if plan.base and plan.base_agent else "",
+        files=PathHashes(head).of(ANY_SOURCE) or "",
     )
 
 
@@ -79,6 +80,17 @@ def difference(then: ReuseManifest, now: ReuseManifest, *, fixed_seed: bool) -> 
     return (
         "they drew their values from another seed" if fixed_seed and then.seed != now.seed else ""
     )
+
+
+def passed_over_since(then: ReuseManifest, head: Checkout) -> list[str]:
+    """Return a note if files have changed that the agent is not known to read, and yet may."""
+    same = then.files == (PathHashes(head).of(ANY_SOURCE) or "")
+    if same or not any(map(runs_python, head.suite.cases)):
+        return []
+    return [
+        "Files have changed since then that no Python code opened. The gate cannot know whether a "
+        "child process, compiled code or a service reads them. If so, add them to `watch`."
+    ]
 
 
 def _agent_hash(head: Checkout) -> str:

@@ -12,8 +12,13 @@ from pathlib import Path
 
 from gate.commands.options import RunOptions
 from gate.commands.publish import publish
-from gate.commands.reuse import EarlierRun, difference, find_earlier_run, manifest_of
-from gate.gating.claims import refuted_claims
+from gate.commands.reuse import (
+    EarlierRun,
+    difference,
+    find_earlier_run,
+    manifest_of,
+    passed_over_since,
+)
 from gate.gating.experiment import Experiment
 from gate.gating.opened import OpenedFiles, PathHashes
 from gate.gating.plan import Plan
@@ -136,11 +141,6 @@ class ActiveRun:
             add_opened=self.opened.add_from_shards,
         )
 
-    def with_refuted_claims(self, result: Result, plan: Plan) -> Result:
-        """Return the result with a finding for each claim of the plan that trials refute."""
-        refuted = refuted_claims(plan, self.runner) if plan.claims else []
-        return result.model_copy(update={"findings": [*result.findings, *refuted]})
-
     def finish(self, result: Result, plan: Plan | None = None) -> Run:
         """Stop the agents, add the facts of the run to `result`, and write all reports."""
         config, interrupted = self.head.suite.config, self.runner.interrupted
@@ -197,6 +197,7 @@ class ActiveRun:
                 f"Decided again: {counts.free} of {counts.done} trials come from the check of "
                 f"{when} UTC, at no cost."
             )
+            yield from passed_over_since(then, self.head)
             unknown = {trial.key for trial in self.reused if trial.unknown_must_not}
             if any(trial.key in unknown and trial.unknown_must_not for trial in self.out.trials):
                 yield (

@@ -3,6 +3,7 @@
 These are a record of drift, and a first entry for a case that the base has without one.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from gate.gating.entries import trials_for_entry
@@ -11,6 +12,7 @@ from gate.gating.plan import BaselineClaim, Plan
 from gate.records.baseline import Baseline
 from gate.records.requests import TrialRequest, TrialRunner
 from gate.records.result import Finding
+from gate.records.trial import Trial
 from gate.verdict.e_values import chance_of_fall
 
 _TRIALS = 10
@@ -49,21 +51,27 @@ def _fewest_failures(passes: int, trials: int) -> int:
     )
 
 
-def refuted_claims(plan: Plan, runner: TrialRunner) -> Iterator[Finding]:
-    """Run each claim's case until it has failed often enough. Yield a finding where it does not."""
-    outcomes: dict[str, list[str]] = {claim.case.id: [] for claim in plan.claims}
+def run_claims(plan: Plan, runner: TrialRunner) -> list[Trial]:
+    """Run each claim's case until it has failed often enough, or `_TRIALS` times."""
+    trials: list[Trial] = []
     doubted = list(plan.claims)
     for number in range(_TRIALS):
         requests = [TrialRequest(claim.case, plan.head.agent, "entry", number) for claim in doubted]
-        for request, trial in runner.run(requests) if requests else []:
-            outcomes[request.case.id].append(trial.outcome)
-        doubted = [each for each in doubted if _failures(outcomes[each.case.id]) < each.failures]
-    for claim in doubted:
-        yield _finding(claim, outcomes[claim.case.id].count("pass"))
+        trials += [trial for _, trial in runner.run(requests)] if requests else []
+        doubted = _unconfirmed(doubted, trials)
+    return trials
 
 
-def _failures(outcomes: list[str]) -> int:
-    return outcomes.count("fail") + outcomes.count("violation")
+def refuted_claims(plan: Plan, trials: Sequence[Trial]) -> Iterator[Finding]:
+    """Yield a finding for each claim whose case has not failed often enough in `trials`."""
+    passes = Counter(trial.case for trial in trials if trial.outcome == "pass")
+    for claim in _unconfirmed(plan.claims, trials):
+        yield _finding(claim, passes[claim.case.id])
+
+
+def _unconfirmed(claims: Sequence[BaselineClaim], trials: Sequence[Trial]) -> list[BaselineClaim]:
+    failures = Counter(trial.case for trial in trials if trial.outcome in ("fail", "violation"))
+    return [claim for claim in claims if failures[claim.case.id] < claim.failures]
 
 
 def _finding(claim: BaselineClaim, passes: int) -> Finding:

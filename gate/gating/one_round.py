@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gate.gating.experiment import Experiment, Measurements
 from gate.gating.plan import Plan
-from gate.records.evidence import Decision, MoreTrials
+from gate.records.evidence import Decision, MoreTrials, observe
 from gate.records.trial import Trial
 from gate.verdict.look_ahead import look_ahead, with_findings_of
 
@@ -31,6 +31,31 @@ def measure(plan: Plan, experiment: Experiment, reused: Sequence[Trial]) -> Meas
     if rest := _not_asked_for(experiment, reused):
         experiment.run_batch(rest)
         decision = with_findings_of(decision, experiment.run().decision)
+    return replace(measurements, decision=decision)
+
+
+def with_must_nots_of(
+    trials: Sequence[Trial], experiment: Experiment, measurements: Measurements
+) -> Measurements:
+    """Count those of `trials` in which a must-not happened or may have.
+
+    The change's agent played them outside the experiment. A case that has a violation already is
+    left as it is, since adding only its worst trials would look like a rise.
+    """
+    cases = {
+        case.planned.case.id: case
+        for case in measurements.cases
+        if not case.planned.earlier and all(t.outcome != "violation" for t in case.trials)
+    }
+    found = [
+        t for t in trials if t.case in cases and (t.outcome == "violation" or t.unknown_must_not)
+    ]
+    if not found:
+        return measurements
+    for trial in found:
+        cases[trial.case].trials.append(trial)
+        cases[trial.case].evidence.change.append(observe(trial))
+    decision = with_findings_of(measurements.decision, experiment.run().decision)
     return replace(measurements, decision=decision)
 
 

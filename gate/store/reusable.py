@@ -23,6 +23,7 @@ class ReuseManifest(Record):
     agent: str
     suite: str
     base: str
+    files: str = Field(default="", description="Of all files but the suite and its records.")
     searches: list[SearchedFinding] = Field(default_factory=list, description="For culprits.")
 
 

@@ -42,3 +42,14 @@ def test_drift_of_the_whole_suite_needs_an_acceptance(shop):
     assert shop.blocking() == {("lowered-baseline", None)}
     shop.gate("accept", "--all", "--reason", "The provider changed the model", code=0)
     shop.check("--approved", code=0)
+
+
+def test_a_violation_that_is_seen_while_confirming_drift_blocks(shop):
+    shop.edit_entry("boots", drifted=[3, 6])
+    counting = "import itertools\ncalls = itertools.count()\n" + shop.read("agent/desk.py")
+    late = '    if "boots" in message and next(calls) > 3:\n        tools["send_label"]()\n'
+    shop.write("agent/desk.py", counting.replace("    table =", f"{late}    table ="))
+    shop.check(code=1)
+    assert shop.blocking() == {("violation", "boots")}
+    shop.gate("accept", "--all", "--reason", "Labels are free now", code=0)
+    shop.check("--reuse", "--approved", code=0)

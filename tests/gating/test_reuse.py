@@ -79,6 +79,7 @@ def test_an_acceptance_and_its_approval_call_no_agent(red):
     assert not red.check("--reuse", code=1)
     assert not red.check("--reuse", "--approved", code=0)
     assert "Decided again" in red.notes()
+    assert "Files have changed" not in red.notes()
 
 
 @pytest.mark.slow
@@ -159,6 +160,7 @@ def test_a_commit_beside_the_agent_does_not_draw_new_values(desk):
     desk.write("README.md", "A desk.")
     assert not desk.check("--reuse", code=0)
     assert desk.result()["seed"] == seed
+    assert "Files have changed since then" in desk.notes()
     assert desk.check("--reuse", "--seed", seed + 1, code=0)
     assert "another seed" in desk.notes()
 
