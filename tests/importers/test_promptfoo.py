@@ -177,6 +177,11 @@ def test_a_table_without_rows_is_refused(text):
         converted({"t.csv": text})
 
 
+def test_a_table_without_a_prompt_is_advised_to_use_its_first_column():
+    with pytest.raises(InputError, match=r"--prompt '\{\{ q "):
+        converted({"t.csv": "q,__expected,Remarks\nHi,yes,checked"})
+
+
 def test_a_variable_that_the_prompt_misses_is_listed():
     config = {"prompts": ["On {{ topic }}"], "tests": "t.csv"}
     suite = converted({"c.yaml": config, "t.csv": "Topic,__Expected\ntea,yes"})

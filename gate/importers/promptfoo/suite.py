@@ -95,7 +95,8 @@ def _default_prompt(tests: list[Test], maps: list[VariableMap], source: Source) 
     names = {name for test in tests for name in test.data["vars"]} - {m.variable for m in maps}
     if "prompt" in names or (len(names) == 1 and min(names).isidentifier()):
         return Prompt("", "{{ prompt }}" if "prompt" in names else f"{{{{ {min(names)} }}}}")
-    advice = f"give one, as in --prompt '{{{{ {min(names, default='question')} }}}}'"
+    first = next((name for test in tests for name in test.data["vars"] if name in names), None)
+    advice = f"give one, as in --prompt '{{{{ {first or 'question'} }}}}'"
     raise source.input_error("there is no prompt to make the input from", advice)
 
 
