@@ -236,9 +236,8 @@ class Tables:
     def culprits(self) -> Iterator[Row]:
         yield ["Guilty", "Named rightly", "Innocent named", "Trials", "Narrowed wrongly"]
         for name, (change, least, most) in CHANGES.items():
-            found = search_figure(
-                change, max(1, self.many // 2) if least or not change.guilty else self.some
-            )
+            runs = self.many if least or not change.guilty else self.some
+            found = search_figure(change, max(1, runs // 2))
             yield [
                 name,
                 self.cell(found.right, ".1%", least) if change.guilty else "",
@@ -259,7 +258,7 @@ _TABLES = ("headline", "hazards", "doubt", "replay", "others", "tradeoff", "culp
 @click.argument("names", nargs=-1, type=click.Choice(_TABLES))
 @click.option("--scale", default=1.0, help="The share of the runs to make. Below 1, no picture.")
 def main(names: tuple[str, ...], scale: float) -> None:
-    """Each false-red figure rests on 4,000 runs, and each other figure on 700."""
+    """Each false-red figure rests on 4,000 runs, and each other figure on 700. Culprits: half."""
     tables = Tables(scale)
     for name in names or _TABLES:
         for place, row in enumerate(getattr(tables, name)()):

@@ -15,11 +15,11 @@ from gate.verdict.versions import UsableVersions, most_informative
 
 _LEADS = 0.8  # the probability at which a cause is put to the proof
 _PROOF = 20.0  # an e-value: a part that makes no difference reaches it once in 20 times at most
-_DIFFERS = 60.0  # the same for all the trials, which guards against a false red
+_DIFFERS = 65.0  # the same for all the trials, which guards against a false red
 _GUILTY = 0.99  # the probability, given all trials, that each named part is in the cause
 _COMPLETE = 0.95  # the probability that the cause has no further part
 _HOPELESS = 0.05  # the probability of all causes together at which the search gives up
-_DOUBTFUL, _PLENTY = 0.4, 50  # So it does at this chance of a false red, with fewer trials left.
+_DOUBTFUL, _PLENTY = 0.2, 50  # So it does at this chance of mere noise, with fewer trials left.
 _NARROWED = 0.95
 
 
@@ -98,7 +98,7 @@ def search(
 def _is_hopeless(case: BrokenCase, suspects: Suspects, left: int) -> bool:
     # A rare violation looks like a false red for a long time, and so does a slight fall.
     gives_up_early = 0 < left < _PLENTY and not case.violation
-    is_doubtful = gives_up_early and suspects.false_red >= _DOUBTFUL
+    is_doubtful = gives_up_early and suspects.only_noise >= _DOUBTFUL
     return is_doubtful or sum(suspects.causes.values()) < _HOPELESS
 
 

@@ -84,6 +84,12 @@ class Suspects:
         return self._unchanged / self._total
 
     @property
+    def only_noise(self) -> float:
+        """The share of that in which the rate is near a half, where chance best mimics a cause."""
+        middling = sum(_chance(rate, self._all) for rate in _UNCHANGED if abs(rate - 0.5) < 0.25)
+        return _FALSE_RED * middling / len(_UNCHANGED) / self._total
+
+    @property
     def proof_of_difference(self) -> float:
         """The e-value that the versions differ at all, against the one rate that fits them best.
 

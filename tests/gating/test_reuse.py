@@ -122,7 +122,9 @@ def test_an_inconclusive_check_tries_only_the_rest_again(desk):
 
 @pytest.mark.slow
 def test_a_check_that_ran_out_of_budget_goes_on_where_it_stopped(desk):
-    desk.start(3, budget={"trials": 15}).write("agent/rates.json", {"c0": 0, "c1": 0})
+    desk.start(3, budget={"trials": 15, "culprit_trials": 0}).write(
+        "agent/rates.json", {"c0": 0, "c1": 0}
+    )
     first = desk.check(code=3).total()
     second = desk.check("--reuse", code=1).total()
     assert (first, len(desk.trials())) == (15, 15 + second)
@@ -213,7 +215,9 @@ def write_a_newer_format(desk):
 def test_anything_else_is_measured_again_with_the_reason(red, change, why):
     assert not red.check("--reuse", code=1)  # What the trials opened has to outlast their reuse.
     change(red)
-    assert red.check("--reuse", code=1).total() == len(red.trials())
+    calls = red.check("--reuse", code=1).total()
+    searches = [each["search"] for each in red.result()["findings"] if each["search"]]
+    assert calls == len(red.trials()) + sum(each["trials"] for each in searches)
     assert why in red.notes()
 
 

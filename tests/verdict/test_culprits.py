@@ -1,5 +1,7 @@
 """The search for the lines to blame. The limits leave room for so few runs."""
 
+from itertools import combinations
+
 import pytest
 
 from benchmarks.verdict.culprits import Change, search_figure
@@ -31,6 +33,12 @@ def test_each_kind_of_cause_is_named(cause):
     assert (outcome.kept[0], outcome.reverted[0]) == (0, outcome.reverted[1])
 
 
+def test_no_pair_is_given_up_on_an_agent_without_noise():
+    for pair in combinations(range(5), 2):
+        for cause in (Cause("together", pair), Cause("each", pair)):
+            assert searched(cause.is_reverted_in, parts=5)[0].cause == cause
+
+
 @pytest.mark.parametrize("budget", [0, 1, 4, 7])
 def test_a_small_budget_narrows_and_names_nothing(budget):
     outcome, asked = searched(lambda version: 5 in version, budget)
@@ -60,6 +68,6 @@ def test_parts_that_run_only_together_stay_suspects():
 def test_the_other_figures():
     assert search_figure(Change(32), 30).trials <= 23
     assert search_figure(Change(guilty=2), 60).innocent == 0
-    assert search_figure(Change(guilty=0, before=0.5), 150).innocent <= 0.02
+    assert search_figure(Change(guilty=0, before=0.5), 300).innocent <= 0.02
     rare = search_figure(Change(before=1, after=0.7, violation=True, budget=150), 15)
     assert (rare.right >= 0.7, rare.innocent) == (True, 0)
