@@ -1,12 +1,11 @@
 """Choosing the version of the agent whose trial will tell most about the cause."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from math import log2, prod
 
 from gate.verdict.suspects import Cause, Rates, SearchTrial, Suspects, Version
 
-_VOID_TRIALS = 2  # after so many without any evidence, a version is given up
+_VOID_TRIALS = 2  # in a row, after which a version is given up; twice that if it has worked
 _ALREADY_BUILT = 1.1  # a version that has been built is preferred, unless another is much better
 _LEAST_BITS = 0.002
 
@@ -18,9 +17,12 @@ class UsableVersions:
     """
 
     def __init__(self, parts: int, trials: Sequence[SearchTrial]) -> None:
-        self.working = list(dict.fromkeys(t.version for t in trials if t.good is not None))
-        void = Counter(trial.version for trial in trials if trial.version not in self.working)
-        self.failed = [version for version, count in void.items() if count >= _VOID_TRIALS]
+        worked = dict.fromkeys(trial.version for trial in trials if trial.good is not None)
+        void: dict[Version, int] = {}
+        for trial in trials:
+            void[trial.version] = void.get(trial.version, 0) + 1 if trial.good is None else 0
+        self.failed = [v for v in void if void[v] >= _VOID_TRIALS * (2 if v in worked else 1)]
+        self.working = [version for version in worked if version not in self.failed]
         every = frozenset(range(parts))
         self._doubts = [
             {

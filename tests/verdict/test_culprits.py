@@ -59,6 +59,12 @@ def test_a_version_that_does_not_run_is_no_evidence():
     assert {2, 5} <= outcome.restoring
 
 
+def test_the_search_ends_if_versions_stop_running_at_no_cost():
+    results = iter([True, False, True, False, True])
+    case = BrokenCase(3, (6, 6), (0, 6))
+    assert search(case, lambda each: [next(results, None) for _ in each], lambda: 60).cause is None
+
+
 def test_parts_that_run_only_together_stay_suspects():
     outcome, _ = searched(lambda each: None if (5 in each) != (2 in each) else 5 in each)
     assert (outcome.cause, outcome.suspects) == (None, (2, 5))
