@@ -53,6 +53,7 @@ class Exchange:
             "tools": self.tools,
             "traceparent": f"00-{self.id}-{self.activity.parent_span_id}-01",
             **({"server": addresses} if addresses else {}),
+            **({"workspace": str(self.session.workspace)} if self.session.workspace else {}),
         }
 
     def call(self, name: str, args: Any) -> ToolResult:

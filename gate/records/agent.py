@@ -86,6 +86,9 @@ class AgentConfig(ModelSettings):
         default_factory=dict,
         description="package.module.function: the world's tool that it becomes.",
     )
+    files: list[_Name] = Field(
+        default_factory=list, description="Instruction files, laid into every workspace."
+    )
     system: str | FileText | None = None
     env: list[str] = Field(default_factory=list, description="Variables that the agent is given.")
     tools: list[str] | None = Field(default=None, description="The only tools that it is offered.")

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from gate.records.trace import ANY_TOOL, Message, SpanKind, Usage
@@ -64,6 +65,8 @@ class Session(Protocol):
     seed: int
     cache_salt: int | None
     """The trial's number if its model requests may be served from the local cache."""
+    workspace: Path | None
+    """The trial's fresh git repository, if its world has one. Its parent folder is empty."""
 
     @property
     def provider_failed(self) -> bool:

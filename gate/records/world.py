@@ -92,6 +92,9 @@ class World(Record):
     mcp: str | None = Field(
         default=None, min_length=1, description="A shell script that runs a stdio MCP server."
     )
+    workspace: str | None = Field(
+        default=None, min_length=1, description="A folder that is copied afresh for each trial."
+    )
 
     @property
     def runs_code(self) -> bool:

@@ -19,6 +19,7 @@ from gate.repo.git import LINK, SUBMODULE, Repository, Snapshot, git, mode_of, o
 from gate.repo.imports import source_files
 from gate.repo.references import ReferencedFiles, folders_above
 from gate.repo.workflows import RUNS_GATE, WORKFLOW_FILE
+from gate.world.workspace.sources import instruction_files
 
 SUITE_FOLDERS = ("scenarios", "holdout", "calibrations")
 _RECORD = re.compile(
@@ -354,6 +355,8 @@ class Checkout:
             if word.endswith(".py") or flag == "-m":
                 references.append(f"{word}:")
         files += [file for reference in references for file in source_files(reference, root)]
+        for file in instruction_files(root, agent.files).values():
+            files += [file, file.resolve()]
         if box := agent.container:
             files += [root / name for name in box.files]
             if box.dockerfile:

@@ -12,7 +12,9 @@ from gate.records.case import BoundCase, Case
 from gate.records.checks import BaseCheck, Check, PythonCheck, walk
 from gate.records.staging import Staging
 from gate.records.world import World
+from gate.repo.git import state_of
 from gate.repo.imports import source_files
+from gate.world.workspace.sources import Sources, fixture_files
 
 # Keys that sort, explain or schedule a case. None changes what a trial does or how it is scored.
 _LABELS = frozenset({"id", "type", "tags", "origin", "notes", "reference", "trials", "critical"})
@@ -52,6 +54,10 @@ def _hashed_fields(kind: type[Record]) -> list[tuple[str, str, Any]]:
         for attribute, field in kind.model_fields.items()
         if (key := field.alias or attribute) not in ignored
     ]
+
+
+def _contents(files: Sources) -> dict[str, str]:
+    return {name: state_of(file) for name, file in files.items()}
 
 
 def code_references(checks: Iterable[Check]) -> list[str]:
@@ -107,8 +113,10 @@ class Fingerprints:
     def world(self, case: BoundCase) -> str:
         world = case.world
         if id(world) not in self._worlds:
-            code = world.python and self._source(world.python, case.root)
+            code: Any = world.python and self._source(world.python, case.root)
             code = self.script_hashers[case.root](world.mcp) if world.mcp else code
+            if world.workspace:
+                code = [code, _contents(fixture_files(case.root, world.workspace))]
             self._worlds[id(world)] = world, fingerprint_of([world, code])
         return self._worlds[id(world)][1]
 

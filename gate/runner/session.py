@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from gate.errors import AgentFailure, Unmeasured
@@ -42,7 +43,9 @@ class TrialSession:
         seed: int,
         cache_salt: int | None,
         renamed: Mapping[str, str],
+        workspace: Path | None = None,
     ) -> None:
+        self.workspace = workspace
         self.input = case.case.input
         self.history = case.case.history
         self.params = case.case.params

@@ -1,6 +1,7 @@
 """Playing one trial and recording its trace."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 from gate.errors import AgentFailure, Unmeasured
@@ -28,6 +29,21 @@ def play(
 
     `case` is the request's case with its `vary` values drawn.
     """
+    if not (case.world.workspace or request.agent.config.agent.files):
+        return _play(request, case, agent, worlds, models, cached, None)
+    with worlds.workspaces.open(case, request.agent) as workspace:
+        return _play(request, case, agent, worlds, models, cached, workspace.path)
+
+
+def _play(
+    request: TrialRequest,
+    case: BoundCase,
+    agent: Agent,
+    worlds: Worlds,
+    models: Models,
+    cached: bool,
+    workspace: Path | None,
+) -> tuple[Trace, Exception | None]:
     started, seed = time.time(), request.seed
     try:
         world = worlds.open(case, seed)
@@ -42,6 +58,7 @@ def play(
         seed=seed,
         cache_salt=request.number if cached else None,
         renamed=request.renamed_tools,
+        workspace=workspace,
     )
     fault: Exception | None = None
     try:

@@ -17,6 +17,7 @@ _STARTED, _SET_UP = "http with start", "any with setup"
 _APPLIES_TO = {
     **dict.fromkeys(("system", "api", "base_url", "params", "headers"), ("model",)),
     **dict.fromkeys(("own_tools", "serve"), (*_PROGRAMS, "http")),
+    "files": ("python", "command", "cli", _STARTED),
     "patch": ("python",),
     "proxy": (*_PROGRAMS, _STARTED),
     "env": (*_PROGRAMS, _STARTED),

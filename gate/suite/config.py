@@ -18,6 +18,7 @@ from gate.suite.phrase_values import uses_vars
 from gate.suite.phrases import Phrasebook
 from gate.suite.shapes import salvage, wrong_kind
 from gate.suite.variables import variable_problems
+from gate.suite.workspaces import require_instructions
 from gate.syntax.located import Document, Steps
 
 # If one of these keys is invalid, validating checks would report errors that are not real.
@@ -84,6 +85,9 @@ def read_agent(context: LoadContext, document: Document) -> AgentConfig | None:
         return None
     if all([context.stays_inside(path, document, at) for at, path in _paths(agent)]):  # noqa: C419
         problems.place(agent_problems(agent, context.root), document)
+    for index, entry in enumerate(agent.files):
+        with problems.catching(document.locate("files", index)):
+            require_instructions(context.folder, entry)
     if isinstance(agent.system, FileText):
         with problems.catching(document.locate("system", "file")):
             text = context.text(context.folder.read(agent.system.file), agent.system.file)

@@ -10,6 +10,7 @@ from gate.suite.data_files import DataFiles
 from gate.suite.folder import Folder
 from gate.suite.problems import Problems
 from gate.suite.shapes import build, wrong_kind
+from gate.suite.workspaces import read_fixture
 from gate.suite.worlds import with_class_tools, with_server_tools, world_problems
 from gate.syntax.documents import JSON_SUFFIXES, only, parse_all
 from gate.syntax.located import Document, Steps
@@ -100,6 +101,11 @@ class LoadContext:
             return None
         if world.python and not self.stays_inside(code_file(world.python), document, ("python",)):
             return None
+        if world.workspace:
+            with self.problems.catching(document.locate("workspace")):
+                read_fixture(self.folder, world.workspace)
+            if self.problems.errors > errors:
+                return None
         with self.problems.catching(document.locate("mcp" if world.mcp else "python")):
             world = (with_server_tools if world.mcp else with_class_tools)(world, self.root)
             self.problems.place(world_problems(world), document)

@@ -13,6 +13,7 @@ from gate.world.declared import DeclaredBackend
 from gate.world.live import CaseWorld, Toolbox, WorldBackend
 from gate.world.start import start_values
 from gate.world.tools import WORLD_SCOPE, CompiledTool
+from gate.world.workspace.fresh import Workspaces
 
 
 class _CompiledWorld:
@@ -36,6 +37,7 @@ class Worlds:
         # By identity, since hashing a world would walk its state. The entry keeps the world alive.
         self._compiled: dict[int, _CompiledWorld] = {}
         self._hosts: dict[tuple[Path, str], ClassHost] = {}
+        self.workspaces = Workspaces()
 
     def open(self, case: BoundCase, seed: int) -> LiveWorld:
         """Return a fresh world for an instantiated case. The caller must call its `finish`."""

@@ -107,6 +107,8 @@ SAMPLES = {
     },
     "world class": {"python": "world.py:Shop"},
     "world server": {"mcp": "python notes.py"},
+    "world workspace": {"workspace": "fixtures/calc"},
+    "agent files": {"python": "coder.py:respond", "files": ["AGENTS.md"]},
     "agent model": {
         **{"model": "m", "api": "anthropic", "base_url": "http://127.0.0.1:9/v1"},
         **{"api_key_env": "KEY", "params": {"temperature": 0}, "system": {"file": "prompt.md"}},

@@ -9,6 +9,7 @@ import threading
 import time
 import types
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from .callables import Tools
@@ -155,6 +156,7 @@ class _TrialState:
         available = {
             **{name: turn[name] for name in ("message", "history", "seed", "trial")},
             "tools": self._tools,
+            "workspace": Path(turn["workspace"]) if "workspace" in turn else None,
             "say": lambda text: self._send({"type": "say", "text": text}),
             "report": lambda **parts: self._send({**parts, "type": "report"}),
             "server": types.SimpleNamespace(**turn.get("server", {})),
