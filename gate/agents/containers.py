@@ -83,14 +83,9 @@ class ContainerLauncher:
 
     def _prepare(self) -> str | AgentUnavailable:
         """Return the image's id, or the error that every trial will then raise."""
-        settings = self._settings
         try:
             self._engine = Engine()
-            if settings.dockerfile is None:
-                return self._engine.fetch(settings.image or "")
-            dockerfile = (self._root / settings.dockerfile).resolve()
-            context = self._root / settings.context if settings.context else dockerfile.parent
-            return self._engine.build(dockerfile, context.resolve())
+            return self._engine.image_of(self._settings, self._root)
         except AgentUnavailable as error:
             return error
 

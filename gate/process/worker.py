@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from gate.process.opened_log import OPENED_LOG
 from gate.process.reaper import register, tagged, unregister
 from gate.process.reaper_script import kill_group
+from gate.process.shell import describe_exit
 
 LINE_LIMIT = 32 * 2**20
 STDERR_KEPT = 8000
@@ -29,6 +30,11 @@ def log_tail(text: str, limit: int = STDERR_KEPT) -> str:
 
 class WorkerDied(Exception):
     """The process could not start, ended, or broke the protocol. The text says which."""
+
+    def __init__(self, text: str, code: int | None = None) -> None:
+        super().__init__(text)
+        self.code = code
+        """The exit code, if the process has ended."""
 
 
 class PoolClosed(WorkerDied):
@@ -113,6 +119,16 @@ class Worker:
         self._log(line)
         return None, line
 
+    def receive_bytes(self, deadline: float) -> bytes:
+        """Return the next piece of the output, whatever it holds. A newline is added at its end."""
+        while not self._output:
+            if self._out not in self._selector.get_map():
+                raise self._exit_error()
+            self._wait(deadline)
+        piece = bytes(self._output)
+        self._output.clear()
+        return piece
+
     def take_stderr(self) -> str:
         """Return the end of what the process has logged since the last call."""
         if self._err in self._selector.get_map():
@@ -175,7 +191,7 @@ class Worker:
             code = self._process.wait(2)
         except subprocess.TimeoutExpired:
             return WorkerDied("closed its standard streams")
-        return WorkerDied(f"was ended by signal {-code}" if code < 0 else f"exited with {code}")
+        return WorkerDied(describe_exit(code), code)
 
 
 def python_worker(

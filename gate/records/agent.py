@@ -79,6 +79,12 @@ class AgentConfig(ModelSettings):
     http: str | HttpSettings | None = Field(default=None, description="Where turns are posted.")
     docker: _Name | DockerSettings | None = Field(default=None, description="Image or Dockerfile.")
 
+    image: _Name | None = Field(
+        default=None, description="The image or Dockerfile in which shell commands are confined."
+    )
+    unconfined: bool = Field(
+        default=False, description="Whether shell commands may run on this machine, with no image."
+    )
     proxy: Provider | ProxySettings | list[Provider | ProxySettings] | None = Field(
         default=None, description="The providers that it reaches through the gate."
     )
@@ -163,9 +169,17 @@ class AgentConfig(ModelSettings):
 
     @property
     def container(self) -> DockerSettings | None:
-        """`docker` in its long form. No image is named Dockerfile, since names are lower case."""
-        if not isinstance(self.docker, str):
-            return self.docker
-        if "Dockerfile" in self.docker or "Containerfile" in self.docker:
-            return DockerSettings(dockerfile=self.docker)
-        return DockerSettings(image=self.docker)
+        """`docker` in its long form."""
+        return _container_of(self.docker) if isinstance(self.docker, str) else self.docker
+
+    @property
+    def confinement(self) -> DockerSettings | None:
+        """`image` in the long form of `docker`."""
+        return _container_of(self.image) if self.image else None
+
+
+def _container_of(name: str) -> DockerSettings:
+    """Read an image's name or a path. No image is named Dockerfile, since names are lower case."""
+    if "Dockerfile" in name or "Containerfile" in name:
+        return DockerSettings(dockerfile=name)
+    return DockerSettings(image=name)

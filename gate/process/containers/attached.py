@@ -90,5 +90,5 @@ class Container(Worker):
             raise Unmeasured("the connection to the container was lost")
         # Not every engine sets OOMKilled, and nothing else sends this signal to the first process.
         if state.get("OOMKilled") or state["ExitCode"] == _KILLED:
-            return WorkerDied(f"was killed at its memory limit of {self._memory_mb} MB")
-        return WorkerDied(f"exited with {state['ExitCode']}")
+            return WorkerDied(f"was killed at its memory limit of {self._memory_mb} MB", _KILLED)
+        return WorkerDied(f"exited with {state['ExitCode']}", state["ExitCode"])

@@ -19,6 +19,7 @@ from gate.process.containers import janitor
 from gate.process.containers.attached import Container
 from gate.process.environment import clean_environment
 from gate.process.worker import log_tail
+from gate.records.agent import DockerSettings
 
 WORK = "/work"
 PYTHON_IMAGE = "python:3.13-slim"
@@ -55,6 +56,8 @@ class Spec:
     entrypoint: Sequence[str] | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, bytes | Path] = field(default_factory=dict)
+    folders: Mapping[str, Path] = field(default_factory=dict)
+    """Folders to copy in, by their absolute path in the container. It starts in /work."""
     network: str = "none"
     memory_mb: int = 1024
     processes: int = 256
@@ -117,6 +120,14 @@ class Engine:
             raise AgentUnavailable(f"{what}: the engine returned no image id")
         return str(built[-1])
 
+    def image_of(self, settings: DockerSettings, root: Path) -> str:
+        """Return the id of the image that `settings` name or build. Paths start at `root`."""
+        if settings.dockerfile is None:
+            return self.fetch(settings.image or "")
+        dockerfile = (root / settings.dockerfile).resolve()
+        context = root / settings.context if settings.context else dockerfile.parent
+        return self.build(dockerfile, context.resolve())
+
     def start(self, spec: Spec) -> Container:
         """Start a container and return it as a `Worker` to use and close. Raises `Unmeasured`."""
         with self._changed:
@@ -126,8 +137,8 @@ class Engine:
         name = f"agent-gate-{os.urandom(8).hex()}"
         try:
             self._create(name, spec)
-            if spec.files:
-                self._api.put_archive(name, "/", _archive(spec.files))
+            if spec.files or spec.folders:
+                self._api.put_archive(name, "/", _archive({**spec.files, **spec.folders}))
             return Container(self._api, name, spec.memory_mb)
         except OSError as error:
             janitor.remove(self._api, name)
@@ -165,7 +176,7 @@ class Engine:
             entrypoint=spec.entrypoint and list(spec.entrypoint),
             environment=dict(spec.env),
             user=spec.user,
-            working_dir=WORK if spec.files else None,
+            working_dir=WORK if spec.files or spec.folders else None,
             stdin_open=True,
             use_config_proxy=False,
             labels={janitor.OWNER: self._owner, janitor.EXPIRES: str(expires)},
@@ -206,7 +217,7 @@ def _reason(error: Exception) -> str:
 
 
 def _archive(files: Mapping[str, bytes | Path]) -> bytes:
-    """Return a tar archive of the files under /work, writable by any user. Links stay links."""
+    """Return a tar archive of the files, from /work, writable by any user. Links stay links."""
 
     def make_writable(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         entry.mode = 0o777 if entry.isdir() or entry.mode & 0o100 else 0o666
@@ -219,7 +230,7 @@ def _archive(files: Mapping[str, bytes | Path]) -> bytes:
         top.type = tarfile.DIRTYPE
         archive.addfile(make_writable(top))
         for name, content in files.items():
-            inside = str(Path(top.name, name))
+            inside = str(Path(WORK, name))[1:]
             if isinstance(content, Path):
                 archive.add(content, inside, filter=make_writable)
             else:
