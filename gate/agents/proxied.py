@@ -29,6 +29,8 @@ _was_used = threading.Event()
 class _Copy:
     access: ProxyAccess
     driver: AgentDriver
+    replays: bool
+    """Whether it serves replays, whose answers and errors it could carry into a live trial."""
 
     def close(self) -> None:
         self.access.close()
@@ -53,7 +55,7 @@ class ProxiedAgent:
 
     def converse(self, trial: FullSession) -> None:
         session = ProxiedSession(trial, self._config, self._require_use)
-        if not (session.tape and session.tape.replays):
+        if not session.replays:
             for upstream in self._upstreams.values():
                 upstream.require_key()
         try:
@@ -92,15 +94,16 @@ class ProxiedAgent:
                     raise Unmeasured("the run was stopped")
                 if not self._idle:
                     access = ProxyAccess(self._upstreams)
-                    copy = _Copy(access, self._open_copy(partial(with_proxy, self._agent, access)))
+                    driver = self._open_copy(partial(with_proxy, self._agent, access))
+                    copy = _Copy(access, driver, session.replays)
                     self._copies.add(copy)
                     self._idle.append(copy)
                 copy = self._idle.pop()
-                if not copy.access.used_between_trials:
+                if copy.replays == session.replays and not copy.access.used_between_trials:
                     self._undecided.add(session)
                     return copy
                 self._copies.discard(copy)
-            # It is still at work on its last trial, and its requests would count in this one.
+            # It has served replays, or is still at work on its last trial.
             copy.close()
 
     def _note_use(self) -> bool:

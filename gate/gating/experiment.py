@@ -54,6 +54,8 @@ class Experiment:
         """Run batches of trials until the rule decides. It may be called again after more."""
         cases = list(self.cases.values())
         evidence = self.evidence
+        if self._plan.replayed and not self.cases:
+            self._runner.run([])  # A shard ends here, and a merge checks that the shards agree.
         while True:
             evidence.stopped = self._runner.stopped
             self._mark_accepted_violations()

@@ -64,6 +64,7 @@ def _replayed_row(case: ReplayedCase) -> CaseResult:
     planned, passed = case.planned, {trial.outcome == "pass" for trial in case.trials}
     assert planned.entry
     status: Status = "flaky" if len(passed) > 1 else "passing" if all(passed) else "failing"
+    status = "drifted" if planned.entry.drifted else status
     before = Counts(passes=planned.entry.passes, trials=planned.entry.trials)
     extra = {"before": before, "change": planned.change, "replayed": True}
     return case_result(planned.case, status, case.trials).model_copy(update=extra)

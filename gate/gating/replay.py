@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 from gate.gating.plan import Plan, PlannedCase, ReplayedCase
+from gate.gating.slow_replay import with_real_delays
 from gate.process.environment import granted
 from gate.records.baseline import Entry
 from gate.records.config import Config
@@ -18,15 +19,12 @@ from gate.records.recording import (
     ReplaySummary,
     RequestDifference,
 )
-from gate.records.requests import TrialRequest, has_draws
+from gate.records.requests import Replay, TrialRequest, has_draws
 from gate.store.recordings import UnreadableRecording, read_recording, unpacked
 from gate.syntax.wording import counted, listed, shortened
 from gate.verdict.e_values import RELIABLE
 from gate.verdict.rule import USUAL_EFFORT
 from gate.verdict.unaffected import unaffected_cases
-
-Replay = Callable[[Sequence[TrialRequest]], list[tuple[TrialRequest, ReplayedTrial]]]
-"""Replays the `recorded` trial of each request. Some are missing if the run stopped."""
 
 _QUOTED = 200
 
@@ -77,7 +75,8 @@ def replay_cases(
         for number, trial in enumerate(each.trials)
     ]
     owners = {(each.planned.case.id, each.planned.earlier): each for each in found.values()}
-    for request, replayed in replay(requests) if requests else []:
+    played = replay(requests) if requests else []
+    for request, replayed in with_real_delays(played, replay, plan.head.suite.config):
         owners[request.case.id, request.earlier].replays.append(replayed)
     for each in found.values():
         log.debug("Replayed %s: %s.", each.planned.case.id, each.problem or each.repeated)
@@ -115,13 +114,14 @@ def with_replays(
         if each.recording and each.recording.replays and not each.problem
     }
     same = unaffected_cases({key: each.repeated for key, each in usable.items()})
-    has_key = _has_keys(plan.head.suite.config)
+    has_key = _has_key(plan.head.suite.config)
     spared = [
         usable[planned.key]
         for planned in plan.cases
         if planned.key in same
         and may_spare(planned)
-        and _suffices(plan, usable[planned.key], has_key)
+        and _suffices(plan, usable[planned.key])
+        and not (has_key and _wants_fresh_trial(plan, usable[planned.key]))
     ]
     if not any(one.trial.outcome == "pass" for each in spared for one in each.replays):
         spared = []  # A run in which nothing passes must be seen to be one.
@@ -137,27 +137,42 @@ def with_replays(
         cases=tuple(live),
         replayed=tuple(ReplayedCase(e.planned, [one.trial for one in e.replays]) for e in spared),
         replay=_summary(plan, spared, live, differing),
-        notes=(*plan.notes, *_notes(differing, distrusted=not same)),
+        notes=(*plan.notes, *_notes(differing, distrusted=not same), *_no_key_note(plan, spared)),
     )
 
 
-def _has_keys(config: Config) -> bool:
-    models = [model for model in (config.agent, config.judge, config.user) if model]
-    needed = [[name] for model in models for name in model.required_variables]
-    needed += [proxy.key_variables for proxy in config.agent.proxies if proxy.key_variables]
-    return all(any(granted(names).values()) for names in needed)
+def _has_key(config: Config) -> bool:
+    """Return False only if the agent needs keys and has none, as in a fork's pull request."""
+    needed = [*config.agent.required_variables, *config.agent.proxy_keys]
+    return not needed or any(granted(needed).values())
 
 
-def _suffices(plan: Plan, replay: CaseReplay, has_key: bool) -> bool:
+def _suffices(plan: Plan, replay: CaseReplay) -> bool:
     """Return whether a case that replays needs no live trial for any other reason."""
     planned = replay.planned
     outcomes = {each.trial.outcome for each in replay.replays}
     must_pass = planned.critical or plan.policy.critical
-    return (
-        outcomes <= ({"pass"} if must_pass else {"pass", "fail"})
-        and len(replay.trials) >= max(planned.least_trials, plan.policy.trials)
-        and not (has_key and has_draws(planned.case))
+    return outcomes <= ({"pass"} if must_pass else {"pass", "fail"}) and len(replay.trials) >= max(
+        planned.least_trials, plan.policy.trials
     )
+
+
+def _wants_fresh_trial(plan: Plan, replay: CaseReplay) -> bool:
+    """Return whether a case may well meet inputs or answers that are unlike the recorded ones."""
+    entry = replay.planned.entry
+    assert entry and plan.baseline
+    has_pass = any(trial.summary.outcome == "pass" for trial in replay.trials)
+    return (
+        has_draws(replay.planned.case)
+        or entry.drifted is not None
+        or plan.baseline.drifted_rate is not None
+        or (2 * entry.passes > entry.trials and not has_pass)
+    )
+
+
+def _no_key_note(plan: Plan, spared: list[CaseReplay]) -> Iterator[str]:
+    if cases := {each.planned.case.id: None for each in spared if _wants_fresh_trial(plan, each)}:
+        yield f"Only replayed, with no fresh trial, since there is no key: {listed(cases, 5)}."
 
 
 def _violation(replays: dict[str, CaseReplay], planned: PlannedCase) -> ReplayedTrial | None:

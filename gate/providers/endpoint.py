@@ -12,7 +12,7 @@ from gate.providers.faults import parse_response
 from gate.providers.http import Address, Unreachable
 from gate.providers.request_parts import ProviderRequest
 from gate.providers.retries import Retrier, Success
-from gate.providers.tape import CURRENT_TAPE, Read
+from gate.providers.tape import CURRENT_TAPE, Purpose, Read
 from gate.providers.wire import Wire
 from gate.records.model import ModelSettings
 from gate.records.service import HeaderVariable
@@ -48,7 +48,8 @@ class Endpoint:
         retry_malformed: bool = False,
     ) -> None:
         self._seconds = seconds
-        self._url, self._is_agents = url.geturl(), not retry_malformed
+        self._url, self._key_variables = url.geturl(), [*filter(None, [settings.api_key_env])]
+        self._purpose: Purpose = "suite" if retry_malformed else "turn"
         self._named_headers = {name.lower(): str(text) for name, text in settings.headers.items()}
         self._no_key: str | None = None
         try:
@@ -87,10 +88,8 @@ class Endpoint:
         def attempt() -> tuple[Response, T]:
             if tape is None:
                 return post(parsed)
-            asked = ProviderRequest(self._url, self._named_headers, request)
-            return tape.exchange(
-                asked, post, parsed, required=self._is_agents, took=replayed.append
-            )
+            asked = ProviderRequest(self._url, self._named_headers, request, self._key_variables)
+            return tape.exchange(asked, post, parsed, purpose=self._purpose, took=replayed.append)
 
         sent = self._retrier.run(request, attempt)
         return replace(sent, seconds=replayed[-1]) if replayed else sent

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,11 +12,10 @@ from gate.records.recording import RequestPart
 
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 _CONVERSATION_KEYS = ("messages", "input", "contents")
-# These say how an answer is delivered or cached, and cannot change it.
-_DELIVERY_KEYS = ("stream_options", "prompt_cache_key")
+_CACHE_KEY = "prompt_cache_key"
 _DELIVERY_HEADERS = re.compile(
-    r"host|connection|keep-alive|te|expect|user-agent|accept.*|content-.*|transfer-encoding|sec-.*"
-    r"|authorization|.*api-key|x-stainless-.*|x-goog-api-client|x-server-timeout"
+    r"host|connection|keep-alive|te|expect|user-agent|accept.*|content-length|transfer-encoding"
+    r"|sec-.*|authorization|.*api-key|x-stainless-.*|x-goog-api-client|x-server-timeout"
     r"|trace(parent|state)|baggage|sentry-trace|x-datadog-.*|.*(idempotency-key|request-id)"
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -39,17 +38,22 @@ class ProviderRequest:
     url: str
     headers: Mapping[str, str]
     body: bytes
+    key_variables: Sequence[str] = ()
+    """Where its key comes from. Another key may be missing, or lead to another model."""
+    added: Collection[str] = ()
+    """The fields that the proxy added, and leaves out if the provider refuses them."""
 
     def digest(self) -> str:
         """Return a hash of all that can change the answer, whatever the JSON's layout."""
         data = self._data()
         body = hashlib.sha256(self.body).hexdigest() if data is None else _ordered(data)
-        return _hash(json.dumps([self.url, sorted(self._headers()), body]), 32)
+        return _hash(json.dumps([self.url, self.key_variables, sorted(self._headers()), body]), 32)
 
     def parts(self) -> dict[RequestPart, str]:
         """Return each part with its text."""
         data = self._data()
         texts = [("the provider's address", self.url)]
+        texts += [("the key's variable", name) for name in self.key_variables]
         texts += [(f"the header {name}", value) for name, value in self._headers()]
         texts += [("the request", self.body.decode("latin-1"))] if data is None else _texts(data)
         return {_part(where, text): text for where, text in texts}
@@ -65,7 +69,10 @@ class ProviderRequest:
         if not isinstance(data, dict):
             return None
         _drop_made_up_ids(data)
-        return {key: value for key, value in data.items() if key not in _DELIVERY_KEYS}
+        if isinstance(data.get(_CACHE_KEY), str):
+            # It is often random, and cannot change the answer unless the provider refuses it.
+            data[_CACHE_KEY] = f"{len(data[_CACHE_KEY])} characters"
+        return {key: value for key, value in data.items() if key not in self.added}
 
 
 def _drop_made_up_ids(data: Json) -> None:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from gate.errors import Unmeasured
 from gate.providers.exchange import OpenResponse
@@ -16,14 +16,24 @@ from gate.records.recording import RecordedExchange, RequestDifference, RequestP
 
 T = TypeVar("T")
 Read = Callable[[OpenResponse], T]
+Purpose = Literal["turn", "other", "suite"]
+"""The agent's next turn, another request of the agent's, or the judge's or played user's."""
 
 CURRENT_TAPE: ContextVar["Tape | None"] = ContextVar("tape", default=None)
 """The tape of the trial that this thread is playing or scoring."""
 
 _LASTING = ("give-up", "too-long", "malformed", "blocked")
 _MOST_DIFFERENCES = 5
+_SUFFIXES: dict[Purpose, str] = {
+    "turn": "",
+    "other": " for an embedding or the like",
+    "suite": " for the judge or the played user",
+}
 # These may hold a secret that no variable of the config names.
 _UNQUOTED = ("the header", "the provider's address")
+
+
+NOT_RECORDED = "this request is not in the recording"
 
 
 class NotRecorded(Unmeasured):
@@ -31,10 +41,17 @@ class NotRecorded(Unmeasured):
 
 
 class Tape:
-    """One trial's calls. With `recorded` it replays them, and otherwise it records. Thread-safe."""
+    """One trial's calls. With `recorded` it replays them, and otherwise it records. Thread-safe.
 
-    def __init__(self, recorded: list[RecordedExchange] | None = None) -> None:
-        self.replays = recorded is not None
+    With `slowly`, each of the agent's turns takes as long as it once did.
+    """
+
+    def __init__(
+        self, recorded: list[RecordedExchange] | None = None, *, slowly: bool = False
+    ) -> None:
+        self.replays, self._slowly = recorded is not None, slowly
+        self.refused: set[Purpose] = set()
+        """The purposes of the requests that the recording could not answer."""
         self.calls = list(recorded or [])
         """Those recorded so far or, in a replay, those not yet asked for."""
         self._differences: list[RequestDifference] = []
@@ -46,7 +63,7 @@ class Tape:
         send: Callable[[Read[T]], T],
         read: Read[T],
         *,
-        required: bool,
+        purpose: Purpose,
         took: Callable[[float], None],
     ) -> T:
         """Return what `read` makes of the response, which is recorded or replayed.
@@ -54,10 +71,12 @@ class Tape:
         A replay never calls `send`. It gives `took` the seconds that the provider once needed.
         """
         if not self.replays:
-            return self._record(request, send, read, required)
-        call = self._take(request, required)
-        took(call.seconds)
+            return self._record(request, send, read, required=purpose == "turn")
+        call = self._take(request, purpose)
         headers, body = {"content-type": call.content_type}, call.body.encode("latin-1")
+        if self._slowly and call.required:
+            return read(OpenResponse(call.status, headers, _spread(body, call.seconds)))
+        took(call.seconds)
         return read(OpenResponse(call.status, headers, iter([body])))
 
     def differences(self) -> list[RequestDifference]:
@@ -102,16 +121,17 @@ class Tape:
 
         return send(read_and_keep)
 
-    def _take(self, request: ProviderRequest, required: bool) -> RecordedExchange:
+    def _take(self, request: ProviderRequest, purpose: Purpose) -> RecordedExchange:
         digest = request.digest()
         with self._lock:
             if not self._differences:
                 for place, call in enumerate(self.calls):
                     if call.digest == digest:
                         return self.calls.pop(place)
-                alike = [call for call in self.calls if call.required == required]
-                self._differences = _differences(request.parts(), alike, required)
-        raise NotRecorded("this request is not in the recording")
+                alike = [call for call in self.calls if call.required == (purpose == "turn")]
+                self._differences = _differences(request.parts(), alike, _SUFFIXES[purpose])
+            self.refused.add(purpose)
+        raise NotRecorded(NOT_RECORDED)
 
 
 @contextlib.contextmanager
@@ -124,12 +144,20 @@ def using(tape: Tape | None) -> Iterator[None]:
         CURRENT_TAPE.reset(token)
 
 
+def _spread(body: bytes, seconds: float) -> Iterator[bytes]:
+    """Yield a body's lines evenly over these seconds, as a stream would arrive."""
+    lines, began = body.splitlines(keepends=True), time.monotonic()
+    for number, line in enumerate(lines, 1):
+        time.sleep(max(0, began + seconds * number / len(lines) - time.monotonic()))
+        yield line
+
+
 def _differences(
-    parts: dict[RequestPart, str], calls: list[RecordedExchange], required: bool
+    parts: dict[RequestPart, str], calls: list[RecordedExchange], suffix: str
 ) -> list[RequestDifference]:
     """Compare a request with the recorded one that is most like it."""
     if not calls:
-        return [RequestDifference(where="a request that was not made before")]
+        return [RequestDifference(where=f"an added request{suffix}")]
     nearest = min(calls, key=lambda call: len(parts.keys() ^ set(call.parts)))
     recorded = dict.fromkeys(nearest.parts)
     gone = [part for part in recorded if part not in parts]
@@ -147,6 +175,5 @@ def _differences(
             part.where, RequestDifference(where=f"something removed from {part.where}")
         )
     listed = list(found.values()) or [RequestDifference(where="the order or layout of a request")]
-    suffix = "" if required else " for the judge, the played user or an embedding"
     shown = listed[:_MOST_DIFFERENCES]
     return [each.model_copy(update={"where": each.where + suffix}) for each in shown]

@@ -1,6 +1,6 @@
 """What a runner is asked for: trials of cases, each played by one version of the agent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Protocol
 
 from gate.records.case import BoundCase
 from gate.records.config import Config
-from gate.records.recording import RecordedTrial
+from gate.records.recording import RecordedTrial, ReplayedTrial
 from gate.records.trial import Trial
 from gate.syntax.trees import digest
 
@@ -50,6 +50,8 @@ class TrialRequest:
     """Whether to keep its model requests and their answers."""
     recorded: RecordedTrial | None = None
     """The trial to replay, in place of asking any model."""
+    slowly: bool = False
+    """Whether each replayed answer takes as long as it did when it was recorded."""
 
     @cached_property
     def seed(self) -> int:
@@ -58,6 +60,10 @@ class TrialRequest:
             return self.recorded.seed
         salt = [self.run_seed] if self.run_seed and has_draws(self.case) else []
         return int(digest([self.case.id, self.number, *salt], 7), 16)
+
+
+Replay = Callable[[Sequence[TrialRequest]], list[tuple[TrialRequest, ReplayedTrial]]]
+"""Replays the `recorded` trial of each request. Some are missing if the run stopped."""
 
 
 def has_draws(case: BoundCase) -> bool:

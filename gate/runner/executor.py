@@ -80,10 +80,10 @@ class TrialExecutor:
     def replay(self, request: TrialRequest) -> ReplayedTrial:
         """Play and score a trial on its recorded answers, and compare it with the recording."""
         assert request.recorded
-        tape = Tape(request.recorded.calls)
+        tape = Tape(request.recorded.calls, slowly=request.slowly)
         with using(tape):
             trial = _trial(request, "", *self._attempt(request, None), [])
-        return compare(trial, tape, request.recorded, request.case.config.policy.growth)
+        return compare(trial, tape, request.recorded, request.case.config)
 
     def _attempt(self, request: TrialRequest, trace: Trace | None) -> tuple[Trace, Score]:
         try:

@@ -179,7 +179,7 @@ class Runner:
         for index, each in self._threads.map_unordered(
             requests, replay, admit, self._budget.deadline
         ):
-            done[index] = replace(each, trial=self._out.redacted(each.trial, requests[index]))
+            done[index] = self._out.redacted(each, requests[index])
             self._progress(len(done), len(requests))
         return [(requests[index], done[index]) for index in sorted(done)]
 

@@ -5,12 +5,14 @@ import fcntl
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic_core import PydanticSerializationError
 
 from gate.process.environment import holdout_key
 from gate.process.files import write_atomically
+from gate.records.recording import ReplayedTrial
 from gate.records.requests import TrialRequest
 from gate.records.trial import Trial
 from gate.store.held_out import with_salted_hashes, without_text
@@ -52,9 +54,15 @@ class RunDirectory:
         self.trials.append(trial)
         return trial
 
-    def redacted(self, trial: Trial, request: TrialRequest) -> Trial:
-        """Return a replayed trial as it would be stored. Only a violation may be, later."""
-        return self._redacted(trial, request, seal_if=trial.outcome == "violation")[0]
+    def redacted(self, replay: ReplayedTrial, request: TrialRequest) -> ReplayedTrial:
+        """Return a replay with its trial as it would be stored. Only a violation may be, later."""
+        trial, _ = self._redacted(replay.trial, request, seal_if=replay.new_violation)
+        differences = []
+        for found in replay.differences:
+            text = self.redactor.redact(found.text)
+            changing = found.changing if found.changing in text else ""
+            differences.append(found.model_copy(update={"text": text, "changing": changing}))
+        return replace(replay, trial=trial, differences=differences)
 
     def _redacted(self, trial: Trial, request: TrialRequest, *, seal_if: bool) -> tuple[Trial, str]:
         self.redactor.add_variables_of(request.agent.config)

@@ -66,3 +66,18 @@ def asked_about(mock):
     inputs = {asked.users[0] for asked in mock.requests}
     mock.requests.clear()
     return inputs
+
+
+def check(desk, code, *flags):
+    return " ".join(desk.gate("check", "--base", "main", *flags, code=code).stdout.split())
+
+
+def replayed(desk):
+    return {case["id"] for case in desk.result()["cases"] if case["replayed"]}
+
+
+def rebaseline(desk, mock):
+    desk.commit()
+    desk.gate("baseline", code=0)
+    desk.commit()
+    mock.requests.clear()

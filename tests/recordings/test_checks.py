@@ -5,22 +5,16 @@ import json
 
 import pytest
 
-from tests.recordings.helpdesk import RECORDINGS, REFACTOR, asked_about, cases, model
-
-
-def check(desk, code, *flags):
-    return " ".join(desk.gate("check", "--base", "main", *flags, code=code).stdout.split())
-
-
-def replayed(desk):
-    return {case["id"] for case in desk.result()["cases"] if case["replayed"]}
-
-
-def rebaseline(desk, mock):
-    desk.commit()
-    desk.gate("baseline", code=0)
-    desk.commit()
-    mock.requests.clear()
+from tests.recordings.helpdesk import (
+    RECORDINGS,
+    REFACTOR,
+    asked_about,
+    cases,
+    check,
+    model,
+    rebaseline,
+    replayed,
+)
 
 
 def test_a_refactor_is_green_without_a_call_or_a_key(desk, mock):

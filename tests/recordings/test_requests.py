@@ -37,9 +37,15 @@ def test_the_order_of_a_schemas_properties_counts():
     assert request({"tools": [one]}).digest() != request({"tools": [other]}).digest()
 
 
+def test_a_cache_key_may_be_random_but_a_provider_may_refuse_a_new_one():
+    none, one, other = (request(body) for body in ({}, *({"prompt_cache_key": k} for k in "ab")))
+    assert none.digest() != one.digest() == other.digest()
+
+
 def test_a_header_counts_unless_it_only_describes_the_client():
     def digest(**headers):
         return request({}, {k.replace("_", "-"): v for k, v in headers.items()}).digest()
 
     assert digest() == digest(user_agent="sdk/2", x_stainless_os="Linux", authorization="key")
     assert digest() != digest(anthropic_beta="long-context")
+    assert digest(content_type="application/json") != digest(content_type="text/plain")

@@ -83,7 +83,7 @@ def _pass_through(request: AgentRequest, sender: Sender, session: ProxiedSession
             parse_response(whole.status, whole.headers, whole.body)
         return whole, whole
 
-    response = sender.send(partial(sender.exchange, request, read, asks_model=False)).value
+    response = sender.send(partial(sender.exchange, request, read, "other")).value
     sender.note_success(by_model=False)
     return response
 
@@ -152,7 +152,7 @@ class _Forwarding:
         asks = upstream.takes_usage_request
         self._added = self._format.asking_for_usage(request.body) if asks else {}
         answer = self._sender.exchange(
-            request.for_provider(self._added), self._read, asks_model=True
+            request.for_provider(self._added), self._read, "turn", self._added
         )
         return (answer.response, answer) if answer else self._attempt()
 

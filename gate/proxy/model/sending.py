@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Protocol, TypeVar
 
 from gate.errors import AgentFailure, AgentUnavailable, Unmeasured
@@ -10,7 +10,7 @@ from gate.providers.exchange import OpenResponse, Response
 from gate.providers.faults import AttemptFailed
 from gate.providers.http import NoResponse
 from gate.providers.retries import Blocked, Success, as_agent_fault
-from gate.providers.tape import NotRecorded, Read
+from gate.providers.tape import NotRecorded, Purpose, Read
 from gate.proxy.model.session import ProxiedSession
 from gate.proxy.model.traffic import Fault, Recovery
 from gate.proxy.model.upstream import AgentRequest, Upstream
@@ -76,15 +76,20 @@ class Sender:
             self.note_failure(fault, self._recovery(error))
             raise SendFailed(fault, self._response_to(error)) from None
 
-    def exchange(self, request: AgentRequest, read: Read[T], *, asks_model: bool) -> T:
-        """Send a request once, through the trial's tape if it has one."""
+    def exchange(
+        self, request: AgentRequest, read: Read[T], purpose: Purpose, added: Collection[str] = ()
+    ) -> T:
+        """Send a request once, through the trial's tape if it has one.
+
+        `added` names the fields that are the proxy's own.
+        """
         if (tape := self._session.tape) is None:
             return self.upstream.send(request, read)
         return tape.exchange(
-            self.upstream.describe(request),
+            self.upstream.describe(request, added),
             lambda reader: self.upstream.send(request, reader),
             read,
-            required=asks_model,
+            purpose=purpose,
             # A replay is charged the time that the provider once took.
             took=lambda seconds: self._session.extend_deadline(-seconds),
         )

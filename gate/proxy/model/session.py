@@ -62,6 +62,7 @@ class ProxiedSession:
         self.half_answered: dict[bytes, Callable[[], bool]] = {}
         """For each request whose calls have reached the world, whether the agent has left it."""
         self.tape = CURRENT_TAPE.get()
+        self.replays = bool(self.tape and self.tape.replays)
         self.traffic = Traffic(trial)
         self.recorder = TrafficRecorder(trial)
         self.cut_off: tuple[str, AgentFailure] | None = None

@@ -1,7 +1,7 @@
 """The real provider behind the proxy: its address, its key, and the retries of requests to it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -51,7 +51,7 @@ class Upstream:
         self.takes_usage_request = True
         """False once the provider has refused to be asked for a stream's token counts."""
         self._config = config
-        self._base = _base_url(settings)
+        self._base, self._key_variables = _base_url(settings), settings.key_variables
         key = next(filter(None, granted(settings.key_variables).values()), "")
         self._missing_key = None if key else next(iter(settings.key_variables), None)
         self._secrets = [key] if len(key) >= _SHORTEST_KEY else []
@@ -67,11 +67,10 @@ class Upstream:
         if name := self._missing_key:
             raise AgentUnavailable(f"{name} is not set, and the proxy needs it for the model")
 
-    def describe(self, request: AgentRequest) -> ProviderRequest:
+    def describe(self, request: AgentRequest, added: Collection[str]) -> ProviderRequest:
         """Return a request as a recording knows it."""
-        return ProviderRequest(
-            f"{request.method} {self._url(request)}", request.headers, request.body
-        )
+        url = f"{request.method} {self._url(request)}"
+        return ProviderRequest(url, request.headers, request.body, self._key_variables, added)
 
     def send(self, request: AgentRequest, read: Callable[[OpenResponse], T]) -> T:
         """Send a request once, with the real key, and return what `read` makes of the response."""
