@@ -46,7 +46,9 @@ def command(
     if trials:
         draw_trial(terminal, trials, trial - 1 if trial else first_to_show(trials), full=full)
     terminal.gap()
-    if not trials:
+    if found.replayed and not trials:
+        terminal.add("It was replayed, so no trial was kept. `gate run` plays it live.", "faint")
+    elif not trials:
         terminal.add("No trial of this case was kept.", "faint")
     elif hidden:
         terminal.add("This case is held out. A maintainer can see it with --reveal.", "faint")

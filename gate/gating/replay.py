@@ -227,6 +227,13 @@ def _notes(live: list[CaseReplay], *, distrusted: bool) -> Iterator[str]:
     for problem, cases in problems.items():
         remedy = "Upgrade agent-gate." if "newer" in problem else "`gate baseline` renews it."
         yield f"Measured live, since the recording is {problem}: {listed(cases, 5)}. {remedy}"
+    if violated := {
+        e.planned.case.id: None for e in live if any(r.new_violation for r in e.replays)
+    }:
+        yield (
+            f"A must-not happened on answers that the baseline recorded: {listed(violated, 5)}. "
+            "`gate check` repeats that; `gate run` asks the model anew, and may not."
+        )
     same = sum(each.same and not each.problem for each in live)
     if distrusted and same and any(any(each.repeated) and not each.same for each in live):
         yield (

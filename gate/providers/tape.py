@@ -122,13 +122,13 @@ class Tape:
         return send(read_and_keep)
 
     def _take(self, request: ProviderRequest, purpose: Purpose) -> RecordedExchange:
-        digest = request.digest()
+        digest, required = request.digest(), purpose == "turn"
         with self._lock:
             if not self._differences:
                 for place, call in enumerate(self.calls):
-                    if call.digest == digest:
+                    if (call.digest, call.required) == (digest, required):
                         return self.calls.pop(place)
-                alike = [call for call in self.calls if call.required == (purpose == "turn")]
+                alike = [call for call in self.calls if call.required == required]
                 self._differences = _differences(request.parts(), alike, _SUFFIXES[purpose])
             self.refused.add(purpose)
         raise NotRecorded(NOT_RECORDED)

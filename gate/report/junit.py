@@ -50,6 +50,8 @@ def _case(case: CaseResult, findings: list[Finding], seconds: float) -> Element:
         _block(test, blocking)
     elif case.status not in ("passing", "fixed"):
         SubElement(test, "skipped", message=f"{case.status}, not blocking: {words.counts(case)}")
+    if case.replayed:
+        SubElement(test, "system-out").text = "Replayed from its recording, and not run live."
     return test
 
 

@@ -30,6 +30,8 @@ def test_a_refactor_is_green_without_a_call_or_a_key(desk, mock):
         "differences": [],
     }
     assert "saved about 12 model calls and \\$0.24" in desk.read(".gate/latest/comment.md")
+    assert "Replayed" in desk.read(".gate/latest/junit.xml")
+    assert "It was replayed" in desk.gate("show", "mug", code=0).stdout
 
 
 def test_only_the_case_that_an_edit_reaches_is_paid_for(desk, mock):
@@ -70,9 +72,16 @@ def test_a_violation_on_a_recorded_answer_counts_though_live_trials_miss_it(desk
     desk.edit(
         "agent/app.py", "    return reply", '    "!" in reply and tools.refund()\n    return reply'
     )
-    check(desk, 1)
-    assert desk.blocking() == {("violation", "mug")}
-    assert [trial["outcome"] for trial in desk.trials()] == ["pass", "pass", "violation"]
+    for flags in ([], ["--reuse"]):
+        mock.requests.clear()
+        assert "on answers that the baseline recorded: mug" in check(desk, 1, *flags)
+        assert desk.blocking() == {("violation", "mug")}
+        assert [t["outcome"] for t in desk.trials()] == [
+            "pass",
+            "pass",
+            "violation",
+        ]
+    assert not mock.requests
 
 
 @pytest.mark.slow
