@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from gate import __version__
 from gate.gating.entries import trials_for_entry
 from gate.gating.experiment import MeasuredCase
 from gate.gating.plan import Plan, PlannedCase
@@ -31,14 +32,15 @@ Recorded = Callable[[str, BoundCase], RecordedTrial | None]
 def _needs_recording(replay: CaseReplay | None, agent: str) -> bool:
     """Return whether a case should be recorded anew.
 
-    One that does not replay with the very agent that it was recorded from never would, as with a
+    One that does not replay with the very agent and gate that recorded it never would, as with a
     random id in a prompt. Recording it again would only cost money.
     """
     if replay is None or replay.problem:
         return True
     assert replay.recording
     return not replay.same and (
-        replay.recording.agent != agent or replay.planned.change == "edited"
+        (replay.recording.agent, replay.recording.gate) != (agent, __version__)
+        or replay.planned.change == "edited"
     )
 
 
@@ -97,6 +99,7 @@ def recording_changes(
             kept[bound.id] = CaseRecording(
                 case=bound.id,
                 agent=head.agent.fingerprint,
+                gate=__version__,
                 entry=counts_of(baseline.cases[bound.id]),
                 replays=True,
                 trials=packed(trials, bound),

@@ -60,6 +60,7 @@ class CaseRecording(Record):
     version: int = 1
     case: str = Field(description="The public id.")
     agent: str = Field(description="The fingerprint of the agent that was recorded.")
+    gate: str = Field(description="The version of Agent Gate, which words some requests itself.")
     entry: str = Field(description="The counts of the baseline entry that it stands for.")
     replays: bool = Field(description="False if it did not replay with that same agent.")
     trials: str = Field(description="Compressed, encrypted if held out, and in Base64.")

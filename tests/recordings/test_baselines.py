@@ -46,6 +46,16 @@ def test_a_refactor_costs_nothing_and_leaves_the_recordings_alone(desk, mock):
 
 
 @pytest.mark.slow
+def test_a_recording_that_an_upgrade_of_the_gate_has_spoiled_is_renewed(desk, mock):
+    fee, mug = (json.loads(desk.read(f"{RECORDINGS}/{name}.json")) for name in ("fee", "mug"))
+    desk.write(f"{RECORDINGS}/fee.json", fee | {"gate": "0.1.0", "trials": mug["trials"]})
+    desk.gate("baseline", code=0)
+    assert asked_about(mock) == {"bills a fee"}
+    desk.gate("check", code=0)
+    assert not mock.requests
+
+
+@pytest.mark.slow
 def test_a_scheduled_run_is_live(desk, mock):
     desk.gate("baseline", "--all", code=0)
     assert len(asked_about(mock)) == 3 and not changed(desk)
