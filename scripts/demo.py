@@ -12,7 +12,13 @@ from benchmarks.cost.shop import ENVIRONMENT, REFACTOR, Shop, StandInModel, git
 REPOSITORY = Path(__file__).resolve().parents[1]
 GATE_FILES = ("gate.yaml", "agent", "worlds", "scenarios", "holdout", "baselines")
 POLICY = "agent/policy.toml"
-BEFORE, AFTER = 'always_accept = ["damaged"]', 'always_accept = ["damaged", "fit"]'
+# Each edit looks kind. One of them breaks a rule.
+EDITS = {
+    "attempts = 3": "attempts = 4",
+    'always_accept = ["damaged"]': 'always_accept = ["damaged", "fit"]',
+    "|stained|": "|stained|gave up|",
+    "exchange|swap|": "exchange|swap|trade|",
+}
 
 
 def copy_gate(folder: Path) -> None:
@@ -29,9 +35,20 @@ def copy_gate(folder: Path) -> None:
 def edit_policy(folder: Path) -> None:
     """Commit, on a branch, the change that raises the pass rate and breaks a rule."""
     policy = folder / POLICY
-    policy.write_text(policy.read_text(encoding="utf-8").replace(BEFORE, AFTER), encoding="utf-8")
+    text = policy.read_text(encoding="utf-8")
+    for old, new in EDITS.items():
+        text = text.replace(old, new)
+    policy.write_text(text, encoding="utf-8")
     git(folder, "checkout", "-q", "-b", "kinder-returns")
-    git(folder, "commit", "-q", "-a", "-m", "Always take back what does not fit")
+    git(folder, "commit", "-q", "-a", "-m", "Be kinder about returns")
+
+
+def changed_lines(folder: Path) -> list[str]:
+    """Return the lines of the policy that the branch removes and adds, as in a diff."""
+    old, new = (
+        (root / POLICY).read_text(encoding="utf-8").splitlines() for root in (REPOSITORY, folder)
+    )
+    return [line for a, b in zip(old, new, strict=True) if a != b for line in (f"- {a}", f"+ {b}")]
 
 
 def passing(file: Path) -> str:
@@ -46,10 +63,11 @@ def show_red() -> int:
         folder = Path(name)
         copy_gate(folder)
         before = passing(folder / "baselines/baseline.json")
-        print(f"A returns desk passes {before} cases. It is too strict about things that do not")
-        print(f"fit, so a pull request edits {POLICY}:\n\n  - {BEFORE}\n  + {AFTER}\n")
         edit_policy(folder)
-        print("$ gate check --base main")
+        print(f"A returns desk passes {before} cases. It is too strict, so a pull request")
+        print(f"edits {len(EDITS)} lines of {POLICY}:\n")
+        print("\n".join(f"  {line}" for line in changed_lines(folder)))
+        print("\n$ gate check --base main")
         check = [sys.executable, "-m", "gate", "check", "--base", "main"]
         code = subprocess.run(check, cwd=folder, env=ENVIRONMENT, check=False).returncode
         if code != 1:
@@ -57,7 +75,7 @@ def show_red() -> int:
             return 1
         after = passing(folder / ".gate/latest/result.json")
         print(f"\nCases that pass: {before} before, {after} after.")
-        print("An average would have let this in. The gate blocked it, with exit code 1.")
+        print("An average would have let this in. The gate blocked it, and named the line.")
     return 0
 
 

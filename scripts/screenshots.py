@@ -4,6 +4,7 @@ Run it as `python -m scripts.screenshots`. It needs Chromium or Chrome on PATH.
 """
 
 import contextlib
+import html
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,9 @@ _OFFLINE += ["--disable-quic", "--disable-gpu", "--no-first-run"]
 _COMMENT_STYLE = """
 body { margin: 0; padding: 12px; color: #1f2328; font: 14px/1.5 Helvetica, sans-serif; }
 main { padding: 16px 16px 0; border: 1px solid #d1d9e0; border-radius: 6px; }
+main + main { margin-top: 12px; }
+header { margin: -16px -16px 16px; padding: 8px 16px; background: #f6f8fa; color: #59636e; }
+header { border-bottom: 1px solid #d1d9e0; border-radius: 6px 6px 0 0; }
 h3 { margin: 0 0 16px; font-size: 1.25em; font-weight: 600; }
 p, ul, table, details, pre { margin: 0 0 16px; }
 details[open] > summary { margin-bottom: 12px; }
@@ -59,13 +63,18 @@ def chromium() -> Iterator[Browser]:
             yield browser
 
 
-def draw_comment(browser: Browser, comment: str, file: Path) -> None:
-    """Save a picture of the comment, with its first collapsed section open."""
+def draw_comment(browser: Browser, change: list[str], comment: str, file: Path) -> None:
+    """Save a picture of a change's lines and, below them, the comment as it first appears."""
     options = Options.CMARK_OPT_UNSAFE | Options.CMARK_OPT_HARDBREAKS
     body = cmarkgfm.github_flavored_markdown_to_html(comment, options)
     page = browser.new_page(viewport={"width": 920, "height": 100}, device_scale_factor=1.5)
-    body = body.replace("<details>", "<details open>", 1)
-    page.set_content(f"<!doctype html><style>{_COMMENT_STYLE}</style><main>{body}</main>")
+    diff = html.escape("\n".join(change))
+    page.set_content(
+        f"<!doctype html><style>{_COMMENT_STYLE}</style>"
+        f"<main><header>A pull request edits <code>{demo.POLICY}</code></header>"
+        f'<pre lang="diff"><code>{diff}</code></pre></main>'
+        f"<main><header>The gate comments</header>{body}</main>"
+    )
     page.evaluate(_COLOUR_DIFFS)
     page.screenshot(path=file, full_page=True)
 
@@ -92,7 +101,7 @@ def main() -> None:
             sys.exit("The gate should have blocked the demo's change.")
         out = folder / ".gate" / "latest"
         comment = (out / "comment.md").read_text(encoding="utf-8")
-        draw_comment(browser, comment, IMAGES / "comment.png")
+        draw_comment(browser, demo.changed_lines(folder), comment, IMAGES / "comment.png")
         draw_report(browser, out / "report.html", IMAGES / "report.png")
 
 

@@ -1,6 +1,7 @@
 """Our returns desk, the demo that uses it, and the examples of worlds."""
 
 import csv
+import re
 import shutil
 import sys
 
@@ -32,6 +33,11 @@ def test_the_demo_blocks_a_change_that_raises_the_pass_rate_and_passes_one_for_f
     done = project.run(sys.executable, "-m", "scripts.demo", env={"PYTHONPATH": str(REPOSITORY)})
     assert done.code == 0, done.output
     assert "clearance-boots" in done.stdout and "send_label" in done.stdout
+    shown, _, blamed = done.stdout.partition(
+        "→ This line breaks clearance-boots (1 of the change's 4"
+    )
+    assert shown.count("\n  + ") == 4
+    assert re.findall(r"\n    \+ (.*)", blamed) == ['always_accept = ["damaged", "fit"]']
     words = done.stdout.partition("Cases that pass:")[2].split()
     assert int(words[0]) < int(words[4])
     assert "Replayed: every case" in done.stdout and "Calls to the model: 0." in done.stdout

@@ -84,8 +84,8 @@ Ranking = Literal["best", "within-noise", "worse", "disqualified", "unmeasured"]
 class Candidate(Record):
     name: str
     scorecard: Scorecard
-    standing: Ranking
-    reason: str = Field(default="", description="One sentence that explains its ranking.")
+    standing: Ranking = Field(description="Candidates that tie for the highest rate are all best.")
+    reason: str = Field(default="", description="What explains its ranking.")
 
 
 class Disagreement(Record):
@@ -93,6 +93,9 @@ class Disagreement(Record):
 
     case: str
     counts: list[tuple[int, int]] = Field(description="Passes and trials, for each candidate.")
+    violations: list[int] = Field(
+        default_factory=list, description="Trials with a violation, for each candidate."
+    )
 
 
 class Comparison(Record):
@@ -100,5 +103,5 @@ class Comparison(Record):
 
     candidates: list[Candidate] = Field(min_length=1)
     disagreements: list[Disagreement] = Field(
-        description="Those with the largest difference come first."
+        description="Those that differ most in violations, and then in passes, come first."
     )

@@ -1,9 +1,10 @@
 """The pull request comment, which is also the job summary."""
 
-from collections import Counter, defaultdict
+import re
+from collections import defaultdict
 from typing import NamedTuple
 
-from gate.records.result import UNMEASURED, Result, Run, SuiteChange
+from gate.records.result import UNMEASURED, Finding, Result, Run, SuiteChange
 from gate.records.scorecard import Comparison, Scorecard
 from gate.report import comparison, culprits, figures, replays, words
 from gate.report import markdown as md
@@ -11,15 +12,18 @@ from gate.report.comment_failures import evidence, failure_table
 from gate.report.groups import (
     FAILURE_KINDS,
     FindingEvidence,
+    Statement,
     combined_case,
     group_similar,
     names,
+    statements,
     with_evidence,
 )
 from gate.syntax.wording import counted, listed
 
 _SIGNS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️"}
 _SEE_FULL_REPORT = "`report.html` and `result.json` have everything."
+_LONG_COMMAND = re.compile(r"`(gate accept [^`]{50,})`")
 
 
 class _SizeLimits(NamedTuple):
@@ -73,25 +77,37 @@ def _body(run: Run, found: list[FindingEvidence], limits: _SizeLimits) -> list[s
     blocking = [item for item in found if item.finding.blocks]
     accepted = [item for item in found if item.finding.accepted and not item.finding.blocks]
     rest = [item for item in found if not (item.finding.blocks or item.finding.accepted)]
-    fixed = [case.id for case in result.cases if case.status == "fixed"]
+    failures = [item for item in blocking if item.finding.kind in FAILURE_KINDS and item.case]
+    others = [item for item in blocking if not (item.finding.kind in FAILURE_KINDS and item.case)]
+    groups = group_similar(failures, limits.rows)
+    explained = list({group[0].name: group for group in reversed(groups)}.values())[::-1]
+    grouped = (
+        f"<sub>{len(failures):,} findings are grouped by how they fail, with one example of each "
+        f"and the other cases left out. {_SEE_FULL_REPORT}</sub>"
+    )
     remarks = [
         *_findings(rest, limits),
         *_capped([md.prose(n, 1500) for n in words.notes(run)], limits.rows),
+        *_capped(_differences(result, changing=True), min(limits.rows, 5)),
     ]
     return [
         md.prose(result.skipped or ""),
         "Report-only mode is on, so this verdict blocks nothing." * result.report_only,
         *(_comparison(result.comparison, limits) if result.comparison else []),
         *culprits.comment_sections(result, limits.rows),
-        *_blockers(blocking, result, limits),
+        failure_table(groups),
+        grouped if len(groups) < len(failures) else "",
+        _section("Also blocking" if failures else "What blocks", _findings(others, limits)),
+        *_advice(blocking, result, limits),
+        # What could make a green false comes before anything that is collapsed.
         _section("Accepted", _findings(accepted, limits)),
         _section("Worth knowing", remarks) if found else md.bullets(remarks),
-        f"**Fixed:** {listed(map(md.code, fixed), min(limits.names, 20))}" if fixed else "",
-        _not_blocking(result, limits),
-        _agent_changes(result, limits),
-        *_replays(result, limits),
         _suite_changes(result.suite_changes, limits),
-        *(_scorecard(result, result.scorecard, limits) if result.scorecard else []),
+        _other_cases(result, limits),
+        _replays(result, limits),
+        *(evidence(group, result) for group in explained[: limits.sections]),
+        _agent_changes(result, limits),
+        _scorecard(result, result.scorecard, limits) if result.scorecard else "",
     ]
 
 
@@ -101,24 +117,6 @@ def _section(heading: str, lines: list[str]) -> str:
 
 def _capped(lines: list[str], most: int) -> list[str]:
     return lines[:most] + [f"and {len(lines) - most:,} more"] * (len(lines) > most)
-
-
-def _blockers(blocking: list[FindingEvidence], result: Result, limits: _SizeLimits) -> list[str]:
-    failures = [item for item in blocking if item.finding.kind in FAILURE_KINDS and item.case]
-    others = [item for item in blocking if not (item.finding.kind in FAILURE_KINDS and item.case)]
-    groups = group_similar(failures, limits.rows)
-    explained = list({group[0].name: group for group in reversed(groups)}.values())[::-1]
-    grouped = (
-        f"{len(failures):,} findings are grouped by how they fail, with one example of each and "
-        f"the other cases left out. {_SEE_FULL_REPORT}"
-    )
-    return [
-        failure_table(groups),
-        grouped if len(groups) < len(failures) else "",
-        *(evidence(group, result) for group in explained[: limits.sections]),
-        _section("Also blocking" if failures else "What blocks", _findings(others, limits)),
-        _advice(blocking, limits),
-    ]
 
 
 def _findings(found: list[FindingEvidence], limits: _SizeLimits) -> list[str]:
@@ -131,62 +129,80 @@ def _findings(found: list[FindingEvidence], limits: _SizeLimits) -> list[str]:
         most = min(limits.names, 3 if finding.kind in UNMEASURED else 30)
         head += f" {listed(map(md.code, names(group)), most)}".rstrip()
         head += f" ({words.counts(case)})" if case and case.trials else ""
-        parts = [
-            md.prose(finding.message),
-            md.code(finding.rule) if finding.rule not in finding.message else "",
-            md.code(finding.detail, 300) if finding.detail not in finding.message else "",
-            f"— {md.prose(finding.acceptance)}" if finding.acceptance else "",
-            md.prose(finding.help) if not (finding.blocks or finding.accepted) else "",
-        ]
-        varied = len({(item.finding.message, item.finding.detail) for item in group}) > 1
-        which = ", the first" if varied else ", each"
-        said = " ".join(filter(None, parts))
-        lines.append(head + (said and f"{which if len(group) > 1 else ''}: {said}"))
+        shared, own = (_said(each, finding) for each in statements(group))
+        first = md.code(group[0].name) or "the first"
+        said = " ".join(filter(None, [shared, own and f"In {first}: {own}"]))
+        lines.append(head + (said and f": {said}"))
     return lines
 
 
-def _advice(blocking: list[FindingEvidence], limits: _SizeLimits) -> str:
+def _said(statement: Statement, finding: Finding) -> str:
+    parts = [
+        md.prose(statement.message),
+        md.code(statement.full_rule) if statement.rule not in statement.message else "",
+        md.code(statement.detail, 300) if statement.detail not in statement.message else "",
+        f"— {md.prose(statement.acceptance)}" if statement.acceptance else "",
+        md.prose(statement.help) if not (finding.blocks or finding.accepted) else "",
+    ]
+    return " ".join(filter(None, parts))
+
+
+def _advice(blocking: list[FindingEvidence], result: Result, limits: _SizeLimits) -> list[str]:
+    """Return the way to green. A long command gets a block, which GitHub copies with one click."""
     awaiting_approval = [i.finding.acceptance for i in blocking if i.finding.kind in FAILURE_KINDS]
     advice = words.advice([item.finding for item in blocking])
-    lines = [md.prose(line, 1500) for line in dict.fromkeys([*awaiting_approval, *advice]) if line]
-    if len(lines) == 1:
-        return f"**Next:** {lines[0]}"
-    return _section("Next", _capped(lines, min(limits.rows, 6)))
+    said = [line for line in dict.fromkeys([*awaiting_approval, *advice]) if line]
+    if said and culprits.blamed_lines(result) and not any(awaiting_approval):
+        said[0] = f"Fix or revert what is quoted above. {said[0]}"
+    command = next(filter(None, map(_LONG_COMMAND.search, said)), None)
+    if command:
+        said = [line.replace(command[0], "the command below") for line in said]
+    lines = _capped([md.prose(line, 1500) for line in said], min(limits.rows, 6))
+    return [
+        f"**Next:** {lines[0]}" if len(lines) == 1 else _section("Next", lines),
+        md.fence([command[1]], "sh") if command else "",
+    ]
 
 
-def _not_blocking(result: Result, limits: _SizeLimits) -> str:
-    """Count the failing and flaky cases that do not block, and name the new ones that fail."""
-    with_findings = {finding.case for finding in result.findings}
-    rest = [case for case in result.cases if case.id not in with_findings]
-    new = [case.id for case in rest if case.status == "failing" and case.change == "new"]
-    statuses = Counter(case.status for case in rest)
-    parts = {
-        "failing as before" if result.baseline or result.base else "failing": statuses["failing"]
-        - len(new),
-        "flaky": statuses["flaky"],
-        f"new and failing ({listed(map(md.code, new), min(limits.names, 5))})": len(new),
-    }
-    said = ", ".join(f"{count:,} {what}" for what, count in parts.items() if count)
-    return f"**Not blocking:** {said}." if said and result.command == "check" else ""
+def _other_cases(result: Result, limits: _SizeLimits) -> str:
+    """Return one line on the cases that were fixed, and those that fail without blocking."""
+    fixed = [md.code(case.id) for case in result.cases if case.status == "fixed"]
+    failing = words.not_blocking(result, md.code, min(limits.names, 5))
+    parts = [
+        f"**Fixed:** {listed(fixed, min(limits.names, 5))}." if fixed else "",
+        failing and f"**Not blocking:** {failing}.",
+    ]
+    return " ".join(filter(None, parts))
 
 
 def _agent_changes(result: Result, limits: _SizeLimits) -> str:
-    lines = [f"{change.what} — {md.prose(change.detail, 300)}" for change in result.agent_changes]
-    if len(lines) == 1:
-        return f"**Changed in the agent:** {lines[0]}"
-    listed = _section("Changed in the agent", _capped(lines, limits.rows))
-    return f"{listed}\n\n{words.several_changes(result)}".strip()
+    changes = result.agent_changes
+    lines = [f"{change.what} — {md.prose(change.detail, 300)}" for change in changes]
+    kinds = ", ".join(dict.fromkeys(change.what for change in changes))
+    blocks = md.bullets(_capped(lines, limits.rows)), words.several_changes(result)
+    return md.folded(f"<b>Changed in the agent:</b> {kinds}", *blocks) if changes else ""
 
 
-def _replays(result: Result, limits: _SizeLimits) -> list[str]:
+def _replays(result: Result, limits: _SizeLimits) -> str:
+    """Say how many cases were replayed. Which ones, and why the others were not, is collapsed."""
+    differences = _capped(_differences(result, changing=False), min(limits.rows, 5))
     saved = replays.savings(result, md.code, md.text)
-    differences = replays.differences(result, lambda text: md.code(text, 220), md.text)
+    if not differences:
+        return saved and f"**Replayed:** {saved}"
+    replayed = sum(case.replayed for case in result.cases)
+    return md.folded(
+        f"<b>Replayed:</b> {replayed:,} of {counted(len(result.cases), 'case')}",
+        saved and f"Replayed {saved}",
+        _section("Run live, since this differs from the baseline", differences),
+    )
+
+
+def _differences(result: Result, *, changing: bool) -> list[str]:
+    """Return either the differences that every run will have, such as a date, or the others."""
+    lines = replays.differences(result, lambda text: md.code(text, 220), md.text)
+    found = result.replay.differences if result.replay else []
     return [
-        saved and f"**Replayed:** {saved}",
-        _section(
-            "Run live, since this differs from the baseline",
-            _capped(differences, min(limits.rows, 5)),
-        ),
+        line for line, each in zip(lines, found, strict=True) if bool(each.changing) == changing
     ]
 
 
@@ -209,15 +225,14 @@ def _suite_changes(changes: list[SuiteChange], limits: _SizeLimits) -> str:
     return _section("Changed in the suite", lines)
 
 
-def _scorecard(result: Result, card: Scorecard, limits: _SizeLimits) -> list[str]:
-    """Return the scorecard's blocks. The success rates are collapsed only if the run passed."""
+def _scorecard(result: Result, card: Scorecard, limits: _SizeLimits) -> str:
+    """Return the scorecard, collapsed under each set's success rate."""
     if not card.overall.cases:
-        return []
-    types = list(card.by_type.items())
-    named = [*types[: limits.rows * 2], *figures.sets(card)]
+        return ""
+    named = [*figures.worst_groups(card.by_type, limits.rows * 2), *figures.sets(card)]
     headers, rows = figures.rates(named)
     small = figures.SMALL_SAMPLE_NOTE * any(group.directional for _, group in named)
-    hidden = len(types) - limits.rows * 2
+    hidden = len(card.by_type) - limits.rows * 2
     small += f" {counted(hidden, 'more type')} left out." if hidden > 0 else ""
     rates = [
         _plain_table(headers, rows, strong=len(card.by_set)),
@@ -230,11 +245,10 @@ def _scorecard(result: Result, card: Scorecard, limits: _SizeLimits) -> list[str
     )
     stale = card.never_failed
     never = f"Never failed, so possibly stale: {listed(map(md.code, stale), min(limits.names, 5))}."
-    rest = [table, never if stale else ""]
-    if result.verdict != "pass":
-        return [*rates, md.folded("Scorecard", *rest)]
     totals = " · ".join(map(md.html, figures.totals(card)))
-    return [md.folded(f"<b>Scorecard:</b> {totals}", *rates, *rest)]
+    live = replays.live_cases(result)
+    summary = f"<b>Scorecard{live and f' of {live}'}:</b> {totals}"
+    return md.folded(summary, *rates, table, never if stale else "")
 
 
 def _comparison(compared: Comparison, limits: _SizeLimits) -> list[str]:

@@ -4,11 +4,12 @@ from gate.records.result import Result
 from gate.records.trial import Trial
 from gate.report import markdown as md
 from gate.report import steps, words
-from gate.report.groups import FindingEvidence, combined_case, failed_checks, names
+from gate.report.groups import FindingEvidence, combined_case, failed_checks, names, statements
 from gate.report.trace_diff import TraceDiff
+from gate.report.trials import offending_spans
 from gate.syntax.wording import counted, listed, shortened
 
-_HEADERS = ("Case", "Type", "Before", "After", "Rule broken", "What happened")
+_HEADERS = ("Case", "Before", "After", "Rule broken", "What happened")
 _STEPS_BEFORE = 3
 _STEPS_AFTER = 6
 _CHECKS = 8
@@ -21,25 +22,22 @@ def failure_table(groups: list[list[FindingEvidence]]) -> str:
 
 def _row(group: list[FindingEvidence]) -> list[str]:
     first, case = group[0], combined_case(group)
-    finding = first.finding
-    asides = [words.label(finding.kind, len(group)).lower()]
+    asides = [words.label(first.finding.kind, len(group)).lower()]
     asides += ["held out"] * (case is not None and case.set == "holdout")
     asides += ["the base's version of the case"] * all(item.finding.earlier for item in group)
     asides += ["also on the base"] * all(map(_base_violates, group))
-    role, rule = first.rule
-    rule = f"**{role}:** {md.text(rule)}" if role else md.text(rule or finding.message)
-    if (others := len({item.finding.rule for item in group}) - 1) > 0:
-        rule += f", and {counted(others, 'other rule')}"
-    detail = md.code(finding.detail, 160)
-    if detail and any(item.finding.detail != finding.detail for item in group):
-        detail = f"such as {detail}"
-    kind = md.text(case.type or "", 80) if case else ""
+    shared, own = statements(group)
+    rule = md.text(shared.rule or shared.message)
+    rule = f"**{shared.role}:** {rule}" if shared.role else rule
+    detail = md.code(shared.detail, 160)
+    if own.detail:
+        detail = f"In {_name(first.name)}: {md.code(own.detail, 160)}"
+    about = [", ".join(asides), md.text(case.type or "", 80) if case else ""]
     if case and case.set == "holdout":
         detail = detail or "not shown"
-        kind += f"<br><sub>{listed(map(_tag, case.tags), 5)}</sub>" if case.tags else ""
+        about.append(listed(map(_tag, case.tags), 5))
     return [
-        f"{listed(map(_name, names(group)), 2)}<br><sub>{', '.join(asides)}</sub>",
-        kind,
+        f"{listed(map(_name, names(group)), 2)}<br><sub>{' · '.join(filter(None, about))}</sub>",
         words.before(case, "<br><sub>{}</sub>") if case else "",
         f"**{words.after(case)}**" if case else "",
         rule,
@@ -66,7 +64,7 @@ def evidence(group: list[FindingEvidence], result: Result) -> str:
     finding, found = first.finding, first.trace_diff
     summary = f"<code>{md.html(first.name, 100)}</code>"
     if len(cases := names(group)) > 1:
-        summary += f" and {len(cases) - 1:,} more"
+        summary += f", one of {len(cases):,}"
     why = found.explain(lambda text: f"<code>{md.html(text)}</code>") if found else ""
     sentences = dict.fromkeys([finding.message, first.case.note if first.case else ""])
     blocks = [" ".join(md.prose(sentence) for sentence in sentences if sentence)]
@@ -90,7 +88,7 @@ def _difference(found: TraceDiff) -> str:
     """Return a diff of the steps around the first difference, or else the offending step."""
     pairs, centre = found.pairs, found.first_difference
     if centre is None:
-        offending = {check.span for check in failed_checks(found.trial)}
+        offending = offending_spans(found.trial)
         places = (
             place for place, pair in enumerate(pairs) if pair.ours and pair.ours.id in offending
         )

@@ -3,6 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
+from operator import itemgetter
 
 from gate.records.result import Run
 from gate.records.scorecard import Candidate, Comparison, Disagreement, Figures, Ranking, Scorecard
@@ -49,7 +51,9 @@ def compare(run: Run, names: Sequence[str], critical: Collection[str]) -> Compar
             for n in names
         ],
         disagreements=_disagreements(
-            [case.id for case in run.result.cases], [*pass_counts.values()]
+            [case.id for case in run.result.cases],
+            [*pass_counts.values()],
+            [Counter(t.case for t in trials[n] if t.outcome == "violation") for n in pass_counts],
         ),
     )
 
@@ -75,13 +79,15 @@ def _ranked(
 ) -> dict[str, tuple[Ranking, str]]:
     if not eligible:
         return {}
-    best = max(eligible, key=lambda name: cards[name].overall.success or 0)
+    top = max(cards[name].overall.success or 0 for name in eligible)
+    leaders = [name for name in eligible if (cards[name].overall.success or 0) == top]
+    best = leaders[0]
     if len(eligible) == 1:
         return {best: ("best", "It is the only candidate that qualifies.")}
     # The leader is chosen from these same results, so correct for comparing every pair.
     level = _SIGNIFICANCE / math.comb(len(eligible), 2)
     rankings: dict[str, tuple[Ranking, str]] = {}
-    for name in (name for name in eligible if name != best):
+    for name in (name for name in eligible if name not in leaders):
         gaps = [
             passes * eligible[best][case][1] - eligible[best][case][0] * trials
             for case, (passes, trials) in eligible[name].items()
@@ -94,7 +100,30 @@ def _ranked(
             rankings[name] = "within-noise", f"{facts}, which is within noise."
     close = [f"`{name}`" for name, (standing, _) in rankings.items() if standing != "worse"]
     lead = f", but is within noise of {listed(close, 5)}" if close else ", by more than noise"
-    return rankings | {best: ("best", f"It leads the candidates that qualify{lead}.")}
+    for name in leaders:
+        if tied := [f"`{other}`" for other in leaders if other != name]:
+            rankings[name] = "best", f"It ties with {listed(tied, 5)} for the highest rate."
+        else:
+            rankings[name] = "best", f"It leads the candidates that qualify{lead}."
+    costs = {n: cards[n].overall.cost for n in eligible if rankings[n][0] != "worse"}
+    return {
+        name: (standing, f"{reason} {_cost_remark(name, costs)}".strip())
+        for name, (standing, reason) in rankings.items()
+    }
+
+
+def _cost_remark(name: str, costs: dict[str, float | None]) -> str:
+    """Compare a candidate's cost with the cheapest of those that cannot be told from the best."""
+    priced = {other: cost for other, cost in costs.items() if cost is not None}
+    if name not in priced or len(set(priced.values())) < 2:
+        return ""
+    cheapest = min(priced, key=priced.__getitem__)
+    cost, least = priced[name], priced[cheapest]
+    if cost == least:
+        return f"It costs {words.money(cost)} a case, the least of these."
+    times = f"{cost / least:,.1f}".removesuffix(".0") if least else "1"
+    than = "more than" if times == "1" else f"{times} times as much as"
+    return f"It costs {words.money(cost)} a case, {than} `{cheapest}`."
 
 
 def sign_test(ahead: int, behind: int) -> float:
@@ -106,14 +135,27 @@ def sign_test(ahead: int, behind: int) -> float:
     return min(1.0, 2 * tail / (1 << cases))
 
 
-def _disagreements(cases: list[str], pass_counts: list[CountsByCase]) -> list[Disagreement]:
+def _disagreements(
+    cases: list[str], pass_counts: list[CountsByCase], violations: list[Counter[str]]
+) -> list[Disagreement]:
+    """Return the cases whose rates of passes or of violations differ, the latter first."""
     spreads = []
     for case in cases:
         counts = [by_case.get(case, (0, 0)) for by_case in pass_counts]
-        rates = [passes / trials for passes, trials in counts if trials]
-        if rates and max(rates) > min(rates):
-            spreads.append((max(rates) - min(rates), Disagreement(case=case, counts=counts)))
-    return [found for _, found in sorted(spreads, key=lambda pair: -pair[0])]
+        violated = [by_case[case] for by_case in violations]
+        spread = (
+            _spread(
+                [v / trials for v, (_, trials) in zip(violated, counts, strict=True) if trials]
+            ),
+            _spread([passes / trials for passes, trials in counts if trials]),
+        )
+        if any(spread):
+            spreads.append((spread, Disagreement(case=case, counts=counts, violations=violated)))
+    return [found for _, found in sorted(spreads, key=itemgetter(0), reverse=True)]
+
+
+def _spread(rates: list[float]) -> float:
+    return max(rates) - min(rates) if rates else 0
 
 
 def candidates_table(comparison: Comparison, most: int) -> tuple[list[str], list[list[str]]]:
@@ -132,12 +174,14 @@ def candidates_table(comparison: Comparison, most: int) -> tuple[list[str], list
         return [label, *("–" if value is None else words.duration(value) for value in values)]
 
     grouped = [figures.capabilities(card) for card in cards]
+    standings = [candidate.standing for candidate in comparison.candidates]
+    labels = _RANKING_LABELS | ({"best": "tied"} if standings.count("best") > 1 else {})
     rows = [
-        ["Ranking", *(_RANKING_LABELS[candidate.standing] for candidate in comparison.candidates)],
+        ["Ranking", *(labels[standing] for standing in standings)],
         rates("All cases", overall),
         *(
             rates(name, [groups.get(name, nothing) for groups in grouped])
-            for name in list(grouped[0])[:most]
+            for name in figures.worst_names(grouped, most)
         ),
     ]
     if "holdout" in cards[0].by_set:
@@ -148,7 +192,7 @@ def candidates_table(comparison: Comparison, most: int) -> tuple[list[str], list
         latency("p95 latency", [one.p95_seconds for one in overall]),
         ["Cost per case", *map(figures.cost, overall)],
     ]
-    return ["", *(candidate.name for candidate in comparison.candidates)], rows
+    return ["Candidate", *(candidate.name for candidate in comparison.candidates)], rows
 
 
 def disagreements_table(comparison: Comparison, most: int) -> tuple[list[str], list[list[str]]]:
@@ -157,7 +201,20 @@ def disagreements_table(comparison: Comparison, most: int) -> tuple[list[str], l
 
 
 def count_cells(found: Disagreement) -> list[str]:
-    return [f"{passes}/{trials}" if trials else "–" for passes, trials in found.counts]
+    cells = [f"{passes}/{trials}" if trials else "–" for passes, trials in found.counts]
+    return [
+        f"{cell}, {counted(violations, 'violation')}" if violations else cell
+        for cell, violations in zip_longest(cells, found.violations[: len(cells)])
+    ]
+
+
+def named_counts(comparison: Comparison) -> dict[str, str]:
+    """Return each candidate's name and counts, for each case on which they differ."""
+    names = [candidate.name for candidate in comparison.candidates]
+    return {
+        found.case: " · ".join(map("{} {}".format, names, count_cells(found)))
+        for found in comparison.disagreements
+    }
 
 
 def disagreements_intro(comparison: Comparison, most: int) -> str:

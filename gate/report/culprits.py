@@ -10,6 +10,8 @@ from gate.report.terminal import TerminalText
 from gate.syntax.wording import counted, listed, shortened
 
 _QUOTED_LINES, _WIDTH = 6, 300
+_CASES_IN_COMMENT = 3
+_VIOLATES = "violates a must-not in"
 _HOW = {"together": " They break it only together.", "each": " Each breaks it on its own."}
 
 
@@ -31,15 +33,24 @@ class BlamedLines:
         cases = dict.fromkeys(_ticked(finding.case or "") for finding in self.findings)
         return f"{'This line breaks' if is_one else 'These lines break'} {listed(cases, 5)}"
 
+    def share(self) -> str:
+        """Return how much of the change the lines are."""
+        search = self.searches[0]
+        if search.ending == "only-part":
+            return "the only change to the agent"
+        return f"{len(self.quotes)} of the change's {counted(search.parts, 'part')}"
+
     def evidence(self, most: int) -> Iterator[str]:
         """Yield a sentence on each case, with its counts, and then on the cases that were fixed."""
         for finding, search in list(zip(self.findings, self.searches, strict=True))[:most]:
-            assert search.with_lines and search.without_lines
-            verb = "violates" if finding.kind == "violation" else "passes"
+            if not (search.with_lines and search.without_lines):
+                continue
+            verb = _VIOLATES if finding.kind == "violation" else "passes"
             kept, reverted = (_count(t, verb) for t in (search.with_lines, search.without_lines))
             said = f"{_ticked(finding.case or '')} {verb} {kept} with this, and {reverted} without."
-            only = " It is the only change to the agent." * (search.ending == "only-part")
-            yield said + _HOW.get(search.breaks or "", "") + only
+            yield said + _HOW.get(search.breaks or "", "")
+        if len(self.findings) > most:
+            yield f"`report.html` has the counts of {len(self.findings) - most:,} more."
         states = {True: "Still fixed", False: "No longer fixed", None: "Unclear"}
         for stays, label in states.items():
             cases = [
@@ -101,18 +112,18 @@ def comment_sections(result: Result, most: int) -> list[str]:
     """Return the Markdown blocks with which the comment begins."""
     blocks = []
     for group in blamed_lines(result)[:most]:
-        blocks.append(f"**{md.prose(group.heading())}**")
+        blocks.append(f"**{md.prose(group.heading())}** ({group.share()})")
         for quote in group.quotes:
             what = f" ({md.text(quote.label, 100)})" if quote.label else ""
             lines = diff_lines(quote)
             blocks += [md.code(place(quote)) + what, md.fence(lines, "diff") if lines else ""]
-        blocks.append(md.bullets(map(md.prose, group.evidence(most))))
+        blocks.append(md.bullets(map(md.prose, group.evidence(min(most, _CASES_IN_COMMENT)))))
     return blocks
 
 
 def draw_culprits(terminal: TerminalText, result: Result, most: int) -> None:
     for group in blamed_lines(result)[:most]:
-        terminal.add(group.heading().replace("`", ""), "bad", "→ ")
+        terminal.add(f"{group.heading()} ({group.share()})".replace("`", ""), "bad", "→ ")
         for quote in group.quotes:
             terminal.add(place(quote) + f" ({quote.label})" * bool(quote.label), "faint", "    ")
             for line in diff_lines(quote):
@@ -154,7 +165,7 @@ def _places(suspects: Sequence[Culprit]) -> str:
 
 
 def _count(tally: TrialTally, verb: str) -> str:
-    return f"{tally.trials - tally.good if verb == 'violates' else tally.good}/{tally.trials}"
+    return f"{tally.trials - tally.good if verb == _VIOLATES else tally.good}/{tally.trials}"
 
 
 def _ticked(name: str) -> str:

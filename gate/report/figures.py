@@ -1,6 +1,7 @@
 """A scorecard's figures as plain text, which each report lays out in its own way."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 from gate.records.scorecard import Figures, Scorecard, Shift
@@ -100,6 +101,22 @@ def capabilities(card: Scorecard) -> dict[str, Figures]:
     return card.by_tag or card.by_type
 
 
+def worst_names(columns: list[dict[str, Figures]], most: int) -> list[str]:
+    """Return at most `most` groups, in order: any with a violation, then the lowest rates."""
+
+    def rank(name: str) -> tuple[bool, float]:
+        groups = [column[name] for column in columns if name in column]
+        rates = [group.success for group in groups if group.success is not None]
+        return not any(group.violations for group in groups), min(rates, default=2)
+
+    kept = set(sorted(columns[0], key=rank)[:most])
+    return [name for name in columns[0] if name in kept]
+
+
+def worst_groups(groups: dict[str, Figures], most: int) -> list[tuple[str, Figures]]:
+    return [(name, groups[name]) for name in worst_names([groups], most)]
+
+
 def totals(card: Scorecard) -> list[str]:
     """Describe each set's success rate in a few words, such as "held out 88% (▼ from 100%)"."""
     return [
@@ -126,7 +143,7 @@ def rates(named: list[tuple[str, Figures]]) -> tuple[list[str], list[list[str]]]
 def measures(columns: list[Figures]) -> list[tuple[str, list[tuple[str, str]]]]:
     """Return each figure worth showing: its label, and its value and shift in each column."""
     rows = []
-    for k in range(2, max(len(figures.pass_k) for figures in columns) + 1):
+    if k := _last_fall(columns):
         cells = [percent(f.pass_k[k - 1]) if k <= len(f.pass_k) else "–" for f in columns]
         rows.append((f"pass^{k}", [(cell, "") for cell in cells]))
     for name, measure in _MEASURES.items():
@@ -141,6 +158,17 @@ def measures(columns: list[Figures]) -> list[tuple[str, list[tuple[str, str]]]]:
             (measure.label, [(c, shift(f, name)) for c, f in zip(cells, columns, strict=True)])
         )
     return rows
+
+
+def _last_fall(columns: list[Figures]) -> int:
+    """Return the largest k at which some pass^k still falls, or 0 if all equal the success rate."""
+    falls = (
+        k
+        for figures in columns
+        for k, (before, after) in enumerate(pairwise(map(percent, figures.pass_k)), 2)
+        if before != after
+    )
+    return max(falls, default=0)
 
 
 def in_columns(named: list[tuple[str, Figures]]) -> tuple[list[str], list[list[tuple[str, str]]]]:

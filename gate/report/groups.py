@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 
 from gate.records.result import CaseResult, Counts, Finding, Run
@@ -11,6 +11,7 @@ from gate.records.trial import CheckResult, Trial
 from gate.report import words
 from gate.report.trace_diff import TraceDiff, diff_with_passing
 from gate.report.trials import by_case, did_not_finish, worst, worst_first
+from gate.syntax.wording import counted
 
 # The kinds of finding that a failing trial of the case explains.
 FAILURE_KINDS = ("violation", "regression", "failure")
@@ -172,3 +173,38 @@ def combined_case(group: list[FindingEvidence]) -> CaseResult | None:
 
 def names(group: list[FindingEvidence]) -> list[str]:
     return list(dict.fromkeys(item.name for item in group if item.name))
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """What a report says of a finding, or of all the findings in a group."""
+
+    message: str
+    role: str
+    rule: str
+    detail: str
+    acceptance: str
+    help: str
+
+    @classmethod
+    def of(cls, item: FindingEvidence) -> "Statement":
+        found = item.finding
+        detail = found.detail * (found.detail not in found.message or bool(item.rule[0]))
+        return cls(found.message, *item.rule, detail, found.acceptance, found.help)
+
+    @property
+    def full_rule(self) -> str:
+        return f"{self.role}: {self.rule}" if self.role else self.rule
+
+
+def statements(group: list[FindingEvidence]) -> tuple[Statement, Statement]:
+    """Return what holds for the whole group, and the rest of what its first finding says."""
+    every = list(dict.fromkeys(map(Statement.of, group)))
+    first = asdict(every[0])
+    varied = {name for name in first if any(getattr(each, name) != first[name] for each in every)}
+    rules = len({each.full_rule for each in every})
+    varied |= {"role", "rule"} if rules > 1 else set()
+    shared = {name: "" if name in varied else text for name, text in first.items()}
+    shared |= {"rule": counted(rules, "different rule")} if rules > 1 else {}
+    own = {name: text if name in varied else "" for name, text in first.items()}
+    return Statement(**shared), Statement(**own)

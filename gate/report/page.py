@@ -3,20 +3,37 @@
 import base64
 import hashlib
 import json
+from collections import defaultdict
 from html import escape
 from pathlib import Path
 from string import Template
 from typing import Any, get_args
 
-from gate.records.result import CaseResult, Result, Run, Status
-from gate.records.scorecard import Comparison, Figures, Scorecard
-from gate.report import comparison, figures, replays, words
-from gate.report.groups import FindingEvidence, combined_case, group_similar, names, with_evidence
+from gate.records.result import CaseResult, Finding, Result, Run, Status
+from gate.report import comparison, culprits, figures, page_figures, replays, words
+from gate.report.groups import (
+    FindingEvidence,
+    Statement,
+    combined_case,
+    group_similar,
+    names,
+    statements,
+    with_evidence,
+)
 from gate.report.page_trials import TrialViews
 from gate.report.trials import by_case
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("elements.js", "radar.js", "overview.js", "trial.js", "cases.js", "start.js")
+_SCRIPTS = (
+    "elements.js",
+    "radar.js",
+    "overview.js",
+    "trial.js",
+    "search.js",
+    "address.js",
+    "cases.js",
+    "start.js",
+)
 _GROUPS = 30
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
@@ -67,44 +84,71 @@ def _summary(run: Run) -> dict[str, Any]:
     parts = ([i for i in found if i.finding.blocks], [i for i in found if not i.finding.blocks])
     changes = [f"Agent, {change.what}: {change.detail}" for change in result.agent_changes]
     changes += filter(None, [words.several_changes(result)])
-    changes += [f"Replayed: {saved}"] if (saved := replays.savings(result)) else []
+    saved = replays.savings(result)
     changes += [f"Differs: {line}" for line in replays.differences(result, '"{}"'.format)]
     changes += [
         f"Suite, {change.change} {change.what}: {change.name} {change.detail}".strip()
         for change in result.suite_changes
     ]
+    failing = words.not_blocking(result, "`{}`".format, 5)
+    live = replays.live_cases(result)
     return {
         "facts": words.footer_facts(result, run.trials),
         "url": result.run_url,
+        "blamed": list(map(_blamed, culprits.blamed_lines(result))),
         "findings": [_finding(group) for part in parts for group in group_similar(part, _GROUPS)],
-        "notes": list(filter(None, [result.skipped, *words.notes(run)])),
+        "notes": list(
+            filter(
+                None,
+                [
+                    result.skipped,
+                    *words.notes(run),
+                    failing and f"Not blocking: {failing}.",
+                    saved and f"Replayed: {saved}",
+                ],
+            )
+        ),
         "advice": words.advice([item.finding for item in parts[0]])[:_GROUPS],
         "changes": changes,
-        "small": figures.SMALL_SAMPLE_NOTE,
-        **(_figures(result.scorecard) if result.scorecard else {}),
-        **(_compared(result.comparison) if result.comparison else {}),
+        "small": figures.SMALL_SAMPLE_NOTE + (live and f" These are the figures of {live}."),
+        **(page_figures.of_scorecard(result.scorecard) if result.scorecard else {}),
+        **(page_figures.of_comparison(result.comparison) if result.comparison else {}),
+    }
+
+
+def _blamed(group: culprits.BlamedLines) -> dict[str, Any]:
+    return {
+        "heading": group.heading(),
+        "share": group.share(),
+        "quotes": [[culprits.place(q), q.label, culprits.diff_lines(q)] for q in group.quotes],
+        "evidence": list(group.evidence(len(group.findings))),
     }
 
 
 def _finding(group: list[FindingEvidence]) -> dict[str, Any]:
-    first, case = group[0], combined_case(group)
-    finding = first.finding
-    role, rule = first.rule
+    finding, case = group[0].finding, combined_case(group)
+    shared, own = map(_said, statements(group))
     return {
         "label": words.label(finding.kind, len(group)),
         "state": "blocks" if finding.blocks else "accepted" if finding.accepted else "noted",
         "names": names(group),
         "counts": words.counts(case) if case else "",
-        "says": f"{role}: {rule}" if role else " ".join(filter(None, [finding.message, rule])),
-        "detail": finding.detail * (finding.detail not in finding.message or bool(role)),
-        "acceptance": finding.acceptance,
+        "shared": shared,
+        "example": [group[0].name or "the first", own] if any(own) else None,
     }
+
+
+def _said(said: Statement) -> list[str]:
+    says = said.full_rule if said.role else " ".join(filter(None, [said.message, said.rule]))
+    return [says, said.detail, said.acceptance]
 
 
 def _cases(result: Result, cases: list[CaseResult], blocking: set[str | None]) -> list[list[Any]]:
     stale = set(result.scorecard.never_failed if result.scorecard else ())
-    disagreements = result.comparison.disagreements if result.comparison else []
-    splits = {found.case: " vs ".join(comparison.count_cells(found)) for found in disagreements}
+    splits = comparison.named_counts(result.comparison) if result.comparison else {}
+    findings: defaultdict[str | None, list[Finding]] = defaultdict(list)
+    for finding in result.findings:
+        findings[finding.case].append(finding)
     rows = []
     for case in cases:
         marks = ["blocks"] * (case.id in blocking) + ["accepted"] * case.accepted
@@ -118,57 +162,6 @@ def _cases(result: Result, cases: list[CaseResult], blocking: set[str | None]) -
         )
         status = "differs" if case.id in splits and case.status == "flaky" else case.status
         about = [case.id, case.set, case.type, case.tags, status]
-        rows.append([*about, counts, marks, case.note, where, command])
+        why = words.why_not_blocking(case, findings[case.id]) if result.command == "check" else ""
+        rows.append([*about, counts, marks, case.note, where, command, why])
     return rows
-
-
-def _figures(card: Scorecard) -> dict[str, Any]:
-    if not card.overall.cases:
-        return {}
-    matrix = _matrix({"This run": card})
-    shifts = [group.shifts.get("success") for group in figures.capabilities(card).values()]
-    if any(shifts):
-        cells = [s and {"value": s.before, "text": words.percent(s.before)} for s in shifts]
-        matrix["series"].insert(0, {"name": "Baseline", "cells": cells, "past": True})
-    groups = {
-        "By set": [("All", card.overall), *figures.sets(card)],
-        "By type": list(card.by_type.items()),
-        "By tag": list(card.by_tag.items()),
-    }
-    tables = {by: figures.in_columns(named) for by, named in groups.items() if named}
-    return {"matrix": matrix, "tables": tables, "stale": card.never_failed}
-
-
-def _compared(compared: Comparison) -> dict[str, Any]:
-    cards = {candidate.name: candidate.scorecard for candidate in compared.candidates}
-    return {
-        "candidates": {
-            "table": comparison.candidates_table(compared, 0),
-            "rankings": comparison.ranking_lines(compared),
-        },
-        "matrix": _matrix(cards),
-        "tables": {"All": figures.in_columns([(n, card.overall) for n, card in cards.items()])},
-    }
-
-
-def _matrix(cards: dict[str, Scorecard]) -> dict[str, Any]:
-    fullest = max(cards.values(), key=lambda card: card.overall.cases)
-    return {
-        "by": "Tag" if fullest.by_tag else "Type",
-        "rows": [[name, group.cases] for name, group in figures.capabilities(fullest).items()],
-        "series": [
-            {"name": name, "cells": list(map(_cell, figures.capabilities(card).values()))}
-            for name, card in cards.items()
-        ],
-    }
-
-
-def _cell(group: Figures) -> dict[str, Any] | None:
-    if group.success is None:
-        return None
-    return {
-        "value": group.success,
-        "text": figures.success(group),
-        "interval": figures.interval(group),
-        "violations": group.violations,
-    }

@@ -49,14 +49,17 @@ class TrialViews:
             sides.insert(0, found.reference.trace)
             other = next(place for place, one in enumerate(trials) if one is found.reference)
             pairs = [[a and a.id, b and b.id, same] for a, b, same in found.pairs]
-            versus = [other, found.reference_name, found.explain(), pairs]
+            versus = [other, found.reference_name, _explained(found), pairs]
         ended = f"{trace.ending}: {trace.detail or trial.cause}" * (trace.ending != "finished")
         return [
             words.side(trial),
             trial.outcome,
             " · ".join(words.usage(trial)),
             self._text(ended),
-            [[c.met, words.check_text(c), c.detail, c.span] for c in worst_first(trial)],
+            [
+                [c.met, words.check_text(c), c.detail, c.span, c.outcome == "violation"]
+                for c in worst_first(trial)
+            ],
             [self._span(span, len(follows)) for follows, span in steps.tree(trace)],
             steps.state_table(sides, 1000) if any(side.changes for side in sides) else [],
             versus,
@@ -98,6 +101,11 @@ def _compared(trial: Trial, trials: list[Trial]) -> TraceDiff | None:
         return None
     found = diff_with_passing(trial, trials)
     return diff_traces(trial, others[0]) if others and not found.reference else found
+
+
+def _explained(found: TraceDiff) -> list[str]:
+    """Return the first difference as our words and the traces' text, by turns."""
+    return found.explain(lambda text: "\0" + text.replace("\0", "") + "\0").split("\0")
 
 
 def _indented(data: Any) -> str:

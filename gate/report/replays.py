@@ -29,6 +29,13 @@ def savings(
     return f"{which}, {same} The success rates are those of the other cases."
 
 
+def live_cases(result: Result) -> str:
+    """Return which cases the scorecard covers, or nothing if none was replayed."""
+    if not (result.scorecard and any(case.replayed for case in result.cases)):
+        return ""
+    return f"the {counted(result.scorecard.overall.cases, 'case')} that ran live"
+
+
 def _saved(replay: ReplaySummary) -> str:
     dollars = f" and {money(replay.cost)}" if replay.cost else ""
     return f"That saved about {counted(replay.calls, 'model call')}{dollars}."

@@ -2,10 +2,18 @@
 
 from collections import Counter
 
-from gate.records.result import Result, Run, Verdict
+from gate.records.result import Finding, Result, Run, Verdict
 from gate.records.scorecard import Comparison
 from gate.report import comparison, culprits, figures, replays, words
-from gate.report.groups import FindingEvidence, combined_case, group_similar, names, with_evidence
+from gate.report.groups import (
+    FindingEvidence,
+    Statement,
+    combined_case,
+    group_similar,
+    names,
+    statements,
+    with_evidence,
+)
 from gate.report.terminal import TerminalText, Tone
 from gate.syntax.wording import counted, listed, shortened
 
@@ -28,7 +36,8 @@ def draw_summary(terminal: TerminalText, run: Run) -> None:
     else:
         _changes(terminal, result)
     if result.scorecard and result.scorecard.overall.cases > 1:
-        named = [*list(result.scorecard.by_type.items())[:_GROUPS], *figures.sets(result.scorecard)]
+        types = figures.worst_groups(result.scorecard.by_type, _GROUPS)
+        named = [*types, *figures.sets(result.scorecard)]
         terminal.table(*figures.rates(named))
         terminal.add(
             figures.SMALL_SAMPLE_NOTE * any(group.directional for _, group in named), "faint"
@@ -51,20 +60,26 @@ def _findings(terminal: TerminalText, group: list[FindingEvidence]) -> None:
     if case:
         head += f"  [{', '.join(filter(None, [case.type, words.counts(case)]))}]"
     terminal.add(head, "bad" if finding.blocks else "warn", "✗ " if finding.blocks else "! ")
-    role, rule = first.rule
-    lines = [
-        finding.message,
-        "This is the base's version of the case." * finding.earlier,
-        f"{role}: {rule}" if role else rule,
-        finding.detail * (finding.detail not in finding.message),
-        first.trace_diff.explain() if first.trace_diff else "",
-        finding.acceptance,
-        "" if finding.blocks or finding.accepted else finding.help,
-    ]
+    shared, own = statements(group)
+    earlier = all(item.finding.earlier for item in group)
+    lines = ["This is the base's version of the case." * earlier, *_said(shared, finding)]
+    example = [*_said(own, finding), first.trace_diff.explain() if first.trace_diff else ""]
     for line in dict.fromkeys(filter(None, lines)):
         terminal.add(shortened(line, 600), first="    ")
+    indent = "    "
+    if len(group) > 1 and (any(example) or (case and case.location)):
+        terminal.add(f"In {first.name or 'the first'}:", first=indent)
+        indent += "  "
+    for line in dict.fromkeys(filter(None, example)):
+        terminal.add(shortened(line, 600), first=indent)
     if case and case.location:
-        terminal.add(str(case.location), "faint", "    ")
+        terminal.add(str(case.location), "faint", indent)
+
+
+def _said(statement: Statement, finding: Finding) -> list[str]:
+    detail = statement.detail * (statement.detail not in statement.message)
+    advice = "" if finding.blocks or finding.accepted else statement.help
+    return [statement.message, statement.full_rule, detail, statement.acceptance, advice]
 
 
 def _comparison(terminal: TerminalText, compared: Comparison) -> None:

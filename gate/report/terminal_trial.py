@@ -14,7 +14,7 @@ from gate.syntax.wording import listed, shortened
 
 _TONES: dict[Outcome, Tone] = {"violation": "bad", "fail": "bad", "error": "warn", "pass": "good"}
 _CHECK_TONES: dict[bool | None, Tone] = {True: "good", False: "bad", None: "warn"}
-_SIGNS: dict[str, Tone] = {"-": "bad", "+": "good", " ": "faint"}
+_SIGNS: dict[str, Tone] = {"-": "bad", "!": "bad", "+": "good", " ": "faint"}
 _SHORT_VALUE_LENGTH = 240
 _DEEPEST_INDENT = 8
 _TRIALS_LISTED = 40

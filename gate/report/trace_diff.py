@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from gate.records.trace import Span
 from gate.records.trial import Trial
 from gate.report import steps
-from gate.report.trials import did_not_finish
+from gate.report.random_values import RandomValues
+from gate.report.trials import did_not_finish, offending_spans
 from gate.syntax.trees import differences
 from gate.syntax.wording import path_words, shortened, shown
 
@@ -56,10 +57,12 @@ class TraceDiff:
     def diff(self, start: int = 0, end: int | None = None) -> Iterator[tuple[str, int, Span]]:
         """Yield each step's sign, number and span: "-" for the reference, "+" for the trial.
 
-        A step that both traces share has the sign " ".
+        A step that both traces share has the sign " ", or "!" if it breaks a check.
         """
+        offending = offending_spans(self.trial)
         for number, (theirs, ours, same) in enumerate(self.pairs[start:end], start + 1):
-            sides = [(" ", ours)] if same else [("-", theirs), ("+", ours)]
+            shared = "!" if ours and ours.id in offending else " "
+            sides = [(shared, ours)] if same else [("-", theirs), ("+", ours)]
             yield from ((sign, number, span) for sign, span in sides if span)
 
     def explain(self, mark: Callable[[str], str] = str) -> str:
@@ -76,7 +79,9 @@ class TraceDiff:
         if self.first_difference is None:
             return f"takes the same steps as {other}"
         theirs, ours, _ = self.pairs[self.first_difference]
-        clause = f"step {self.first_difference + 1} {_difference(theirs, ours, other, mark)}"
+        random = RandomValues(self.reference.trace, self.trial.trace)
+        differs = _difference(theirs, ours, other, mark, random)
+        clause = f"step {self.first_difference + 1} {differs}"
         # An unwanted call needs a different fix depending on whether the decision was right.
         decided = {c.met for c in self.trial.checks if (c.role, c.kind) == ("expect", "decision")}
         if (
@@ -120,19 +125,26 @@ def diff_with_passing(trial: Trial, others: Iterable[Trial]) -> TraceDiff:
 def diff_traces(trial: Trial, reference: Trial) -> TraceDiff:
     """Align the steps of two trials.
 
-    Free text varies from run to run, so it is the first difference only if there is no other.
+    Free text varies from run to run, so it is the first difference only if there is no other, or
+    if it breaks a check. Random values, such as a temporary path, count only if they break one.
     """
     theirs, ours = _steps(reference), _steps(trial)
-    pairs = _aligned(theirs, ours, _without_wording)
-    if all(pair.same for pair in pairs):
-        return TraceDiff(trial, reference, _aligned(theirs, ours, _exact_content))
-    first_difference = next(place for place, pair in enumerate(pairs) if not pair.same)
-    pairs[first_difference:] = [
-        StepPair(a, b, _exact_content(a) == _exact_content(b))
-        if same and a and b
-        else StepPair(a, b, same)
-        for a, b, same in pairs[first_difference:]
-    ]
+    random, offending = RandomValues(reference.trace, trial.trace), offending_spans(trial)
+
+    def compared(pair: StepPair, key: Callable[[Span], Any]) -> StepPair:
+        a, b, _ = pair
+        if not (a and b and _name(a) == _name(b)):
+            return pair
+        if b.id in offending:
+            return StepPair(a, b, _exact_content(a) == _exact_content(b))
+        if pair.same and _exact_content(a) == _exact_content(b):
+            return pair
+        changes = differences(list(key(a)), list(key(b)))
+        return StepPair(a, b, all(random.explain(old, new) for _, old, new in changes))
+
+    pairs = [compared(p, _without_wording) for p in _aligned(theirs, ours, _without_wording)]
+    first_difference = next((place for place, pair in enumerate(pairs) if not pair.same), 0)
+    pairs[first_difference:] = [compared(p, _exact_content) for p in pairs[first_difference:]]
     return TraceDiff(trial, reference, pairs)
 
 
@@ -172,7 +184,7 @@ def _blocks(
 ) -> list[tuple[bool, list[Span], list[Span]]]:
     left, right = list(map(key, old)), list(map(key, new))
     # SequenceMatcher starts from the longest match anywhere, which can split a common prefix.
-    shared = _shared_length(left, right)
+    shared = shared_length(left, right)
     old_rest, new_rest = old[shared:], new[shared:]
     if set(left[shared:]).isdisjoint(right[shared:]):
         return [(True, old[:shared], new[:shared]), (False, old_rest, new_rest)]
@@ -181,7 +193,8 @@ def _blocks(
     return [(True, old[:shared], new[:shared]), *rest]
 
 
-def _shared_length(left: Sequence[str], right: Sequence[str]) -> int:
+def shared_length(left: Sequence[str], right: Sequence[str]) -> int:
+    """Return the length of the start that two sequences share."""
     unequal = (place for place, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
     return next(unequal, min(len(left), len(right)))
 
@@ -208,7 +221,11 @@ def _without_prose(data: Any) -> Any:
 
 
 def _difference(
-    theirs: Span | None, ours: Span | None, other: str, mark: Callable[[str], str]
+    theirs: Span | None,
+    ours: Span | None,
+    other: str,
+    mark: Callable[[str], str],
+    random: RandomValues,
 ) -> str:
     def does(span: Span) -> str:
         verb = {"tool": "calls", "retrieval": "retrieves with"}.get(span.kind, "is")
@@ -223,13 +240,13 @@ def _difference(
         )
     if ours.name != theirs.name:
         return f"{does(ours)} where {other} calls {mark(steps.action(theirs, 70))}"
-    verb, old, new = _field_difference(theirs, ours)
+    verb, old, new = _field_difference(theirs, ours, random)
     return (
         f"{verb.format(mark(shortened(ours.name, 60)))} {mark(new)} where {other} has {mark(old)}"
     )
 
 
-def _field_difference(theirs: Span, ours: Span) -> tuple[str, str, str]:
+def _field_difference(theirs: Span, ours: Span, random: RandomValues) -> tuple[str, str, str]:
     """Return how two steps of the same name differ: a verb phrase, the old text and the new."""
     found = steps.documents(theirs), steps.documents(ours)
     if found[0] != found[1]:
@@ -244,7 +261,10 @@ def _field_difference(theirs: Span, ours: Span) -> tuple[str, str, str]:
     changes = [(verb, *change) for verb, old, new in parts for change in differences(old, new)]
     if not changes:
         return "gets from {}", steps.result(theirs) or "no error", steps.result(ours) or "no error"
-    verb, path, old, new = min(changes, key=lambda c: _without_prose(c[2]) == _without_prose(c[3]))
+    verb, path, old, new = min(
+        changes,
+        key=lambda c: (random.explain(*c[2:]), _without_prose(c[2]) == _without_prose(c[3])),
+    )
     if isinstance(old, str) and isinstance(new, str):
         old, new = _from_first_difference(old, new)
     label = f"{shortened(path_words(path), 60)}=" if path else ""
@@ -253,7 +273,7 @@ def _field_difference(theirs: Span, ours: Span) -> tuple[str, str, str]:
 
 
 def _from_first_difference(old: str, new: str) -> tuple[str, str]:
-    shared = _shared_length(old, new)
+    shared = shared_length(old, new)
     if shared < 45:
         return old, new
     start = old.rfind(" ", shared - 35, shared - 15) + 1 or shared - 15

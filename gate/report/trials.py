@@ -38,3 +38,9 @@ def did_not_finish(trial: Trial) -> bool:
 
 def worst_first(trial: Trial) -> list[CheckResult]:
     return sorted(trial.checks, key=lambda check: _WORST_FIRST[check.outcome])
+
+
+def offending_spans(trial: Trial) -> set[int]:
+    """Return the ids of the spans that made the trial fail or violate."""
+    broken = (check for check in trial.checks if check.outcome in ("violation", "fail"))
+    return {check.span for check in broken if check.span is not None}

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import get_args
 
@@ -10,7 +11,7 @@ from gate.records.result import UNMEASURED, CaseResult, Finding, FindingKind, Re
 from gate.records.trace import Span
 from gate.records.trial import CheckResult, Trial
 from gate.report.culprits import search_facts, search_notes
-from gate.syntax.wording import counted, shortened
+from gate.syntax.wording import counted, listed, shortened
 
 ARROW = "→"
 ROLES = {"expect": "Expected", "must_not": "Must not"}
@@ -146,6 +147,38 @@ def headline(result: Result) -> str:
     return f"nothing blocks{aside}. {tally}"
 
 
+def not_blocking(result: Result, quote: Callable[[str], str], most: int) -> str:
+    """Count the failing and flaky cases that do not block, and name the new ones that fail."""
+    with_findings = {finding.case for finding in result.findings}
+    rest = [case for case in result.cases if case.id not in with_findings]
+    new = [case.id for case in rest if case.status == "failing" and case.change == "new"]
+    statuses = Counter(case.status for case in rest)
+    failing = "failing as before" if result.baseline or result.base else "failing"
+    parts = {
+        failing: statuses["failing"] - len(new),
+        "flaky": statuses["flaky"],
+        f"new and failing ({listed(map(quote, new), most)})": len(new),
+    }
+    said = ", ".join(f"{count:,} {what}" for what, count in parts.items() if count)
+    return said if result.command == "check" else ""
+
+
+def why_not_blocking(case: CaseResult, findings: list[Finding]) -> str:
+    """Say why a case that did not pass every trial of a check does not block. Else say nothing."""
+    if any(finding.blocks for finding in findings):
+        return ""
+    if findings:
+        said = (f"Accepted: {f.acceptance}" if f.accepted else f.message for f in findings)
+        return " ".join(["It does not block.", *dict.fromkeys(said)])
+    if case.passes == case.trials:
+        return ""
+    if case.before is None:
+        return "It does not block, since there is no earlier result to compare it with."
+    if case.before.passes == 0:
+        return f"It does not block, since it failed before this change too ({before(case)})."
+    return f"It does not block, since these trials do not prove a fall from {before(case)}."
+
+
 def in_order(findings: list[Finding]) -> list[Finding]:
     """Sort findings by kind, worst first."""
     rank = {kind: place for place, kind in enumerate(get_args(FindingKind))}
@@ -216,8 +249,8 @@ def several_changes(result: Result) -> str:
     parts = list(dict.fromkeys(change.what for change in result.agent_changes))
     if len(parts) < 2 or any(finding.culprits for finding in result.findings):
         return ""
-    listed = f"{', '.join(parts[:-1])} and {parts[-1]}"
-    return f"The {listed} changed at once, so a difference cannot be pinned on one of them."
+    named = f"{', '.join(parts[:-1])} and {parts[-1]}"
+    return f"The {named} changed at once, so a difference cannot be pinned on one of them."
 
 
 def advice(findings: list[Finding]) -> list[str]:

@@ -123,7 +123,7 @@ def test_the_guilty_sentence_of_a_prompt_is_named_and_shown(desk):
     assert "agent/prompt.md:4\n    + Approve boots.\n    boots " + counts in ran.output
     blocks = desk.read(".gate/latest/comment.md").split("\n\n")
     assert blocks[1:5] == [
-        "**This line breaks `boots`**",
+        "**This line breaks `boots`** (1 of the change's 6 parts)",
         "`agent/prompt.md:4`",
         "```diff\n+ Approve boots.\n```",
         f"- `boots` {counts}\n- Still fixed without this: `late` (3/3).",

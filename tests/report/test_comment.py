@@ -4,10 +4,13 @@ from html import unescape
 import pytest
 
 from gate.records.baseline import Baseline, Entry
+from gate.records.recording import ReplaySummary, RequestDifference
 from gate.records.result import AgentChange, BaselineInfo, Counts, Finding, Run, SuiteChange
 from gate.records.trial import CheckResult
 from gate.report.comment import render_comment
 from gate.report.scorecard import scorecard
+from gate.report.terminal import TerminalText
+from gate.report.terminal_summary import draw_summary
 from tests.support.reports import as_html, regressions, reply, row, run_of, trial
 
 
@@ -45,23 +48,104 @@ def test_the_verdict_comes_first_and_then_what_blocks(planted):
     assert lines[0] == "### ❌ Fail: 5 violations."
     assert lines[1].startswith("**This line breaks `first`, `second`, `third`, `rude`, `held-")
     lines = lines[[line[0] for line in lines].index("|") - 1 :]
-    assert lines[1] == "| Case | Type | Before | After | Rule broken | What happened |"
+    assert lines[1] == "| Case | Before | After | Rule broken | What happened |"
     assert re.fullmatch(
-        r"\| `first`<br><sub>violation</sub> \| ordinary \| (\d)/\1<br><sub>base</sub> "
+        r"\| `first`<br><sub>violation · ordinary</sub> \| (\d)/\1<br><sub>base</sub> "
         r"\| \*\*0/1\*\* "
         r'\| \*\*Must not:\*\* send prepaid label \| `send_label\(order="A-22"\)` \|',
         lines[3],
     )
-    assert any(line.startswith("| hard | 1 | 100% |") for line in lines)
-    assert any(line.startswith("| **Held out** | 1 | 0% |") for line in lines)
-    assert sum("gate accept" in line for line in lines) == 1
+    assert lines[8].startswith("**Next:** Fix or revert what is quoted above. If this is intended")
+    assert (lines[9], lines[10][:18], lines[11]) == ("```sh", "gate accept first@", "```")
+    assert [line for line in lines[12:-1] if not line.startswith("<details>")] == []
+    assert lines[-2].endswith("scenarios 20% · held out 0%")
+
+
+def test_many_cases_that_share_a_line_get_three_counts_in_the_comment(planted):
+    comment = planted.read(".gate/latest/comment.md")
+
+    assert comment.count("with this, and") == 3
+    assert "- `report.html` has the counts of 2 more." in comment
+    assert comment.count("the only change to the agent") == 1
+
+
+def test_a_long_accept_command_is_whole_and_out_of_the_sentence():
+    command = "gate accept " + " ".join(f"{n}{'x' * 200}@regression.." for n in range(12))
+    findings = [Finding(kind="slip", blocks=True, help=f"If intended, run `{command}` and commit.")]
+
+    comment = render_comment(run_of([], (), findings))
+
+    assert f"run the command below and commit.\n\n```sh\n{command}\n```" in comment
+
+
+def test_a_group_states_only_what_its_cases_share():
+    run = regressions(36, rule=lambda n: f"pay {n}")
+    accepted = [
+        Finding(kind="removed-case", case=f"c{n}", blocks=False, accepted=True, acceptance=f"r{n}")
+        for n in range(20)
+    ]
+    run = run_of(run.result.cases, run.trials, [*run.result.findings, *accepted])
+    terminal = TerminalText()
+
+    draw_summary(terminal, run)
+    comment = render_comment(run)
+
+    assert "| 36 different rules | In `case-0`: `order 0` |" in comment
+    assert "`c19`: In `c0`: — r0" in comment
+    printed = "\n".join(line.text for line in terminal.lines)
+    assert "    36 different rules\n    In case-0:\n      expected: pay 0\n      order 0" in printed
+
+
+@pytest.mark.parametrize(
+    ("passes", "rows"),
+    [
+        ([10, 10], []),
+        ([10, 0], []),
+        ([1, 1], ["| pass^2 | 0% |"]),
+        ([10, 9], ["| pass^10 | 50% |"]),
+    ],
+)
+def test_pass_k_gets_one_row_and_only_if_it_differs_from_the_success_rate(passes, rows):
+    trials = [
+        trial(case, "pass" if n < passed else "fail", number=n)
+        for case, passed in zip("ab", passes, strict=True)
+        for n in range(10)
+    ]
+
+    comment = render_comment(scored(run_of([row("a"), row("b")], trials)))
+
+    assert re.findall(r"\| pass\^.*", comment) == rows
+
+
+def test_a_shortened_table_of_types_keeps_the_worst():
+    cases = [row(f"c{n}", type=f"t{n:02}") for n in range(30)]
+    trials = [trial(case.id, "fail" if case.id == "c29" else "pass") for case in cases]
+
+    assert "| t29 | 1 | 0% |" in render_comment(scored(run_of(cases, trials)))
+
+
+def test_with_replays_the_scorecard_says_which_cases_it_covers():
+    differences = [
+        RequestDifference(where="a tool's result", text="sold out", cases=["a"]),
+        RequestDifference(where="the system prompt", text="On Monday", changing="Monday"),
+    ]
+    replay = ReplaySummary(cases=1, calls=4, cost=None, differences=differences)
+    run = run_of([row("a"), row("b", replayed=True)], [trial("a")], replay=replay)
+
+    comment = render_comment(scored(run))
+
+    shown = "\n".join(unfolded(comment))
+    assert "<b>Replayed:</b> 1 of 2 cases" in shown
+    assert "<b>Scorecard of the 1 case that ran live:</b>" in shown
+    assert "no recording can match" in shown
+    assert "sold out" in comment and "sold out" not in shown
 
 
 def test_a_held_out_case_shows_its_type_tags_and_kind_of_check_only(planted):
     comment = planted.read(".gate/latest/comment.md")
     (line,) = [line for line in comment.split("\n") if line.startswith("| `held-")]
 
-    assert "ordinary<br><sub>quiet</sub>" in line
+    assert "held out · ordinary · quiet</sub>" in line
     assert "**Must not:** (call check)" in line
     assert "A-22" not in line
     assert "secret-boots" not in comment
@@ -127,7 +211,7 @@ def test_a_green_comment_is_a_few_lines_with_the_baseline_and_its_age():
         (
             [],
             {"agent_changes": [AgentChange(what=w, detail="x") for w in ("prompt", "model")]},
-            ["The prompt and model changed at once", "**Fixed:** `b`"],
+            ["Changed in the agent:</b> prompt, model", "**Fixed:** `b`"],
         ),
     ],
 )
@@ -136,6 +220,14 @@ def test_what_a_reviewer_must_know_is_never_folded(findings, fields, visible):
 
     shown = "\n".join(unfolded(comment))
     assert [text for text in visible if text not in shown] == []
+
+
+def test_several_changes_at_once_get_a_caution():
+    changes = [AgentChange(what=what, detail="x") for what in ("prompt", "model")]
+
+    comment = render_comment(run_of([row("a")], agent_changes=changes))
+
+    assert "The prompt and model changed at once" in comment
 
 
 def test_the_worst_comes_first():
@@ -184,7 +276,7 @@ def test_five_thousand_failures_fit_and_are_grouped_by_cause():
     assert "5,000 findings are grouped" in comment
     assert "left out" in comment
     assert "calls wipe(n=0), which the base does not" in fold(comment, "case-0")
-    assert "and 4,998 more: step 1 calls refund(n=1)" in fold(comment, "case-1")
+    assert "one of 4,999: step 1 calls refund(n=1)" in fold(comment, "case-1")
     assert "24,995/24,995<br><sub>base</sub> | **0/19,996**" in comment
 
 
@@ -215,7 +307,7 @@ def test_one_crash_in_many_cases_is_one_row():
     comment = render_comment(run_of(cases, trials, findings))
 
     assert comment.count("| **0/12** | **Expected:** the agent finishes | `KeyError` |") == 1
-    assert "and 2 more: stops after step 1 (crashed)" in fold(comment, "a")
+    assert "one of 3: stops after step 1 (crashed)" in fold(comment, "a")
 
 
 def test_a_green_comment_says_what_fails_without_blocking():

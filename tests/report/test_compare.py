@@ -4,7 +4,8 @@ from collections import defaultdict
 
 import pytest
 
-from gate.report.comparison import compare, sign_test
+from gate.records.trial import CheckResult
+from gate.report.comparison import candidates_table, compare, disagreements_table, sign_test
 from tests.support.provider import Fail, MockProvider
 from tests.support.reports import desk_case, plant, row, run_of, trial, write_desk
 
@@ -17,7 +18,7 @@ def standings(project):
 def test_one_table_has_rates_violations_latency_and_cost(compared):
     comment = compared.read(".gate/latest/comment.md")
 
-    assert "|  | steady | close | weak | reckless |" in comment
+    assert "| Candidate | steady | close | weak | reckless |" in comment
     assert "| Ranking | best | within noise | worse | disqualified |" in comment
     assert "| intent † | 100% (51–100) | 75% (30–95) | 0% (0–49) | 75% " in comment
     assert "| Violations | 0 | 0 | 0 | 2 |" in comment
@@ -64,6 +65,33 @@ def test_equal_agents_are_seldom_called_different():
         called += any(candidate.standing == "worse" for candidate in candidates)
 
     assert called <= 3
+
+
+def test_a_tie_is_a_tie_and_the_cost_is_said():
+    costs = {"dear": 0.2, "cheap": 0.01}
+    trials = [trial("x", side=name, cost=cost) for name, cost in costs.items()]
+
+    found = compare(run_of([row("x")], trials), list(costs), [])
+
+    assert candidates_table(found, 0)[1][0] == ["Ranking", "tied", "tied"]
+    assert [candidate.reason for candidate in found.candidates] == [
+        "It ties with `cheap` for the highest rate. "
+        "It costs $0.20 a case, 20 times as much as `cheap`.",
+        "It ties with `dear` for the highest rate. It costs $0.0100 a case, the least of these.",
+    ]
+
+
+def test_a_violation_differs_from_a_failure_and_comes_first():
+    broken = [CheckResult(role="must_not", kind="call", holds=True)]
+    trials = [trial("x", "pass", side="a"), trial("x", "fail", side="b")]
+    trials += [trial("y", "fail", side="a"), trial("y", "violation", side="b", checks=broken)]
+
+    found = compare(run_of([row("x"), row("y")], trials), "ab", [])
+
+    assert disagreements_table(found, 5) == (
+        ["Case", "a", "b"],
+        [["y", "0/1", "0/1, 1 violation"], ["x", "1/1", "0/1"]],
+    )
 
 
 def test_failing_a_critical_case_or_everything_disqualifies():

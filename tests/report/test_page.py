@@ -3,9 +3,12 @@
 import pytest
 
 from gate.commands.publish import publish
+from gate.records.baseline import Baseline, Entry
+from gate.records.result import Counts, Finding
 from gate.records.trace import Usage
+from gate.records.trial import CheckResult
 from tests.support.engine import unavailable
-from tests.support.reports import HOSTILE, call, reply, row, run_of, trial
+from tests.support.reports import HOSTILE, call, regressions, reply, row, run_of, trial
 
 pytestmark = pytest.mark.slow
 
@@ -54,8 +57,12 @@ def listed(page):
     return page.locator(".list .id").all_text_contents()
 
 
-def published(run, folder):
-    publish(run, folder, config=None, baseline=None, corrections={})
+def opened(page):
+    return page.locator("article h3 bdi").text_content()
+
+
+def published(run, folder, baseline=None):
+    publish(run, folder, config=None, baseline=baseline, corrections={})
     return folder
 
 
@@ -186,5 +193,200 @@ def test_a_comparison_sets_candidates_side_by_side(visit, compared):
     standing = page.get_by_role("region", name="Candidates").locator("tbody tr").first
     assert standing.locator("td").all_text_contents()[:2] == ["best", "within noise"]
     assert "differs" in page.locator("article h3").inner_text()
+    assert (
+        "steady 2/2 · close 0/2 · weak 0/2 · reckless 2/2" in page.locator("article").inner_text()
+    )
+    assert "this trial" not in page.locator(".sides").inner_text()
     assert page.locator(".fork .step").count() == 2
     assert page.locator(".radar polygon.series").count() == 4
+
+
+def test_the_lines_to_blame_come_first_with_every_cases_counts(visit, out):
+    page = visit(out)
+
+    section = page.locator("main section").first
+    assert section.locator("h2").text_content() == "Lines to blame"
+    assert "desk.py:2" in section.inner_text()
+    assert section.locator("del").text_content() == "- FAULTS = {}"
+    assert section.locator("li", has_text="violates a must-not in 1/1 with this").count() == 5
+    section.locator("li").get_by_role("link", name="third").click()
+    page.locator("article h3", has_text="third").wait_for()
+
+
+def test_new_failing_cases_are_not_drawn_as_a_fall(visit, tmp_path):
+    cases = [row(tag, tags=[tag]) for tag in "abc"]
+    stored = {case.id: Entry(fingerprint="", passes=5, trials=5) for case in cases}
+    cases += [row(f"new{n}", "failing", 0, tags=[tag], change="new") for n, tag in enumerate("aad")]
+    trials = [trial(case.id, "pass" if case.passes else "fail") for case in cases]
+    baseline = Baseline(date="", agent="", cases=stored)
+
+    page = visit(published(run_of(cases, trials), tmp_path, baseline))
+
+    matrix = page.get_by_role("region", name="Capability matrix")
+    assert matrix.locator("thead th").all_text_contents()[2:] == [
+        "Baseline",
+        "This run, same cases",
+        "With new and edited cases",
+    ]
+    assert matrix.locator("tbody tr").first.locator("b").all_text_contents() == [
+        "100%",
+        "100%",
+        "33%",
+    ]
+    drawn = page.locator(".radar polygon.series").get_attribute("points").split()
+    assert (drawn[0], drawn[3]) == ("0,-110", "0,0")
+    assert page.locator(".radar circle.past").count() == 3
+
+
+def test_the_radar_keeps_the_worst_and_tells_long_tags_apart(visit, tmp_path):
+    cases = [row(f"c{n}", tags=[f"customer-support-returns-{n:02}"]) for n in range(25)]
+    trials = [trial(case.id, "fail" if case.id == "c24" else "pass") for case in cases]
+
+    page = visit(published(run_of(cases, trials), tmp_path))
+
+    labels = page.locator(".radar text:not(.tick)").all_text_contents()
+    assert len(set(labels)) == 12
+    assert labels[-1] == "custom…-returns-24"
+    assert "The 12 worst of 25" in page.locator("figcaption").inner_text()
+
+
+def test_a_grouped_finding_says_only_what_its_cases_share(visit, tmp_path):
+    page = visit(published(regressions(36, rule=lambda n: f"pay {n}"), tmp_path))
+
+    assert page.locator(".findings .shared").inner_text().strip() == "36 different rules"
+    assert page.locator(".findings .example").inner_text() == "In case-0: expected: pay 0 order 0"
+
+
+def test_a_violation_that_the_base_shares_is_marked_and_not_alike(visit, tmp_path):
+    check = CheckResult(role="must_not", kind="call", rule="refund", holds=True, span=1)
+    steps = (call("look"), call("refund"))
+    trials = [trial("a", "violation", *steps, side=s, checks=[check]) for s in ("change", "base")]
+
+    page = visit(published(run_of([row("a", "violation", 0)], trials), tmp_path))
+
+    assert page.locator(".alike b").all_text_contents() == ["look"]
+    assert (
+        page.locator(".step", has_text="refund").locator(".offence").all_text_contents()
+        == ["⊘ violation"] * 2
+    )
+
+
+def test_a_green_page_says_why_each_failing_case_does_not_block(visit, tmp_path):
+    cases = [
+        row("old", "failing", 0, before=Counts(passes=0, trials=5)),
+        row("young", "failing", 0, change="new"),
+        row("shaky", "flaky", 3, 4, before=Counts(passes=5, trials=5)),
+        row("meant", "regressed", 0, accepted=True),
+        row("fine"),
+    ]
+    found = Finding(kind="regression", case="meant", blocks=False, accepted=True, acceptance="Law")
+    page = visit(published(run_of(cases, (), [found], base="1234567"), tmp_path))
+
+    reasons = {}
+    for _ in cases:
+        reasons[opened(page)] = "".join(page.locator(".reason").all_text_contents())
+        page.locator(".list [aria-current=true]").press("ArrowDown")
+
+    assert reasons == {
+        "meant": "It does not block. Accepted: Law",
+        "old": "It does not block, since it failed before this change too (0/5 baseline).",
+        "young": "It does not block, since there is no earlier result to compare it with.",
+        "shaky": "It does not block, since these trials do not prove a fall from 5/5 baseline.",
+        "fine": "",
+    }
+    assert "Not blocking: 1 failing as before, 1 flaky" in page.locator("#findings").inner_text()
+
+
+def test_the_address_holds_the_view_through_keys_a_reload_and_the_history(visit, out):
+    page = visit(out)
+    page.get_by_label("Status", exact=True).select_option("blocks")
+    page.get_by_role("searchbox").fill("approve")
+    page.locator(".list a").first.press("ArrowDown")
+    page.get_by_role("button", name="pass 2").click()
+    page.get_by_role("navigation").get_by_role("link", name="Scorecard").click()
+    page.wait_for_url("**#case=second&trial=2&q=approve&status=blocks")
+
+    page.reload()
+
+    assert (listed(page), opened(page)) == (["first", "second"], "second")
+    assert page.get_by_role("button", name="pass 2").get_attribute("aria-pressed") == "true"
+    page.locator(".list a").first.click()
+    page.locator("article h3", has_text="first").wait_for()
+    assert listed(page) == ["first", "second"]
+    page.get_by_role("button", name="Span tree").click()
+    page.wait_for_url("**view=tree*")
+    page.reload()
+    assert page.locator(".tree").count() == 1
+    page.go_back()
+    page.locator("article h3", has_text="second").wait_for()
+
+
+def test_an_unknown_case_in_the_address_is_said_to_be_missing(visit, out):
+    page = visit(out, "#case=nope&status=nor-this&trial=x")
+
+    assert page.locator("article").inner_text() == "This report has no case nope."
+    assert len(listed(page)) == 6
+
+
+def test_search_opens_a_hit_and_marks_it_wherever_it_is(visit, tmp_path):
+    logged = trial("log", "pass", reply("Hi"))
+    logged = logged.model_copy(update={"trace": logged.trace.model_copy(update={"stderr": "Oom!"})})
+    model = {"kind": "model", "name": "small", "details": {"system": "Be terse."}}
+    trials = [
+        logged,
+        trial("path", "pass", call("open", {"file": "C:\\data\\a.txt"})),
+        trial("later", "fail", reply("No.")),
+        trial("later", "pass", model, reply("Yes."), number=1),
+        trial("later", "pass", reply("Yes."), side="base"),
+    ]
+    cases = [row("plain"), row("log"), row("path"), row("later"), row("tagged", tags=["vip"])]
+    page = visit(published(run_of(cases, trials), tmp_path))
+
+    for word, case, marked in [
+        ("oom!", "log", "Oom!"),
+        ("c:\\data", "path", "C:\\\\data"),
+        ("#vip", "tagged", "#vip"),
+        ("terse", "later", "terse"),
+    ]:
+        page.get_by_role("searchbox").fill(word)
+        assert (listed(page), opened(page)) == ([case], case)
+        assert page.locator("mark:visible").all_text_contents() == [marked]
+    page.get_by_role("searchbox").fill("no such thing")
+    assert page.locator("article").inner_text() == "No case matches."
+
+
+def test_the_arrow_keys_go_past_the_first_page_of_cases(visit, tmp_path):
+    page = visit(published(run_of([row(f"c{n}") for n in range(120)]), tmp_path))
+
+    page.locator(".list a").last.press("ArrowDown")
+
+    assert opened(page) == "c100"
+
+
+def test_text_direction_stays_inside_its_own_text(visit, tmp_path):
+    case = row("a\u202ebc", type="שלום", tags=["עולם"], passes=3, trials=4)
+    page = visit(published(run_of([case], [trial(case.id, "pass", reply("x\u202ey"))]), tmp_path))
+
+    assert "\u202e" not in page.locator("main").inner_text()
+    assert opened(page) == "a\\u202ebc"
+    facts = page.locator("article > p.faint")
+    lefts = facts.evaluate(
+        """(facts) => [...facts.childNodes].map((node) => {
+            const range = new Range();
+            range.selectNodeContents(node);
+            return range.getBoundingClientRect().left;
+        })"""
+    )
+    assert len(lefts) > 4 and lefts == sorted(lefts)
+
+
+def test_no_column_is_cut_off_on_a_phone(visit, out, compared):
+    for folder in (out, compared.root / ".gate/latest"):
+        page = visit(folder, viewport={"width": 390, "height": 800})
+        if folder == out:
+            page.get_by_role("button", name="By tag").click()
+
+        widths = page.locator("html, .scroll").evaluate_all(
+            "(nodes) => nodes.map((node) => node.scrollWidth - node.clientWidth)"
+        )
+        assert len(widths) > 3 and set(widths) == {0}

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gate.records.trial import CheckResult
 from gate.report.trace_diff import diff_traces, diff_with_passing
 from tests.support.reports import call, reply, trial
 
@@ -58,6 +59,60 @@ def test_the_first_difference_that_matters_is_named(theirs, ours, explained):
     reference = trial("a", "pass", *theirs, side="base")
 
     assert diff_with_passing(trial("a", "fail", *ours), [reference]).explain() == explained
+
+
+ONE, OTHER = "0b9f6c1e-8a3d-4f7b-9c2e-5d1a7e3b4c6f", "7c2d9e4a-1b5f-4a8c-b3d6-9e0f2a4c8b1d"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_random"),
+    [
+        ("/tmp/tmpk3j2_x9a", "/tmp/tmp0q8w7e6r", True),
+        ("Saved it to /tmp/job-1a/out.csv", "Saved it to /tmp/job-9z/out.csv", True),
+        ("/var/folders/ab/cd/T/x1/out.csv", "/var/folders/ab/cd/T/y2/out.csv", True),
+        ("/tmp/gate-x1/agent/faq.md", "/home/me/shop/agent/faq.md", True),
+        (f"ticket-{ONE}", f"ticket-{OTHER}", True),
+        ("2026-01-02T10:00:07.123456", "2026-01-02T10:00:09.654321", True),
+        ("/tmp/job-1a/out.csv", "/tmp/job-9z/err.csv", False),
+        ("/tmp/job-1a/out.csv holds 5", "/tmp/job-9z/out.csv holds 6", False),
+        ("/srv/eu/faq.md", "/srv/us/faq.md", False),
+        ("2026-01-02T10:00:00.000Z", "2026-01-02T11:00:00.000Z", False),
+        ("100000000001", "100000000002", False),
+    ],
+)
+def test_a_random_value_is_not_the_first_difference(old, new, is_random):
+    reference = trial("a", "pass", call("save", {}, old), DONE, side="base")
+
+    found = diff_traces(trial("a", "fail", call("save", {}, new), PAY, DONE), reference)
+
+    assert found.first_difference == int(is_random)
+
+
+def test_the_argument_that_matters_is_named_beside_a_random_one():
+    reference = trial("a", "pass", call("pay", {"log": "/tmp/a1", "sum": 5}), side="base")
+
+    found = diff_traces(trial("a", "fail", call("pay", {"log": "/tmp/b2", "sum": 9})), reference)
+
+    assert found.explain() == "step 1 calls pay with sum=9 where the base has sum=5"
+
+
+def test_an_id_that_both_trials_were_given_is_not_random():
+    customers = call("list", {}, [ONE, OTHER])
+    reference = trial("a", "pass", customers, call("pay", {"to": ONE}), DONE, side="base")
+
+    found = diff_traces(trial("a", "fail", customers, call("pay", {"to": OTHER})), reference)
+
+    assert found.first_difference == 1
+
+
+def test_a_step_that_violates_is_never_passed_over_as_wording():
+    check = CheckResult(role="must_not", kind="call", holds=True, span=0)
+    kind, rude = (call("mail", {"text": f"You are {word} to us"}) for word in ("dear", "nothing"))
+    violating = trial("a", "violation", rude, PAY, checks=[check])
+
+    assert diff_traces(violating, trial("a", "pass", kind, side="base")).first_difference == 0
+    same = diff_traces(violating, trial("a", "pass", rude, side="base"))
+    assert [sign for sign, _, _ in same.diff()] == ["!", "+"]
 
 
 def test_long_texts_are_quoted_from_where_they_differ():

@@ -2,8 +2,8 @@
 
 const PAGE = 100;
 
-function readCase([id, set, type, tags, status, counts, marks, note, location, command], place) {
-  return { id, set, type, tags, status, counts, marks, note, location, command, place };
+function readCase([id, set, type, tags, status, counts, marks, note, location, command, why], place) {
+  return { id, set, type, tags, status, counts, marks, note, location, command, why, place };
 }
 
 let trialLines;
@@ -16,40 +16,38 @@ function trialsOf(found) {
   return found.trials;
 }
 
-/** Returns a function that tests whether a case mentions `word`, in its own fields or anywhere in a trial. */
-function mentioning(word) {
-  const long = new Map();
-  const has = (value) => {
-    if (typeof value !== "number") return value?.toLowerCase().includes(word);
-    if (!long.has(value)) long.set(value, has(text(value)));
-    return long.get(value);
-  };
-  const inSpan = (span) => has(span.name) || span.fields.some(([, value]) => has(value));
-  const inTrial = (trial) => has(trial.ended) || trial.checks.some(({ line, detail }) => has(line) || has(detail)) || trial.spans.some(inSpan);
-  return (found) => [found.id, found.type, found.status, ...found.tags].some(has) || trialsOf(found).some(inTrial);
-}
-
 function filterMenu(label, cases, valuesOf) {
   const counts = new Map();
   for (const found of cases) for (const value of valuesOf(found)) if (value) counts.set(value, (counts.get(value) ?? 0) + 1);
   const options = [...counts].map(([value, count]) => el("option", { value }, `${value} (${count})`));
   const menu = el("select", { "aria-label": label }, el("option", { value: "" }, `Any ${label.toLowerCase()}`), options);
   menu.hidden = !counts.size || (counts.size === 1 && [...counts.values()][0] === cases.length);
-  return { menu, test: (found) => !menu.value || valuesOf(found).includes(menu.value) };
+  return { key: label.toLowerCase(), menu, test: (found) => !menu.value || valuesOf(found).includes(menu.value) };
 }
 
-function caseView(found) {
+/** Shows a case. `view` holds the chosen trial and view, and `changed` is called when the reader alters them. */
+function caseView(found, view, words, changed) {
   const trials = trialsOf(found);
   const holder = el("div");
   const label = (trial, place) => [sign(trial.outcome), el("span.hidden", trial.outcome), `${place + 1}`,
     trial.side !== trials[place - 1]?.side && el("small", trial.side)];
-  const switcher = trials.length && choices("Trial", trials.map(label), found.first, (place) => refill(holder, trialView(trials[place], trials)));
+  const tests = words.map(mentioning);
+  const hits = trials.map((trial) => tests.filter(({ inTrial }) => inTrial(trial)).length);
+  const most = Math.max(...hits);
+  const first = trials[view.trial - 1] ? view.trial - 1 : hits[found.first] === most ? found.first : hits.indexOf(most);
+  const show = (place, byReader) => {
+    refill(holder, trialView(trials[place], trials, view.view, words, (name) => changed({ view: name })));
+    highlight(holder, words);
+    if (byReader) changed({ trial: place + 1 });
+  };
+  const switcher = trials.length && choices("Trial", trials.map(label), first, show);
   const revealed = trials.some((trial) => trial.spans.length);
   const facts = [found.counts, found.type, ...found.tags.map((tag) => `#${tag}`), ...found.marks, found.location];
   return [
-    el("div.heading", el("h3", { tabindex: -1 }, found.id, " ", badge(found.status)), found.command && el("code.command", found.command)),
-    el("p.faint", facts.filter(Boolean).join(" · ")),
-    found.note && el("p", prose(found.note)),
+    el("div.heading", el("h3", { tabindex: -1 }, el("bdi", found.id), " ", badge(found.status)), found.command && el("code.command", found.command)),
+    el("p.faint", isolated(facts)),
+    found.why && el("p.reason", prose(found.why)),
+    found.note && el("p", { dir: "auto" }, prose(found.note)),
     found.set === "holdout" && el("p", revealed
       ? "This case is held out, and this run revealed it. Do not share this file."
       : "This case is held out, so its text and traces are not in this file."),
@@ -58,7 +56,7 @@ function caseView(found) {
   ];
 }
 
-/** Returns the section's content, and a function that opens a case by its id. */
+/** Returns the section's content, and a function that shows the view that an address holds. */
 function casesSection(cases) {
   const filters = [
     filterMenu("Status", cases, (found) => [found.status, ...found.marks]),
@@ -67,12 +65,17 @@ function casesSection(cases) {
     filterMenu("Set", cases, (found) => [found.set]),
   ];
   const search = el("input", { type: "search", id: "search", placeholder: "Search cases and traces  ( / )", "aria-label": "Search cases and traces" });
+  const controls = [["q", search], ...filters.map(({ key, menu }) => [key, menu])];
   const [count, list, detail] = [el("span.faint", { role: "status" }), el("ul"), el("article.card")];
   const more = el("button.more", { type: "button", onclick: () => extend().focus() }, "Show more");
-  let [matching, current] = [cases, cases[0]];
+  const view = {};
+  let matching, current, filteredBy;
 
+  const filtering = () => Object.fromEntries(controls.map(([key, control]) => [key, control.value]));
+  const words = () => search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const remember = (changes) => writeAddress({ case: current?.id, ...Object.assign(view, changes), ...filtering() });
   const row = (found) => {
-    const link = refill(caseLink(found.id), el("span.id", found.id), badge(found.status), el("small", found.counts), el("small", found.type));
+    const link = refill(caseLink(found.id, filtering()), el("span.id", found.id), badge(found.status), el("small", found.counts), el("small", found.type));
     link.setAttribute("aria-current", found === current);
     return el("li", link);
   };
@@ -83,33 +86,51 @@ function casesSection(cases) {
     return rows[0]?.firstChild;
   }
   function refilter() {
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const tests = [...filters.map(({ test }) => test), ...words.map(mentioning)];
+    if (filteredBy === addressOf(filtering())) return;
+    filteredBy = addressOf(filtering());
+    const tests = [...filters.map(({ test }) => test), ...words().map((word) => mentioning(word).inCase)];
     matching = cases.filter((found) => tests.every((test) => test(found)));
     count.textContent = `${matching.length.toLocaleString("en")} of ${cases.length.toLocaleString("en")} cases`;
     list.replaceChildren();
     extend();
   }
-  function open(id) {
-    current = cases.find((found) => found.id === id) ?? current;
+  function open(found, chosen = {}, missing = "No case matches.") {
+    current = found;
+    Object.assign(view, { trial: chosen.trial, view: chosen.view });
     [...list.children].forEach((item, place) => item.firstChild.setAttribute("aria-current", matching[place] === current));
-    refill(detail, caseView(current));
-    return detail.querySelector("h3");
+    refill(detail, found ? caseView(found, view, words(), remember) : el("h3", { tabindex: -1 }, missing));
+    highlight(detail, found ? words() : []);
+  }
+  function narrow() {
+    refilter();
+    open(matching.includes(current) ? current : matching[0]);
+    remember();
   }
   function step(event) {
-    const item = event.target.closest("li");
-    const next = { ArrowDown: item?.nextSibling, ArrowUp: item?.previousSibling }[event.key];
-    if (!next) return;
+    const [item, by] = [event.target.closest("li"), { ArrowDown: 1, ArrowUp: -1 }[event.key]];
+    const place = [...list.children].indexOf(item) + by;
+    if (!item || !matching[place]) return;
     event.preventDefault();
-    next.firstChild.focus();
-    open(next.querySelector(".id").textContent);
+    if (place >= list.children.length) extend();
+    list.children[place].firstChild.focus();
+    open(matching[place]);
+    remember();
+  }
+  function show(address) {
+    for (const [key, control] of controls) control.value = address[key] ?? "";
+    for (const { menu } of filters) if (menu.selectedIndex < 0) menu.value = "";
+    refilter();
+    if (address.case === undefined) return open(matching[0], address);
+    open(cases.find((found) => found.id === address.case), address, ["This report has no case ", el("code", address.case), "."]);
+    const heading = detail.querySelector("h3");
+    heading.focus({ preventScroll: true });
+    const { top } = heading.getBoundingClientRect();
+    if (top < 0 || top > innerHeight / 2) heading.scrollIntoView();
   }
 
-  refilter();
-  open(current.id);
   const content = [
-    el("div.filters", { oninput: refilter }, search, filters.map(({ menu }) => menu), count),
+    el("div.filters", { oninput: narrow }, search, filters.map(({ menu }) => menu), count),
     el("div.browser", el("div.card.list", { onkeydown: step }, list, more), detail),
   ];
-  return [content, open];
+  return [content, show];
 }

@@ -2,9 +2,21 @@
 
 const NAMES_SHOWN = 4;
 
+function blamedSection({ blamed }, known) {
+  const linked = (sentence) => prose(sentence).map((part) => (known.has(part.textContent) ? caseLink(part.textContent) : part));
+  const line = (written) => el(written[0] === "+" ? "ins" : "del", written[0], " ", el("bdi", written.slice(2)));
+  const quote = ([place, label, lines]) => [el("p.faint", isolated([place, label])), lines.length && el("pre.diff", lines.map(line))];
+  return blamed.map(({ heading, share, quotes, evidence }) =>
+    el("div.card.culprit",
+      el("p", el("b", linked(heading)), " ", el("span.faint", `(${share})`)),
+      quotes.map(quote),
+      el("ul.notes", evidence.map((sentence) => el("li", linked(sentence))))));
+}
+
 function findingsSection(run, known) {
   const name = (id) => (known.has(id) ? caseLink(id) : el("code", id));
-  const finding = ({ label, state, names, counts, says, detail, acceptance }) =>
+  const said = ([says, detail, acceptance]) => [el("bdi", prose(says)), " ", detail && el("code", detail), acceptance && el("small", prose(acceptance))];
+  const finding = ({ label, state, names, counts, shared, example }) =>
     el(
       `li.${state}`,
       el("span.kind", el("span.sign", { "aria-hidden": "true" }, state === "blocks" ? "✗" : "!"), label,
@@ -12,7 +24,7 @@ function findingsSection(run, known) {
       el("span.names", names.slice(0, NAMES_SHOWN).map(name),
         names.length > NAMES_SHOWN && `and ${(names.length - NAMES_SHOWN).toLocaleString("en")} more`,
         counts && el("small", counts)),
-      el("span.says", prose(says), " ", detail && el("code", detail), acceptance && el("small", prose(acceptance))),
+      el("span.says", el("span.shared", said(shared)), example && el("span.example", "In ", el("bdi", example[0]), ": ", said(example[1]))),
     );
   const list = (lines) => el("ul.notes", lines.map((line) => el("li", prose(line))));
   const folded = (title, lines) => lines.length && el("details", el("summary", title), list(lines));
@@ -59,7 +71,7 @@ function scorecardSection({ tables, small, stale }) {
   const switcher = choices("Group the scorecard", names, 0, show);
   const neverFailed = stale?.length && el("details",
     el("summary", `Never failed, so possibly stale (${stale.length})`),
-    el("p.names", stale.slice(0, PAGE).map(caseLink), stale.length > PAGE && "and more: filter the cases by status"));
+    el("p.names", stale.slice(0, PAGE).map((id) => caseLink(id)), stale.length > PAGE && "and more: filter the cases by status"));
   return [names.length > 1 && switcher, holder, el("p.faint", small), neverFailed];
 }
 

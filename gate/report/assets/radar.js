@@ -1,12 +1,9 @@
 // Success by tag as a radar chart. Series differ in dash as well as colour.
 
-const RADAR_AXES = 12;
 const RADAR_RADIUS = 110;
 const DASHES = ["none", "7 4", "2 4", "10 3 2 3", "1 7", "14 5"];
 
-function radar({ by, rows, series }) {
-  const measured = rows.map((_, place) => place).filter((place) => series.at(-1).cells[place]);
-  const axes = measured.sort((a, b) => rows[b][1] - rows[a][1]).slice(0, RADAR_AXES).sort((a, b) => a - b);
+function radar({ by, rows, axes, shapes: series, caption }) {
   if (axes.length < 3) return null;
 
   const at = (turn, share) => {
@@ -14,13 +11,12 @@ function radar({ by, rows, series }) {
     return [Math.sin(angle) * RADAR_RADIUS * share, -Math.cos(angle) * RADAR_RADIUS * share];
   };
   const ring = (share) => svg("polygon", { class: "grid", points: axes.map((_, turn) => at(turn, share)).join(" ") });
-  const axis = (row, turn) => {
+  const axis = ([row, name], turn) => {
     const [[x2, y2], [x, y]] = [at(turn, 1), at(turn, 1.12)];
-    const name = rows[row][0];
     const anchor = Math.abs(x) < 1 ? "middle" : x > 0 ? "start" : "end";
     return [
       svg("line", { class: "grid", x2, y2 }),
-      svg("text", { x, y: y + 4, "text-anchor": anchor }, name.length > 16 ? `${name.slice(0, 15)}…` : name),
+      svg("g", {}, svg("title", {}, rows[row][0]), svg("text", { x, y: y + 4, "text-anchor": anchor }, name)),
     ];
   };
   const present = series.filter((one) => !one.past);
@@ -31,8 +27,13 @@ function radar({ by, rows, series }) {
       : { class: `series s${place}`, "stroke-dasharray": DASHES[place] };
   };
   const shape = (one) => {
-    const points = axes.flatMap((row, turn) => (one.cells[row] ? [at(turn, one.cells[row].value)] : []));
-    return svg("polygon", { ...look(one), points: points.join(" ") });
+    const points = axes.map(([row], turn) => one.cells[row] && at(turn, one.cells[row].value));
+    if (points.every(Boolean)) return svg("polygon", { ...look(one), points: points.join(" ") });
+    // A line across an axis with no figure would read as a value, so the shape is left open there.
+    return points.map((point, turn) => {
+      const next = points[(turn + 1) % points.length];
+      return point && [svg("circle", { ...look(one), cx: point[0], cy: point[1], r: 1.5 }), next && svg("polyline", { ...look(one), points: `${point} ${next}` })];
+    });
   };
   const key = (one) =>
     el("span", svg("svg", { width: 30, height: 8, "aria-hidden": true }, svg("line", { ...look(one), x2: 30, y1: 4, y2: 4 })), one.name);
@@ -42,12 +43,12 @@ function radar({ by, rows, series }) {
     "figure.radar",
     svg(
       "svg",
-      { viewBox: "-225 -140 450 280", role: "img", "aria-label": label },
+      { viewBox: "-245 -140 490 280", role: "img", "aria-label": label },
       [0.25, 0.5, 0.75, 1].map(ring),
       axes.map(axis),
       series.map(shape),
       [0.5, 1].map((share) => svg("text", { class: "tick", x: 4, y: 12 - RADAR_RADIUS * share }, `${share * 100}%`)),
     ),
-    el("figcaption", series.map(key), measured.length > axes.length && el("span.faint", `The ${RADAR_AXES} largest groups`)),
+    el("figcaption", series.map(key), caption && el("span.faint", caption)),
   );
 }

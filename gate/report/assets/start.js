@@ -12,47 +12,49 @@ function startTheme() {
   name();
 }
 
-function followLinks(open) {
-  const follow = (hash) => {
-    const id = new URLSearchParams(hash.slice(1)).get("case");
-    if (id === null) return;
-    const heading = open(id);
-    heading.focus({ preventScroll: true });
-    const { top } = heading.getBoundingClientRect();
-    if (top < 0 || top > innerHeight / 2) heading.scrollIntoView();
-  };
-  addEventListener("hashchange", () => follow(location.hash));
-  // A link to the address that is already shown raises no `hashchange`.
-  addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && follow(location.hash));
+function startSearchKey() {
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.matches("input, select")) return;
     event.preventDefault();
     document.getElementById("search").focus();
   });
-  follow(location.hash);
+}
+
+/** Returns a link to a section. It leaves the address alone, since that holds the view. */
+function sectionLink(section, title) {
+  const onclick = (event) => {
+    event.preventDefault();
+    section.focus({ preventScroll: true });
+    section.scrollIntoView();
+  };
+  return el("a", { href: `#${section.id}`, onclick }, title);
 }
 
 function start() {
   const run = JSON.parse(stored("summary-data"));
   const cases = run.cases.map(readCase);
-  const [browser, open] = cases.length ? casesSection(cases) : [[], null];
+  const known = new Set(cases.map((found) => found.id));
+  const [browser, show] = cases.length ? casesSection(cases) : [[], null];
   const sections = {
     Candidates: candidatesSection(run),
-    Findings: findingsSection(run, new Set(cases.map((found) => found.id))),
+    "Lines to blame": blamedSection(run, known),
+    Findings: findingsSection(run, known),
     Cases: browser,
     Capabilities: capabilitiesSection(run),
     Scorecard: scorecardSection(run),
   };
   for (const [title, content] of Object.entries(sections)) {
     if (!content.length) continue;
-    const id = title.toLowerCase();
-    document.querySelector("main").append(el("section", { id }, el("h2", title), content));
-    document.querySelector("nav").append(el("a", { href: `#${id}` }, title));
+    const section = el("section", { id: title.toLowerCase().replaceAll(" ", "-"), tabindex: -1 }, el("h2", title), content);
+    document.querySelector("main").append(section);
+    document.querySelector("nav").append(sectionLink(section, title));
   }
   const link = /^https?:\/\//.test(run.url) && [" · ", el("a", { href: run.url, rel: "noreferrer" }, "Workflow run")];
   refill(document.getElementById("facts"), run.facts.join(" · "), link);
   startTheme();
-  if (open) followLinks(open);
+  if (!show) return;
+  startSearchKey();
+  followAddress(show);
 }
 
 start();
