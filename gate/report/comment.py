@@ -153,7 +153,7 @@ def _advice(blocking: list[FindingEvidence], result: Result, limits: _SizeLimits
     advice = words.advice([item.finding for item in blocking])
     said = [line for line in dict.fromkeys([*awaiting_approval, *advice]) if line]
     if said and culprits.blamed_lines(result) and not any(awaiting_approval):
-        said[0] = f"Fix or revert what is quoted above. {said[0]}"
+        said[0] = f"Fix or revert the lines above. {said[0]}"
     command = next(filter(None, map(_LONG_COMMAND.search, said)), None)
     if command:
         said = [line.replace(command[0], "the command below") for line in said]

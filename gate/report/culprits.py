@@ -78,6 +78,12 @@ def place(culprit: Culprit) -> str:
     return f"{culprit.file}:{first}" + f"-{last}" * (last != first)
 
 
+def label(quote: QuotedPart) -> str:
+    """Return what a part edits, or why its text is missing."""
+    is_hidden = not (quote.label or quote.added or quote.removed)
+    return "not quoted, since it may hold held-out text" if is_hidden else quote.label
+
+
 def diff_lines(quote: QuotedPart) -> list[str]:
     """Return a part's text as the lines of a diff."""
     shown = []
@@ -114,7 +120,7 @@ def comment_sections(result: Result, most: int) -> list[str]:
     for group in blamed_lines(result)[:most]:
         blocks.append(f"**{md.prose(group.heading())}** ({group.share()})")
         for quote in group.quotes:
-            what = f" ({md.text(quote.label, 100)})" if quote.label else ""
+            what = f" ({md.text(label(quote), 100)})" if label(quote) else ""
             lines = diff_lines(quote)
             blocks += [md.code(place(quote)) + what, md.fence(lines, "diff") if lines else ""]
         blocks.append(md.bullets(map(md.prose, group.evidence(min(most, _CASES_IN_COMMENT)))))
@@ -125,7 +131,7 @@ def draw_culprits(terminal: TerminalText, result: Result, most: int) -> None:
     for group in blamed_lines(result)[:most]:
         terminal.add(f"{group.heading()} ({group.share()})".replace("`", ""), "bad", "→ ")
         for quote in group.quotes:
-            terminal.add(place(quote) + f" ({quote.label})" * bool(quote.label), "faint", "    ")
+            terminal.add(place(quote) + f" ({label(quote)})" * bool(label(quote)), "faint", "    ")
             for line in diff_lines(quote):
                 terminal.add(line[2:], "strong", f"    {line[0]} ")
         for sentence in group.evidence(most):

@@ -120,7 +120,9 @@ def _blamed(group: culprits.BlamedLines) -> dict[str, Any]:
     return {
         "heading": group.heading(),
         "share": group.share(),
-        "quotes": [[culprits.place(q), q.label, culprits.diff_lines(q)] for q in group.quotes],
+        "quotes": [
+            [culprits.place(q), culprits.label(q), culprits.diff_lines(q)] for q in group.quotes
+        ],
         "evidence": list(group.evidence(len(group.findings))),
     }
 
@@ -161,6 +163,7 @@ def _cases(result: Result, cases: list[CaseResult], blocking: set[str | None]) -
             "" if result.comparison else words.reproduction(result, case),
         )
         status = "differs" if case.id in splits and case.status == "flaky" else case.status
+        marks += ["differs"] * (case.id in splits and status != "differs")
         about = [case.id, case.set, case.type, case.tags, status]
         why = words.why_not_blocking(case, findings[case.id]) if result.command == "check" else ""
         rows.append([*about, counts, marks, case.note, where, command, why])

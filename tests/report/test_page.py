@@ -8,7 +8,7 @@ from gate.records.result import Counts, Finding
 from gate.records.trace import Usage
 from gate.records.trial import CheckResult
 from tests.support.engine import unavailable
-from tests.support.reports import HOSTILE, call, regressions, reply, row, run_of, trial
+from tests.support.reports import HOSTILE, blaming, call, regressions, reply, row, run_of, trial
 
 pytestmark = pytest.mark.slow
 
@@ -199,6 +199,19 @@ def test_a_comparison_sets_candidates_side_by_side(visit, compared):
     assert "this trial" not in page.locator(".sides").inner_text()
     assert page.locator(".fork .step").count() == 2
     assert page.locator(".radar polygon.series").count() == 4
+    page.get_by_label("Status", exact=True).select_option("differs")
+    assert listed(page)[0] == "c3"
+    assert "reckless 0/2, 2 violations" in page.locator(".list a").first.inner_text()
+
+
+def test_the_lines_to_blame_are_quoted_as_text(visit, tmp_path):
+    page = visit(published(blaming(HOSTILE.replace("\n", " ").replace("\r", " ")), tmp_path))
+
+    section = page.locator("#lines-to-blame")
+    assert "prompt.md:4" in section.inner_text()
+    assert section.locator("del").text_content() == "- Be fair."
+    assert section.locator("ins").text_content().startswith("+ </script><img src=x")
+    assert section.locator("li").all_text_contents() == ["a passes 0/4 with this, and 3/3 without."]
 
 
 def test_the_lines_to_blame_come_first_with_every_cases_counts(visit, out):
@@ -206,8 +219,7 @@ def test_the_lines_to_blame_come_first_with_every_cases_counts(visit, out):
 
     section = page.locator("main section").first
     assert section.locator("h2").text_content() == "Lines to blame"
-    assert "desk.py:2" in section.inner_text()
-    assert section.locator("del").text_content() == "- FAULTS = {}"
+    assert "desk.py:1 · not quoted, since it may hold held-out text" in section.inner_text()
     assert section.locator("li", has_text="violates a must-not in 1/1 with this").count() == 5
     section.locator("li").get_by_role("link", name="third").click()
     page.locator("article h3", has_text="third").wait_for()

@@ -3,6 +3,7 @@
 import cmarkgfm
 from cmarkgfm.cmark import Options
 
+from gate.records.culprits import CulpritSearch, QuotedPart, TrialTally
 from gate.records.result import CaseResult, Counts, Finding, Result, Run, verdict_of
 from gate.records.trace import Span, Trace
 from gate.records.trial import CheckResult, Metrics, Trial
@@ -113,3 +114,16 @@ def regressions(count, rule=lambda n: "decline", tool=lambda n: "refund"):
         }
         findings.append(Finding(kind="regression", case=name, blocks=True, **said))
     return run_of(cases, trials, findings)
+
+
+def blaming(added):
+    """A run in which the line `added` is proved to break a case."""
+    search = CulpritSearch(
+        ending="proved",
+        parts=3,
+        quotes=[QuotedPart(file="prompt.md", lines=(4, 4), added=added, removed="Be fair.")],
+        with_lines=TrialTally(good=0, trials=4),
+        without_lines=TrialTally(good=3, trials=3),
+    )
+    finding = Finding(kind="regression", case="a", blocks=True, search=search)
+    return run_of([row("a", "regressed", 0, 4)], (), [finding])
