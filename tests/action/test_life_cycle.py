@@ -100,7 +100,9 @@ def test_each_gate_has_its_own_comment_and_baseline(github, runner):
     red = job.act(1, config="façade/gate.yaml")
     green = job.act(0, config="./phone/gate.yaml")
     assert red.outputs["regressions"] == "1"
-    assert "file=façade/scenarios/returns.yaml" in red.annotations("error")[0]
+    blamed, broken = red.annotations("error")
+    assert "file=façade/agent/decline.txt" in blamed
+    assert "file=façade/scenarios/returns.yaml" in broken
     assert red.outputs["report-path"] != green.outputs["report-path"]
     assert ["Fail" in comment.body.split("\n")[0] for comment in pull.comments] == [True, False]
 
