@@ -18,7 +18,7 @@ _TOO_SLOW = RequestDifference(
 def with_real_delays(played: list[Played], replay: Replay, config: Config) -> list[Played]:
     """Return the replays, with none repeated if a slow one is not, as after a shorter timeout."""
     repeated = [request for request, each in played if not each.differences]
-    slow = _slowest(repeated)[: max(2, config.concurrency)] if config.agent.proxy else []
+    slow = _slowest(repeated) if config.agent.proxy else []
     again = replay([replace(request, slowly=True) for request in slow]) if slow else []
     if len(again) == len(slow) and not any(each.differences for _, each in again):
         return played
