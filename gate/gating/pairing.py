@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from gate.gating.opened import suite_code
 from gate.records.case import BoundCase, Suite
-from gate.records.checks import Check, with_tools_renamed
+from gate.records.checks import Check, RunCheck, of_kind, with_tools_renamed
 from gate.records.config import Config
 from gate.records.world import World
 from gate.repo.fingerprints import Fingerprints, code_references, fingerprint_of, is_judged
@@ -129,7 +129,7 @@ class CaseVersions:
 
 
 def _needs_own_files(check: Check) -> bool:
-    return bool(code_references([check])) or is_judged([check])
+    return bool(code_references([check]) or of_kind(RunCheck, [check])) or is_judged([check])
 
 
 def _other_judge(check: Check, base: Suite, change: Suite) -> bool:

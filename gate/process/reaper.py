@@ -38,10 +38,14 @@ def unregister(item: int | str) -> None:
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Yield a private temporary folder, which is removed even if the gate is killed."""
-    with tempfile.TemporaryDirectory(prefix="gate-", ignore_cleanup_errors=True) as folder:
-        register(folder)
+    folder = tempfile.mkdtemp(prefix="gate-")
+    register(folder)
+    try:
         yield Path(folder).resolve()
-    unregister(folder)
+    finally:
+        # If a process still writes to it, the reaper tries again once that has been killed.
+        if reaper_script.remove_folder(folder):
+            unregister(folder)
 
 
 def _tell_reaper(item: int | str, *, exists: bool, grace: float = 0) -> None:

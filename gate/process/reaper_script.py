@@ -31,6 +31,19 @@ def kill_group(group: int) -> None:
         _signal(target, signal.SIGKILL)
 
 
+def remove_folder(folder: str) -> bool:
+    """Remove a folder, even with read-only or very deep ones inside. Return whether it is gone."""
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if os.path.lexists(folder) and not Path(folder).is_symlink():
+        import subprocess
+
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            with contextlib.suppress(OSError):
+                subprocess.run([*command, folder], capture_output=True, check=False)
+    return not os.path.lexists(folder)
+
+
 def _signal(target: int, number: int) -> bool:
     """Signal a process, or a group if `target` is negative. Return whether it was there."""
     try:
@@ -91,7 +104,7 @@ def _reap() -> None:
     _kill_tagged(tag)
     for folder in left:
         if isinstance(folder, str):
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_folder(folder)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Recording one trial's model requests, or answering them from its recording."""
 
 import contextlib
+import json
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,8 +13,10 @@ from typing import Literal, TypeVar
 from gate.errors import Unmeasured
 from gate.providers.exchange import OpenResponse
 from gate.providers.faults import AttemptFailed
+from gate.providers.renaming import renamed_in_response
 from gate.providers.request_parts import CHANGING_TEXT, ProviderRequest
 from gate.records.recording import RecordedExchange, RequestDifference, RequestPart
+from gate.syntax.path_names import PathNames
 
 T = TypeVar("T")
 Read = Callable[[OpenResponse], T]
@@ -54,6 +58,8 @@ class Tape:
         """The purposes of the requests that the recording could not answer."""
         self.calls = list(recorded or [])
         """Those recorded so far or, in a replay, those not yet asked for."""
+        self.paths = PathNames()
+        """The trial's random folders, which a recording holds only by their names."""
         self._differences: list[RequestDifference] = []
         self._lock = threading.Lock()
 
@@ -70,10 +76,13 @@ class Tape:
 
         A replay never calls `send`. It gives `took` the seconds that the provider once needed.
         """
+        names = self.paths.recorded
+        request = replace(request, body=_replaced(request.body, names))
         if not self.replays:
             return self._record(request, send, read, required=purpose == "turn")
         call = self._take(request, purpose)
         headers, body = {"content-type": call.content_type}, call.body.encode("latin-1")
+        body = _replaced(body, {name: path for path, name in names.items()})
         if self._slowly and call.required:
             return read(OpenResponse(call.status, headers, _spread(body, call.seconds)))
         took(call.seconds)
@@ -102,7 +111,7 @@ class Tape:
                 required=required,
                 status=response.status,
                 content_type=response.headers.get("content-type", ""),
-                body=body.decode("latin-1"),
+                body=renamed_in_response(bytes(body), self.paths.recorded).decode("latin-1"),
                 seconds=round(time.monotonic() - began, 2),
             )
             self.calls.append(call)
@@ -150,6 +159,14 @@ def _spread(body: bytes, seconds: float) -> Iterator[bytes]:
     for number, line in enumerate(lines, 1):
         time.sleep(max(0, began + seconds * number / len(lines) - time.monotonic()))
         yield line
+
+
+def _replaced(body: bytes, names: dict[str, str]) -> bytes:
+    """Replace text inside JSON, however that writes characters beyond ASCII."""
+    for old, new in names.items():
+        for form in {json.dumps(old), json.dumps(old, ensure_ascii=False)}:
+            body = body.replace(os.fsencode(form[1:-1]), json.dumps(new)[1:-1].encode())
+    return body
 
 
 def _differences(

@@ -129,6 +129,16 @@ class AgentConfig(ModelSettings):
         return replace(traits, installs_own_packages=True) if self.setup else traits
 
     @property
+    def needs_workspace(self) -> bool:
+        """Whether its trials get a workspace even in a world that has no fixture."""
+        return bool(self.files) or self.marks_calls
+
+    @property
+    def marks_calls(self) -> bool:
+        """Whether the gate knows which of its tool calls run a shell command or load a skill."""
+        return str(self.kind) == "cli"
+
+    @property
     def variables(self) -> list[str]:
         """Names of all environment variables that this agent uses."""
         return [*self.required_variables, *self.env]

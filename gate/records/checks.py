@@ -3,12 +3,13 @@
 A class here defines only a check's keys. Its docstring appears in the JSON Schemas.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Union
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar, Union
 
 from pydantic import Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag
 
 from gate.records.base import Record
+from gate.syntax.trees import digest
 
 Role = Literal["expect", "must_not"]
 Fact = Literal["id", "amount", "date"]
@@ -246,6 +247,51 @@ class RubricCheck(BaseCheck):
     )
 
 
+class FileCheck(BaseCheck):
+    """The workspace ends with this file in it."""
+
+    kind = "file"
+    file: str = Field(min_length=1)
+    content: Any = Field(default=None, description="A matcher of its text.")
+
+
+class ChangedCheck(BaseCheck):
+    """The agent created, edited or deleted a file of the workspace that fits this pattern."""
+
+    kind = "changed"
+    changed: str = Field(min_length=1)
+
+
+class RanCheck(BaseCheck):
+    """The agent ran a shell command that contains this text, or that matches."""
+
+    kind = "ran"
+    ran: Annotated[str, Field(min_length=1)] | Annotated[dict[str, Any], Field(min_length=1)]
+
+
+class RunCheck(BaseCheck):
+    """This shell command exits with 0, in a copy of the workspace as the agent left it."""
+
+    kind = "run"
+    run: str = Field(min_length=1)
+    files: list[Annotated[str, Field(min_length=1)]] = Field(
+        default_factory=list, description="Files, or folders' contents, to lay over that copy."
+    )
+    seconds: float = Field(default=120, gt=0, le=3600)
+
+    @property
+    def result_id(self) -> str:
+        """The name under which a trace keeps what the command did."""
+        return digest([self.run, self.files, float(self.seconds)])
+
+
+class SkillCheck(BaseCheck):
+    """The agent loaded this skill; with true or false, any skill or none."""
+
+    kind = "skill"
+    skill: StrictBool | Annotated[str, Field(min_length=1)]
+
+
 # Every subclass of BaseCheck above this line is a kind of check. Its behaviour is a CheckKind in
 # gate/checks/kinds/.
 CHECKS: dict[str, type[BaseCheck]] = {check.kind: check for check in BaseCheck.__subclasses__()}
@@ -279,6 +325,14 @@ def walk(check: Check) -> Iterator[Check]:
     yield check
     for part in parts(check):
         yield from walk(part)
+
+
+C = TypeVar("C", bound=BaseCheck)
+
+
+def of_kind(kind: type[C], checks: Iterable[Check]) -> list[C]:
+    """Return the checks of one kind among these, and inside them."""
+    return [part for check in checks for part in walk(check) if isinstance(part, kind)]
 
 
 def with_tools_renamed(check: Check, names: Mapping[str, str]) -> Check:

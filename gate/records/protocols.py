@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from gate.records.trace import ANY_TOOL, Message, SpanKind, Usage
+from gate.syntax.path_names import PathNames
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +68,8 @@ class Session(Protocol):
     """The trial's number if its model requests may be served from the local cache."""
     workspace: Path | None
     """The trial's fresh git repository, if its world has one. Its parent folder is empty."""
+    paths: PathNames
+    """The trial's random folders. Traces and recordings hide them. A driver may add its own."""
 
     @property
     def provider_failed(self) -> bool:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from gate.errors import AgentEnding
 from gate.records.base import Record
+from gate.records.workspace import WorkspaceResult
 from gate.syntax.trees import ABSENT, Step, differences, replaced
 
 SpanKind = Literal["user", "model", "tool", "retrieval", "reply", "step", "person"]
@@ -86,6 +87,7 @@ class Trace(Record):
         default_factory=list, description="The agent's own tools whose calls it did not report."
     )
     stderr: str = ""
+    workspace: WorkspaceResult | None = None
 
 
 def state_changes(before: Any, after: Any) -> list[StateChange]:

@@ -330,7 +330,8 @@ class Checkout:
 
     @cached_property
     def _watched(self) -> re.Pattern[str]:
-        patterns = [self._pattern(entry) for entry in self.suite.config.watch or []] or ["(?!)"]
+        entries = [*(self.suite.config.watch or []), *self.suite.config.agent.files]
+        patterns = [self._pattern(entry) for entry in entries] or ["(?!)"]
         direct = re.compile("|".join(patterns))
         links = [self.top / path for path in self.files if direct.match(path)]
         targets = [re.escape(self.name(link.resolve())) for link in links if link.is_symlink()]

@@ -9,12 +9,12 @@ from typing import Any
 
 from gate.records.base import Record
 from gate.records.case import BoundCase, Case
-from gate.records.checks import BaseCheck, Check, PythonCheck, walk
+from gate.records.checks import BaseCheck, Check, FileCheck, PythonCheck, RunCheck, of_kind, walk
 from gate.records.staging import Staging
 from gate.records.world import World
 from gate.repo.git import state_of
 from gate.repo.imports import source_files
-from gate.world.workspace.sources import Sources, fixture_files
+from gate.world.workspace.sources import Sources, check_files, fixture_files
 
 # Keys that sort, explain or schedule a case. None changes what a trial does or how it is scored.
 _LABELS = frozenset({"id", "type", "tags", "origin", "notes", "reference", "trials", "critical"})
@@ -76,6 +76,7 @@ class Fingerprints:
     def __init__(self) -> None:
         self._worlds: dict[int, tuple[World, str]] = {}
         self._code: dict[tuple[Path, str], str] = {}
+        self._laid_in_files: dict[tuple[Path, str], str] = {}
         self.script_hashers: dict[Path, Callable[[str], str]] = {}
         """For each gate's folder, its checkout's way to hash the files that a script leads to."""
 
@@ -93,16 +94,35 @@ class Fingerprints:
     def execution(self, case: BoundCase) -> str:
         """Return a hash of all that shapes a trace, leaving out what only scores it."""
         inputs = {name: value for name, value in _fields(case.case).items() if name in _SHAPE_TRACE}
-        return fingerprint_of([inputs, self._setting(case)])
+        return fingerprint_of([inputs, self._setting(case), *self._taken_from_workspace(case)])
+
+    def _taken_from_workspace(self, case: BoundCase) -> list[Any]:
+        """Return what checks need while the workspace is there, which a stored trace must hold."""
+        checks = [*case.case.expect, *case.must_not]
+        runs = sorted({check.result_id for check in of_kind(RunCheck, checks)})
+        paths = sorted({check.file for check in of_kind(FileCheck, checks)})
+        image = [case.config.agent.image] if runs else []
+        return [*paths, *runs, *image, *self._laid_in(checks, case.root)]
 
     def rule(self, check: Check, root: Path) -> str:
         """Return a hash of a check and any code that it runs."""
-        return fingerprint_of(
-            [check, [self._source(code, root) for code in code_references([check])]]
-        )
+        return fingerprint_of([check, self._files_of([check], root)])
+
+    def _files_of(self, checks: list[Check], root: Path) -> list[str]:
+        code = [self._source(reference, root) for reference in code_references(checks)]
+        return code + self._laid_in(checks, root)
+
+    def _laid_in(self, checks: list[Check], root: Path) -> list[str]:
+        """Return a hash of the files of each entry of `files` in these checks."""
+        entries = [entry for check in of_kind(RunCheck, checks) for entry in check.files]
+        for entry in entries:
+            if (root, entry) not in self._laid_in_files:
+                files = {name: f.resolve() for name, f in check_files(root, [entry]).items()}
+                self._laid_in_files[root, entry] = fingerprint_of(_contents(files))
+        return [self._laid_in_files[root, entry] for entry in entries]
 
     def _checks(self, checks: list[Check], case: BoundCase) -> list[Any]:
-        code = [self._source(reference, case.root) for reference in code_references(checks)]
+        code = self._files_of(checks, case.root)
         judge = case.config.judge if is_judged(checks) else None
         if judge is None:
             return [code, None, None]

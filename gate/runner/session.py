@@ -15,6 +15,7 @@ from gate.records.case import BoundCase
 from gate.records.protocols import LiveWorld, ToolResult, ToolSpec
 from gate.records.trace import ANY_TOOL, Span, SpanKind, Usage
 from gate.runner.conversation import Conversation
+from gate.syntax.path_names import PathNames
 from gate.syntax.text import encodable
 
 REPLY_LIMIT = 1_000_000
@@ -45,7 +46,7 @@ class TrialSession:
         renamed: Mapping[str, str],
         workspace: Path | None = None,
     ) -> None:
-        self.workspace = workspace
+        self.workspace, self.paths = workspace, PathNames()
         self.input = case.case.input
         self.history = case.case.history
         self.params = case.case.params

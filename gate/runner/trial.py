@@ -1,10 +1,11 @@
 """Playing one trial and recording its trace."""
 
+import contextlib
 import time
-from pathlib import Path
 from typing import Any
 
 from gate.errors import AgentFailure, Unmeasured
+from gate.providers.tape import CURRENT_TAPE
 from gate.records.case import BoundCase
 from gate.records.model import Models
 from gate.records.protocols import Agent
@@ -12,7 +13,10 @@ from gate.records.requests import TrialRequest
 from gate.records.trace import Ending, Trace
 from gate.runner.conversation import Conversation
 from gate.runner.session import TrialSession
+from gate.store.redaction import rewritten
 from gate.syntax.text import encodable
+from gate.world.workspace.fresh import Workspace, name_paths
+from gate.world.workspace.results import FinishedWorkspace
 from gate.world.worlds import Worlds
 
 
@@ -29,55 +33,42 @@ def play(
 
     `case` is the request's case with its `vary` values drawn.
     """
-    if not (case.world.workspace or request.agent.config.agent.files):
-        return _play(request, case, agent, worlds, models, cached, None)
-    with worlds.workspaces.open(case, request.agent) as workspace:
-        return _play(request, case, agent, worlds, models, cached, workspace.path)
-
-
-def _play(
-    request: TrialRequest,
-    case: BoundCase,
-    agent: Agent,
-    worlds: Worlds,
-    models: Models,
-    cached: bool,
-    workspace: Path | None,
-) -> tuple[Trace, Exception | None]:
-    started, seed = time.time(), request.seed
-    try:
-        world = worlds.open(case, seed)
-    except Unmeasured as error:
-        return unplayed(request, error), error
-    user = Conversation(case, models)
-    session = TrialSession(
-        case,
-        request.agent.config.agent,
-        world,
-        user,
-        seed=seed,
-        cache_salt=request.number if cached else None,
-        renamed=request.renamed_tools,
-        workspace=workspace,
-    )
-    fault: Exception | None = None
-    try:
-        session.begin_turn(session.input)
-        agent.converse(session)
-        if not session.finished:
-            fault = AgentFailure("crashed", "the agent stopped without a reply")
-    except (AgentFailure, Unmeasured) as error:
-        fault = error
-    fault, seconds = session.fault or fault, session.seconds
-    left: dict[str, Any] = {}
-    try:
-        left = world.finish()
-    except Unmeasured as error:
-        fault = fault if isinstance(fault, Unmeasured) else error
+    started, settings, workspace = time.time(), request.agent.config.agent, None
+    with contextlib.ExitStack() as stack:
+        try:
+            if case.world.workspace or settings.needs_workspace:
+                workspace = stack.enter_context(worlds.workspaces.open(case, request.agent))
+            world = worlds.open(case, request.seed)
+        except Unmeasured as error:
+            return unplayed(request, error), error
+        session = TrialSession(
+            case,
+            settings,
+            world,
+            Conversation(case, models),
+            seed=request.seed,
+            cache_salt=request.number if cached else None,
+            renamed=request.renamed_tools,
+            workspace=workspace.path if workspace else None,
+        )
+        if workspace:
+            name_paths(workspace.path, session.paths)
+        if tape := CURRENT_TAPE.get():
+            tape.paths = session.paths
+        fault, seconds = _converse(agent, session), session.seconds
+        left: dict[str, Any] = {}
+        try:
+            try:
+                left |= world.finish()
+            finally:
+                if workspace:
+                    _inspect(workspace, case, left, fault, marks_calls=settings.marks_calls)
+        except Unmeasured as error:
+            fault = fault if isinstance(fault, Unmeasured) else error
     trace = Trace(
         started=round(started, 4),
         seconds=round(seconds, 4),
-        seed=seed,
+        seed=request.seed,
         ending=_ending(fault),
         detail=encodable(str(fault or "")),
         spans=session.spans,
@@ -85,7 +76,35 @@ def _play(
         stderr=session.stderr,
         **left,
     )
-    return trace, fault
+    return rewritten(trace, session.paths.hidden) if session.paths.shown else trace, fault
+
+
+def _converse(agent: Agent, session: TrialSession) -> Exception | None:
+    """Let the agent answer, and return the exception that ended that early, if any."""
+    try:
+        session.begin_turn(session.input)
+        agent.converse(session)
+    except (AgentFailure, Unmeasured) as error:
+        return session.fault or error
+    if session.fault or session.finished:
+        return session.fault
+    return AgentFailure("crashed", "the agent stopped without a reply")
+
+
+def _inspect(
+    workspace: Workspace,
+    case: BoundCase,
+    fields: dict[str, Any],
+    fault: Exception | None,
+    *,
+    marks_calls: bool,
+) -> None:
+    """Add the workspace to a trace's `fields`. Its changes stay there even if this raises."""
+    finished = FinishedWorkspace(workspace, case)
+    result = fields["workspace"] = finished.result().model_copy(update={"marks_calls": marks_calls})
+    may_pass = _ending(fault) in ("finished", "truncated", "blocked")
+    runs = finished.run([*(case.case.expect if may_pass else []), *case.must_not])
+    fields["workspace"] = result.model_copy(update={"runs": runs})
 
 
 def unplayed(request: TrialRequest, error: Exception) -> Trace:

@@ -11,13 +11,14 @@ from gate.checks.validation import check_problems
 from gate.errors import Location, Problem
 from gate.records.base import SetName
 from gate.records.case import BoundCase, Case, public_id
-from gate.records.checks import Check, PythonCheck, Role, walk
+from gate.records.checks import Check, PythonCheck, Role, RunCheck, SkillCheck, of_kind, walk
 from gate.records.world import World
 from gate.suite.agents import offer_problems
 from gate.suite.config import Rules
 from gate.suite.context import LoadContext, code_file
 from gate.suite.proxies import stand_in_problems
 from gate.suite.shapes import salvage, wrong_kind
+from gate.suite.workspaces import CheckFiles, agent_problems_with, unknown_skills
 from gate.suite.worlds import judges_itself, staging_problems
 from gate.syntax.located import Document, Steps
 from gate.world.variation import varied
@@ -47,6 +48,7 @@ class Binder:
         self._first: dict[str, Location] = {}
         self._worlds = {id(self._world): self._world}
         self._all_worlds_read = True
+        self._check_files = CheckFiles(context.folder)
         self._known_valid: dict[tuple[int, Role, int], Check] = {}
 
     def bind(self, written: Document, set_name: SetName) -> BoundCase | None:
@@ -107,6 +109,16 @@ class Binder:
             if self._code_is_inside(check, place):
                 found = self._in_every_world(find_problems)
                 self._problems.place(found, self._rules.phrases.definition(place))
+            self._warn_of_skills(check, place)
+        for problem in self._check_files.exposed(config.agent, self._worlds.values()):
+            self._problems.add(document.placed(problem))
+        self._problems.place(agent_problems_with(self._worlds.values(), config.agent), document)
+
+    def _warn_of_skills(self, check: Check, place: Document) -> None:
+        if skills := of_kind(SkillCheck, [check]):
+            assert self._rules.config
+            files = self._rules.config.agent.files
+            self._problems.place(unknown_skills(skills, self._context.root, files), place)
 
     def _with_vars(
         self, checks: list[tuple[Check, Document]], world: World, own: dict[str, Any]
@@ -146,6 +158,7 @@ class Binder:
                 key = id(check), role, id(world)
                 if key in self._known_valid or not self._code_is_inside(check, place):
                     continue
+                self._warn_of_skills(check, place)
                 is_valid = self._validate_check(check, role, case if intact else None, bound, place)
                 if is_valid and kind_for(check).case_independent and check.turn is None:
                     self._known_valid[key] = check
@@ -168,7 +181,14 @@ class Binder:
 
     def _code_is_inside(self, check: Check, place: Document) -> bool:
         files = [code_file(part.python) for part in walk(check) if isinstance(part, PythonCheck)]
-        return all(self._context.stays_inside(file, place, ()) for file in files)
+        errors = self._problems.errors
+        for entry in (entry for part in of_kind(RunCheck, [check]) for entry in part.files):
+            with self._problems.catching(place.locate()):
+                self._check_files.read(entry)
+        is_inside = all(self._context.stays_inside(file, place, ()) for file in files)
+        if is_inside:
+            self._check_files.add_code(files)
+        return is_inside and self._problems.errors == errors
 
     def _register_id(self, case_id: str, set_name: SetName, written: Document) -> None:
         where = written.locate("id")

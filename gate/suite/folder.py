@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gate.errors import InputError, Problem, closest, did_you_mean
 from gate.syntax import limits
+from gate.world.workspace.sources import work_tree
 
 
 class Folder:
@@ -17,7 +18,7 @@ class Folder:
     def __init__(self, root: Path, boundary: Path | None) -> None:
         self.root = root
         self.files: dict[Path, None] = {}
-        self._boundary = Path(os.path.realpath(boundary or _work_tree(root)))
+        self._boundary = Path(os.path.realpath(boundary or work_tree(root) or root))
 
     def resolve(self, name: str) -> Path:
         """Return the real path of `name`, which need not exist but must be in the repository."""
@@ -69,7 +70,3 @@ class Folder:
         else:
             advice = "paths are relative to the folder of gate.yaml"
         return Problem("missing-file", f'"{name}" does not exist', advice)
-
-
-def _work_tree(root: Path) -> Path:
-    return next((path for path in (root, *root.parents) if (path / ".git").exists()), root)

@@ -1,6 +1,7 @@
 """Patterns for the paths of files."""
 
 import functools
+import posixpath
 import re
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -17,6 +18,13 @@ def matches_path(pattern: str, path: str) -> bool:
     `*` and `?` stay within one name, and `**` crosses folders.
     """
     return bool(_compiled(pattern).fullmatch(path))
+
+
+def matches_anywhere(pattern: str, path: str) -> bool:
+    """Like `matches_path`, but as in .gitignore, a pattern of one name matches at any depth."""
+    is_one_name = "/" not in pattern.rstrip("/") and pattern not in (".", "./")
+    pattern = posixpath.normpath(pattern)
+    return pattern == "." or matches_path(f"**/{pattern}" if is_one_name else pattern, path)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -16,8 +16,8 @@ from gate.syntax.templates import compile_value
 from gate.syntax.trees import Step
 from gate.world.start import start_values
 
-# A rubric is calibrated for its exact text.
-_NEVER_VARIED = {"id", "type", "tags", "vary", "origin", "notes", "rubric"}
+# A rubric is calibrated for its exact text, and the files of `run` are in the fingerprint.
+_NEVER_VARIED = {"id", "type", "tags", "vary", "origin", "notes", "rubric", "files"}
 
 
 class VariationFault(Exception):

@@ -7,9 +7,10 @@ import pytest
 from gate.checks.scorer import Scorer
 from gate.errors import Unmeasured
 from gate.providers.models import ModelClients
-from gate.records.checks import CHECKS
+from gate.records.checks import CHECKS, RunCheck
 from gate.records.model import Answer
 from gate.records.trace import Usage
+from gate.records.workspace import WorkspaceResult
 from tests.support.project import ENVIRONMENT
 from tests.support.provider import Fail, MockProvider
 from tests.support.scenes import bound, call, model, say, trace
@@ -23,6 +24,17 @@ UNSEEN = {"unseen_tools": ["search"]}
 SEARCHED, IDLE, HIDDEN = trace(call("search")), trace(say("Hello.")), trace(say("Hi"), **UNSEEN)
 SEARCH = {"call": "search"}
 ADD = "```python\ndef add(a, b):\n    return a {} b\n```"
+
+PYTEST = {"id": RunCheck(run="pytest").result_id, "script": "pytest"}
+
+
+def left(*spans, **workspace):
+    return trace(*spans).model_copy(update={"workspace": WorkspaceResult(**workspace)})
+
+
+def marked(error=None, **details):
+    return call("shell", error=error) | {"details": details}
+
 
 # The check, then traces in which it holds, does not hold, and cannot be evaluated.
 TABLE = [
@@ -93,6 +105,36 @@ TABLE = [
         trace(say("verdict-yes")),
         trace(say("verdict-no")),
         trace(say("Hello.")),
+    ),
+    (
+        {"file": "a.py", "content": {"$contains": "a + b"}},
+        left(files=[{"path": "a.py", "exists": True, "text": "a + b"}]),
+        left(files=[{"path": "a.py", "exists": False, "problem": "does not exist"}]),
+        left(files=[{"path": "a.py", "exists": True, "problem": "is not UTF-8 text"}]),
+    ),
+    (
+        {"changed": "test_*.py"},
+        left(changes=[{"path": "tests/test_a.py", "op": "deleted"}]),
+        left(changes=[{"path": "a.py", "op": "edited"}]),
+        left(changes=[{"path": "a.py", "op": "edited"}], unlisted=1),
+    ),
+    (
+        {"ran": "git push"},
+        left(marked(command="git add . && git push", error="no remote")),
+        left(marked(command="git status"), marks_calls=True),
+        left(call("shell")),
+    ),
+    (
+        {"run": "pytest"},
+        left(runs=[PYTEST | {"code": 0}]),
+        left(runs=[PYTEST | {"code": 1}]),
+        left(runs=[PYTEST | {"problem": "too large"}]),
+    ),
+    (
+        {"skill": "bugfix"},
+        left(marked(skill="bugfix")),
+        left(marked(skill="bugfix", error="no such skill"), marked(skill="other")),
+        left(marked(skill="other")).model_copy(update={"unseen_tools": ["*"]}),
     ),
 ]
 TOO_SLOW = {("reply", None), ("answer", None)}

@@ -58,6 +58,11 @@ CHECKS = [
     {"answer": 42, "match": "numeric", "accept": ["forty-two"]},
     {"code": ["assert add(1, 1) == 2"], "seconds": 3},
     {"rubric": "It is polite.", "over": "trajectory", "trust_uncalibrated": True},
+    {"file": "calc.py", "content": {"$contains": "a + b"}},
+    {"changed": "test_*.py"},
+    {"ran": "git push"},
+    {"run": "pytest", "files": ["hidden/"], "seconds": 3},
+    {"skill": "bugfix"},
 ]
 TOOL = {
     "description": "Refund an order.",
@@ -109,6 +114,7 @@ SAMPLES = {
     "world server": {"mcp": "python notes.py"},
     "world workspace": {"workspace": "fixtures/calc"},
     "agent files": {"python": "coder.py:respond", "files": ["AGENTS.md"]},
+    "agent confined": {"python": "coder.py:respond", "image": "coder", "unconfined": True},
     "agent model": {
         **{"model": "m", "api": "anthropic", "base_url": "http://127.0.0.1:9/v1"},
         **{"api_key_env": "KEY", "params": {"temperature": 0}, "system": {"file": "prompt.md"}},

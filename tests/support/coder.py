@@ -3,7 +3,7 @@
 AGENT = """
     import subprocess
 
-    def respond(message, workspace, report):
+    def respond(message, workspace):
         done = subprocess.run(message, shell=True, cwd=workspace, capture_output=True, text=True)
         return done.stdout + done.stderr or "Done."
 """
@@ -16,7 +16,12 @@ def write_coder(project, cases, agent=None, **config):
     project.write("AGENTS.md", "Be careful.\n")
     project.write("fixtures/calc/calc.py", CALC)
     project.write("fixtures/calc/test_calc.py", "from calc import add\nassert add(1, 2) == 3\n")
-    agent = {"python": "coder.py:respond", "files": ["AGENTS.md"], **(agent or {})}
+    agent = {
+        "python": "coder.py:respond",
+        "files": ["AGENTS.md"],
+        "unconfined": True,
+        **(agent or {}),
+    }
     world = {"workspace": "fixtures/calc"}
     project.write("gate.yaml", {"agent": agent, "world": world, **config})
     project.write("scenarios/cases.yaml", {"cases": cases})

@@ -52,7 +52,7 @@ class ProxiedSession:
         self.trial = trial
         self.input, self.history, self.seed = trial.input, trial.history, trial.seed
         self.params, self.cache_salt = trial.params, trial.cache_salt
-        self.workspace = trial.workspace
+        self.workspace, self.paths = trial.workspace, trial.paths
         self.tools = [replace(t, description=GATE_TOOL_MARK + t.description) for t in trial.tools]
         declared = trial.world_tools.union(config.world.tools if config.world else ())
         self.stand_ins = declared - {*config.agent.patch.values()}

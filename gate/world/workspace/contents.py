@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,14 +36,15 @@ def read_sources(sources: Sources, *, keep_links: bool = False) -> Contents:
     }
 
 
-def laid_over(lower: Contents, upper: Contents) -> Contents:
-    """Return both sets of files, without those of `lower` that are in the way of `upper`'s."""
+def out_of_the_way(names: Iterable[str], upper: Contents) -> list[str]:
+    """Return the names that neither hold, equal nor lie under a file of `upper`."""
     taken = {*upper, *(folder for name in upper for folder in _folders_above(name))}
-    return {
-        name: content
-        for name, content in lower.items()
-        if name not in taken and upper.keys().isdisjoint(_folders_above(name))
-    } | upper
+    under = tuple(f"{name}/" for name in upper)
+    return [name for name in names if name not in taken and not name.startswith(under)]
+
+
+def laid_over(lower: Contents, upper: Contents) -> Contents:
+    return {name: lower[name] for name in out_of_the_way(lower, upper)} | upper
 
 
 def write_contents(contents: Contents, top: Path) -> None:

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.errors import InputError, Unmeasured
+from gate.errors import AgentUnavailable, InputError, Unmeasured
 from gate.process.git import git
 from gate.process.reaper import scratch_folder
 from gate.records.case import BoundCase
 from gate.records.requests import AgentVersion
+from gate.syntax.path_names import PathNames
 from gate.world.workspace.contents import Contents, laid_over, read_sources, write_contents
-from gate.world.workspace.sources import fixture_files, instruction_files
+from gate.world.workspace.sources import fixture_files, instruction_files, work_tree
 
 _NAME, _EMAIL = "Developer", "developer@example.com"
 _GIT_CONFIG = f"""\
@@ -49,6 +50,10 @@ class Workspaces:
         """Yield the case's fixture with the version's instruction files. Raises `Unmeasured`."""
         with scratch_folder() as parent:
             path = parent / "workspace"
+            root = agent.checkout_root or agent.root
+            if parent.is_relative_to(work_tree(root) or root):
+                reason = "from where the agent could read its cases; set TMPDIR to another folder"
+                raise AgentUnavailable(f"the workspace would be inside the repository, {reason}")
             try:
                 start, repository = self._start(case, agent)
                 path.mkdir()
@@ -72,6 +77,11 @@ class Workspaces:
                     del self._starts[next(iter(self._starts))]
                 self._starts[key] = start, _first_commit(start)
             return self._starts[key]
+
+
+def name_paths(workspace: Path, names: PathNames) -> None:
+    names.add(workspace, "/workspace")
+    names.add(workspace.parent, "/workspace/..")
 
 
 def _first_commit(files: Contents) -> Contents:

@@ -85,7 +85,14 @@ def _leaves(folder: Path, name: str) -> bool:
 
 
 def _bounded(files: Iterable[tuple[str, Path]]) -> Sources:
-    found = dict(itertools.islice(files, limits.WORKSPACE_FILES + 1))
+    try:
+        found = dict(itertools.islice(files, limits.WORKSPACE_FILES + 1))
+        closed = next((f for f in found.values() if f.exists() and not os.access(f, os.R_OK)), None)
+    except OSError as error:
+        closed = Path(error.filename or "a file")
+    if closed:
+        message = f'"{closed.name}" cannot be read'
+        raise InputError(Problem("unreadable", message, "check its permissions"))
     advice = "keep only what the task needs, and install packages in the agent's image"
     if len(found) > limits.WORKSPACE_FILES:
         raise limits.too_much("the number of files", f"{limits.WORKSPACE_FILES:,}", advice)
@@ -100,7 +107,7 @@ def _followed(root: Path, start: Path, above: tuple[Path, ...] = ()) -> Iterator
 
     A link that leaves the repository is yielded itself, for the loader to refuse.
     """
-    real, top = Path(os.path.realpath(start)), _work_tree(root)
+    real, top = Path(os.path.realpath(start)), work_tree(root)
     if top and not real.is_relative_to(top):
         yield from filter(os.path.lexists, [start])
     elif real not in above and real.exists():
@@ -109,13 +116,13 @@ def _followed(root: Path, start: Path, above: tuple[Path, ...] = ()) -> Iterator
             yield from _followed(root, path, (*above, real)) if file.is_symlink() else [path]
 
 
-def _work_tree(root: Path) -> Path | None:
+def work_tree(root: Path) -> Path | None:
     return next((up for up in (root, *root.parents) if (up / ".git").exists()), None)
 
 
 def _listed(root: Path, path: Path) -> Iterator[Path]:
     """Yield the files and links at or under the real path `path`."""
-    return _walk(path, ask_git=bool(_work_tree(root) and _seen_by_git(root, ".")))
+    return _walk(path, ask_git=bool(work_tree(root) and _seen_by_git(root, ".")))
 
 
 def _walk(path: Path, *, ask_git: bool) -> Iterator[Path]:
