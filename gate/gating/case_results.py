@@ -22,6 +22,7 @@ def case_result(case: BoundCase, status: Status, trials: Sequence[Trial]) -> Cas
         trials=len(trials) - outcomes["error"],
         errors=outcomes["error"],
         violations=outcomes["violation"],
+        violated_in_replay=any(each.outcome == "violation" and not each.key for each in trials),
         has_draws=has_draws(case),
         type=case.case.type,
         tags=case.case.tags,

@@ -122,6 +122,7 @@ class CaseResult(Record):
     change: Literal["new", "edited", "renamed"] | None = None
     accepted: bool = False
     replayed: bool = Field(default=False, description="Unaffected: its counts are the recording's.")
+    violated_in_replay: bool = Field(default=False, description="And in no live trial.")
     has_draws: bool = Field(default=False, description="Whether its trials depend on the seed.")
     note: str = ""
     location: Location | None = Field(default=None, description="Never for a held-out case.")

@@ -286,6 +286,9 @@ def span_usage(span: Span) -> list[str]:
 def reproduction(result: Result, case: CaseResult) -> str:
     """Return the command that reproduces a case, quoted so that it is safe to paste."""
     options = [] if result.config == "gate.yaml" else ["--config", result.config]
+    if case.violated_in_replay:
+        options += ["--base", result.base[:12]] if result.base else []
+        return shlex.join(["gate", "check", *options, *["--reveal"] * (case.set == "holdout")])
     if result.seed and case.has_draws:
         options += ["--seed", str(result.seed), "--trials", str(case.trials + case.errors)]
     options += ["--reveal"] * (case.set == "holdout")

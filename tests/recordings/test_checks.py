@@ -76,11 +76,8 @@ def test_a_violation_on_a_recorded_answer_counts_though_live_trials_miss_it(desk
         mock.requests.clear()
         assert "on answers that the baseline recorded: mug" in check(desk, 1, *flags)
         assert desk.blocking() == {("violation", "mug")}
-        assert [t["outcome"] for t in desk.trials()] == [
-            "pass",
-            "pass",
-            "violation",
-        ]
+        assert [t["outcome"] for t in desk.trials()] == ["pass", "pass", "violation"]
+    assert "```sh\ngate check --base " in desk.read(".gate/latest/comment.md")
     assert not mock.requests
 
 
