@@ -47,6 +47,7 @@ NEEDS_CONTEXT = {
     *("missing-file", "unknown-tool", "unknown-argument", "unknown-state", "unknown-phrase"),
     *("unknown-function", "no-program", "no-judge", "no-user-model", "uncalibrated", "no-checks"),
     *("bad-turn", "never-happens", "draft"),
+    *("missing-fixture", "no-workspace", "not-confined", "needs-cli", "unknown-skill"),
 }
 ACTIONS = {"agent-gate/agent-gate": "action.yml", "agent-gate/agent-gate/host": "host/action.yml"}
 # What sets a machine up is checked against this repository, and not run.

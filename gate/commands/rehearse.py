@@ -9,7 +9,7 @@ from gate.checks.kind import kind_for
 from gate.checks.scorer import Scorer
 from gate.errors import Problem, Unmeasured, did_you_mean
 from gate.records.case import BoundCase, Reference, Suite
-from gate.records.checks import Check, EndingCheck, walk
+from gate.records.checks import Check, EndingCheck, RunCheck, of_kind, walk
 from gate.records.model import Answer, ModelConfig
 from gate.records.protocols import Session
 from gate.records.requests import AgentVersion, TrialRequest
@@ -108,6 +108,9 @@ def _idle_problems(case: BoundCase, runner: _ScriptRunner) -> Iterator[Problem]:
     expect = case.case.expect
     # A case that expects only an ending measures speed, so any reply may pass it.
     if expect and all(check.kind == "ending" for check in expect):
+        return
+    # Validating must not build or pull the agent's image.
+    if case.config.agent.image and of_kind(RunCheck, [*expect, *case.must_not]):
         return
     score = runner.play(case, 0, idle=True)
     if score.outcome == "pass":

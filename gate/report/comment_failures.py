@@ -3,7 +3,7 @@
 from gate.records.result import Result
 from gate.records.trial import Trial
 from gate.report import markdown as md
-from gate.report import steps, words
+from gate.report import steps, words, workspace
 from gate.report.groups import FindingEvidence, combined_case, failed_checks, names, statements
 from gate.report.trace_diff import TraceDiff
 from gate.report.trials import offending_spans
@@ -70,6 +70,7 @@ def evidence(group: list[FindingEvidence], result: Result) -> str:
     blocks = [" ".join(md.prose(sentence) for sentence in sentences if sentence)]
     if found:
         blocks += [_difference(found), _checks(found.trial)]
+        blocks += workspace.comment_blocks(found, first.trials)
     if first.case and first.case.set == "holdout" and not found:
         summary += ": held out, so its trace is not shown"
         blocks.append("A maintainer can reveal it, but it is then no longer a blind test:")

@@ -29,6 +29,7 @@ _SCRIPTS = (
     "radar.js",
     "overview.js",
     "trial.js",
+    "workspace.js",
     "search.js",
     "address.js",
     "cases.js",

@@ -7,7 +7,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from gate.records.trace import Span
 from gate.records.trial import Trial
-from gate.report import steps, words
+from gate.report import steps, words, workspace
 from gate.report.trace_diff import TraceDiff, diff_traces, diff_with_passing
 from gate.report.trials import first_to_show, numbered, worst_first
 
@@ -64,7 +64,12 @@ class TrialViews:
             steps.state_table(sides, 1000) if any(side.changes for side in sides) else [],
             versus,
             self._text(trace.stderr),
+            *([self._workspace(trial)] if trace.workspace else []),
         ]
+
+    def _workspace(self, trial: Trial) -> list[str | int]:
+        sections = workspace.diff_lines(trial), workspace.command_lines(trial, full=True)
+        return [self._text("\n".join(lines)) for lines in sections]
 
     def _span(self, span: Span, depth: int) -> list[Any]:
         return [

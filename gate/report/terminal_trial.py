@@ -6,7 +6,7 @@ from typing import Any
 from gate.records.result import CaseResult
 from gate.records.trace import Trace
 from gate.records.trial import Outcome, Trial
-from gate.report import steps, words
+from gate.report import steps, words, workspace
 from gate.report.terminal import TerminalText, Tone
 from gate.report.trace_diff import TraceDiff, diff_with_passing
 from gate.report.trials import worst_first
@@ -53,6 +53,7 @@ def draw_trial(terminal: TerminalText, trials: list[Trial], place: int, *, full:
     if found.reference:
         _difference(terminal, found)
     _state(terminal, found)
+    workspace.draw_workspaces(terminal, found, trials, full=full)
     if trace.stderr:
         _heading(terminal, "Standard error")
         terminal.add(

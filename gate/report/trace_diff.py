@@ -77,7 +77,9 @@ class TraceDiff:
         # Any other side is a candidate of `gate compare`, whose name is the user's text.
         other = _REFERENCE_NAMES.get(self.reference.side) or mark(self.reference.side)
         if self.first_difference is None:
-            return f"takes the same steps as {other}"
+            file = _first_file_apart(self.trial, self.reference)
+            apart = f", but leaves {mark(shortened(file, 70))} different" if file else ""
+            return f"takes the same steps as {other}{apart}"
         theirs, ours, _ = self.pairs[self.first_difference]
         random = RandomValues(self.reference.trace, self.trial.trace)
         differs = _difference(theirs, ours, other, mark, random)
@@ -146,6 +148,15 @@ def diff_traces(trial: Trial, reference: Trial) -> TraceDiff:
     first_difference = next((place for place, pair in enumerate(pairs) if not pair.same), 0)
     pairs[first_difference:] = [compared(p, _exact_content) for p in pairs[first_difference:]]
     return TraceDiff(trial, reference, pairs)
+
+
+def _first_file_apart(*trials: Trial) -> str | None:
+    """Return a file that two trials left different in their workspaces, if there is one."""
+    ours, theirs = (
+        {(each.path, each.op, each.diff) for each in left.changes} if left else set()
+        for left in (trial.trace.workspace for trial in trials)
+    )
+    return min((path for path, _, _ in ours ^ theirs), default=None)
 
 
 def _steps(trial: Trial) -> list[Span]:

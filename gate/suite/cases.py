@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from gate.checks.context import ValidationContext
@@ -18,7 +19,7 @@ from gate.suite.config import Rules
 from gate.suite.context import LoadContext, code_file
 from gate.suite.proxies import stand_in_problems
 from gate.suite.shapes import salvage, wrong_kind
-from gate.suite.workspaces import CheckFiles, agent_problems_with, unknown_skills
+from gate.suite.workspaces import CheckFiles, agent_problems_with, skill_names, unknown_skills
 from gate.suite.worlds import judges_itself, staging_problems
 from gate.syntax.located import Document, Steps
 from gate.world.variation import varied
@@ -116,9 +117,12 @@ class Binder:
 
     def _warn_of_skills(self, check: Check, place: Document) -> None:
         if skills := of_kind(SkillCheck, [check]):
-            assert self._rules.config
-            files = self._rules.config.agent.files
-            self._problems.place(unknown_skills(skills, self._context.root, files), place)
+            self._problems.place(unknown_skills(skills, self._skills), place)
+
+    @cached_property
+    def _skills(self) -> set[str]:
+        assert self._rules.config
+        return skill_names(self._context.root, self._rules.config.agent)
 
     def _with_vars(
         self, checks: list[tuple[Check, Document]], world: World, own: dict[str, Any]

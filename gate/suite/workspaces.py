@@ -87,16 +87,19 @@ def agent_problems_with(worlds: Iterable[World], agent: AgentConfig) -> PathProb
         yield ("agent",), Problem("no-workspace", message, advice)
 
 
-def unknown_skills(checks: list[SkillCheck], root: Path, entries: list[str]) -> PathProblems:
-    """Warn of a skill that no instruction file defines, since a must-not of it never holds."""
-    known: set[str] = set()
-    with contextlib.suppress(InputError, OSError):
-        for file in instruction_files(root, entries).values():
+def skill_names(root: Path, agent: AgentConfig) -> set[str]:
+    """Return the names of the skills in an agent's files: each one's folder, and its `name`."""
+    names: set[str] = set()
+    with contextlib.suppress(InputError, OSError):  # It has been reported.
+        for file in instruction_files(root, agent.files).values():
             if file.name == "SKILL.md":
-                known |= {
-                    file.parent.name,
-                    *_SKILL_NAME.findall(file.read_text("utf-8", "replace")),
-                }
+                text = file.read_text("utf-8", "replace")
+                names |= {file.parent.name, *_SKILL_NAME.findall(text)[:1]}
+    return names
+
+
+def unknown_skills(checks: list[SkillCheck], known: set[str]) -> PathProblems:
+    """Warn of a skill that no instruction file defines, since a must-not of it never holds."""
     for name in (check.skill for check in checks):
         if isinstance(name, str) and "{{" not in name and name not in known:
             message = f'no SKILL.md in `agent.files` defines the skill "{name}"'

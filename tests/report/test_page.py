@@ -9,6 +9,7 @@ from gate.records.trace import Usage
 from gate.records.trial import CheckResult
 from tests.support.engine import unavailable
 from tests.support.reports import HOSTILE, blaming, call, regressions, reply, row, run_of, trial
+from tests.world.workspace.test_gating import branch
 
 pytestmark = pytest.mark.slow
 
@@ -402,3 +403,14 @@ def test_no_column_is_cut_off_on_a_phone(visit, out, compared):
             "(nodes) => nodes.map((node) => node.scrollWidth - node.clientWidth)"
         )
         assert len(widths) > 3 and set(widths) == {0}
+
+
+def test_a_workspace_is_shown_beside_the_bases(visit, project):
+    branch(project)
+    project.edit("AGENTS.md", "Be careful.", "Run: echo '<img src=x>' > test_calc.py")
+    project.gate("check", "--base", "main", code=1)
+    page = visit(project.root / ".gate/latest")
+    base, change = page.locator(".workspace .both > div").all()
+    assert base.locator("ins").all_text_contents() == ["+    return a + b"]
+    assert change.locator("ins").all_text_contents() == ["+<img src=x>", "+    return a + b"]
+    assert "check: python test_calc.py (exit 0)" in change.text_content()

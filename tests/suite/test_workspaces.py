@@ -31,7 +31,7 @@ REFUSED = [
     ({"check": {"changed": "/etc"}}, "bad-path"),
     ({"check": {"changed": "*.{py,js}"}}, "never-matches"),
     ({"check": {"changed": ".git/hooks"}}, "never-matches"),
-    ({"check": {"ran": "git push"}}, "never-matches"),
+    ({"check": {"ran": "git push"}}, "needs-cli"),
 ]
 
 

@@ -180,7 +180,7 @@ def _marked(context: CheckContext, mark: str) -> list[Span]:
 def _cli_problems(key: str, context: ValidationContext) -> PathProblems:
     if not context.config.agent.marks_calls:
         message = f"`{key}` needs a `cli` agent, whose shell commands and skills the gate knows"
-        yield (key,), never_matches(message, "check this agent's own tools with `call`")
+        yield (key,), Problem("needs-cli", message, "check this agent's own tools with `call`")
 
 
 def _command_matcher(check: RanCheck) -> Any:

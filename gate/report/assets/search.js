@@ -15,7 +15,7 @@ function mentioning(word) {
   };
   const inSpan = (span) => has(span.name) || span.fields.some((field) => field.some(has));
   const inTrial = (trial) =>
-    has(trial.ended) || has(trial.stderr) || trial.checks.some(({ line, detail }) => has(line) || has(detail))
+    has(trial.ended) || has(trial.stderr) || trial.workspace?.some(has) || trial.checks.some(({ line, detail }) => has(line) || has(detail))
     || trial.spans.some(inSpan) || trial.state.some(([path, start, ends]) => [path, start, ends.at(-1)].some(has));
   const inFields = (found) =>
     [found.id, found.type, found.status, found.note, found.location, ...found.marks, ...found.tags.map((tag) => `#${tag}`)].some(has);

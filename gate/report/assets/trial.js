@@ -7,11 +7,11 @@ function text(value) {
   return typeof value === "number" ? (longTexts ??= JSON.parse(stored("text-data")))[value] : value;
 }
 
-function readTrial([side, outcome, usage, ended, checks, spans, state, versus, stderr]) {
+function readTrial([side, outcome, usage, ended, checks, spans, state, versus, stderr, workspace]) {
   const readSpan = ([id, depth, kind, name, start, seconds, usage, failed, fields]) =>
     ({ id, depth, kind, name, start, seconds, usage, failed, fields });
   const readCheck = ([met, line, detail, span, violation]) => ({ met, line, detail, span, violation });
-  return { side, outcome, usage, ended, checks: checks.map(readCheck), spans: spans.map(readSpan), state, versus, stderr };
+  return { side, outcome, usage, ended, checks: checks.map(readCheck), spans: spans.map(readSpan), state, versus, stderr, workspace };
 }
 
 /** Returns, by span id, how each step that breaks a check is labelled. */
@@ -41,6 +41,7 @@ function trialView(trial, trials, chosen, words, changed) {
     el("p.outcome", badge(trial.outcome), el("span.faint", isolated([trial.side, trial.usage]))),
     trial.ended !== "" && el("pre.ended", text(trial.ended)),
     el("ul.checks", trial.checks.map(checkView)),
+    trial.workspace && workspaceView(trial, reference),
     trial.spans.length && [el("div.heading", el("h4", "Trace"), views.length > 1 && switcher), holder],
     trial.state.length && [el("h4", "World state"), stateTable(trial, reference)],
     trial.stderr !== "" && el("details", el("summary", "Standard error"), el("pre", text(trial.stderr))),

@@ -28,7 +28,7 @@ _GIT_CONFIG = f"""\
 [gc]
 \tauto = 0
 """
-_STARTS_KEPT = 16
+_BYTES_KEPT = 2**28
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +44,7 @@ class Workspaces:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._starts: dict[object, tuple[Contents, Contents]] = {}
+        self._bytes = 0
 
     @contextlib.contextmanager
     def open(self, case: BoundCase, agent: AgentVersion) -> Iterator[Workspace]:
@@ -73,9 +74,10 @@ class Workspaces:
                 files = fixture_files(case.root, fixture) if fixture else {}
                 instructions = read_sources(instruction_files(agent.root, entries))
                 start = laid_over(read_sources(files, keep_links=True), instructions)
-                if len(self._starts) >= _STARTS_KEPT:
-                    del self._starts[next(iter(self._starts))]
+                if self._bytes > _BYTES_KEPT:
+                    self._starts, self._bytes = {}, 0
                 self._starts[key] = start, _first_commit(start)
+                self._bytes += sum(len(content.data) for content in start.values())
             return self._starts[key]
 
 

@@ -1,5 +1,6 @@
 """Taking from a workspace, once the agent has ended, all that the case's checks will need."""
 
+import re
 import stat
 from collections.abc import Iterable
 
@@ -77,7 +78,9 @@ class FinishedWorkspace:
                 problem = f"the workspace could not be copied: {reason}"
                 return CommandResult(id=check.result_id, script=check.run, problem=problem)
             ran = run_confined(check.run, copy, agent, root, check.seconds)
-        output = names.hidden(ran.output)
+        # The command's home and temporary folders lie beside `parent`, and have random names too.
+        beside = rf"{re.escape(str(parent.parent))}/gate-\w+"
+        output = re.sub(beside, "/gate", names.hidden(ran.output))
         if left_out:
             output = f"(Links out of the workspace were left out: {listed(left_out)}.)\n{output}"
         return CommandResult(id=check.result_id, script=check.run, code=ran.code, output=output)

@@ -4,13 +4,14 @@ Only files that git does not ignore count, so that the working tree and an expor
 the same workspace. Every function raises `InputError`, without a location.
 """
 
+import contextlib
 import itertools
 import os
 import posixpath
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from gate.errors import InputError, Problem
+from gate.errors import InputError, Problem, Unmeasured
 from gate.process.git import git
 from gate.syntax import limits
 from gate.syntax.globs import has_wildcard, matches_path
@@ -122,7 +123,7 @@ def work_tree(root: Path) -> Path | None:
 
 def _listed(root: Path, path: Path) -> Iterator[Path]:
     """Yield the files and links at or under the real path `path`."""
-    return _walk(path, ask_git=bool(work_tree(root) and _seen_by_git(root, ".")))
+    return _walk(path, ask_git=_is_under_git(root))
 
 
 def _walk(path: Path, *, ask_git: bool) -> Iterator[Path]:
@@ -137,6 +138,15 @@ def _walk(path: Path, *, ask_git: bool) -> Iterator[Path]:
                 yield file
             elif file.is_dir():
                 yield from _walk(file, ask_git=ask_git)
+
+
+def _is_under_git(root: Path) -> bool:
+    """Return whether the gate is in a repository that does not ignore its whole folder."""
+    top = work_tree(root)
+    if top and top != root:
+        with contextlib.suppress(Unmeasured):  # Git fails for a path that it does not ignore.
+            return not git(top, "check-ignore", "--", str(root))
+    return top is not None
 
 
 def _seen_by_git(folder: Path, name: str) -> list[str]:

@@ -44,7 +44,7 @@ def test_checks_see_what_the_agent_left_and_not_what_git_says(project):
         case(
             "apart", "true", {"run": "rm calc.py"}, {"run": "test -f calc.py"}, {"file": "calc.py"}
         ),
-        case("typo", "true", must_not=[{"run": "no-such-program"}]),
+        case("typo", "true", must_not=[{"run": "pwd; echo $HOME; no-such-program"}]),
     ]
     phrases = {"tests pass": HIDDEN, "edit tests": NO_TESTS}
     write_coder(project, cases, phrases=phrases)

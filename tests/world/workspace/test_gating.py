@@ -68,6 +68,10 @@ def test_the_line_of_an_instruction_file_or_a_skill_is_blamed(project):
     project.gate("check", "--base", "main", code=1)
     assert project.blocking() == {("violation", "fix")}
     assert culprits(project) == [[{"file": "AGENTS.md", "lines": [7, 7]}]]
+    for shown in (project.read(".gate/latest/comment.md"), project.gate("show", "fix").stdout):
+        assert "same steps as the base, but leaves" in shown
+        before, _, after = shown.partition("edited test_calc.py")
+        assert "+    return a + b" in before and "-assert add(1, 2) == 3" in after
     project.write("AGENTS.md", RULES + "\nBe kind.\n")
     project.edit(SKILL, "a + b", "a * b * 2")
     project.gate("check", "--base", "main", code=1)
@@ -89,6 +93,15 @@ def test_the_bases_fixture_and_tests_judge_a_change_that_edits_them(project, eas
     project.edit(*easier)
     project.gate("check", "--base", "main", code=1)
     assert project.blocking() == {("regression", "fix")}
+
+
+@pytest.mark.slow
+def test_a_file_that_is_deleted_from_the_fixture_edits_the_case_and_not_the_agent(project):
+    branch(project, watch=["coder.py"])
+    (project.root / "fixtures/calc/test_calc.py").unlink()
+    project.gate("check", "--base", "main", code=0)
+    assert {case["change"] for case in project.result()["cases"]} == {"edited"}
+    assert not project.result()["agent_changes"]
 
 
 @pytest.mark.slow
