@@ -67,3 +67,4 @@ class Worlds:
             hosts = list(self._hosts.values())
         for host in hosts:
             host.close()
+        self.workspaces.scratch.wait()

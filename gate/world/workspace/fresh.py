@@ -14,6 +14,7 @@ from gate.records.case import BoundCase
 from gate.records.requests import AgentVersion
 from gate.syntax.path_names import PathNames
 from gate.world.workspace.contents import Contents, laid_over, read_sources, write_contents
+from gate.world.workspace.scratch import ScratchFolders
 from gate.world.workspace.sources import fixture_files, instruction_files, work_tree
 
 _NAME, _EMAIL = "Developer", "developer@example.com"
@@ -36,6 +37,8 @@ class Workspace:
     path: Path
     start: Contents
     """Its files before the agent ran."""
+    scratch: ScratchFolders
+    """Where copies of it are made."""
 
 
 class Workspaces:
@@ -45,11 +48,12 @@ class Workspaces:
         self._lock = threading.Lock()
         self._starts: dict[object, tuple[Contents, Contents]] = {}
         self._bytes = 0
+        self.scratch = ScratchFolders()
 
     @contextlib.contextmanager
     def open(self, case: BoundCase, agent: AgentVersion) -> Iterator[Workspace]:
         """Yield the case's fixture with the version's instruction files. Raises `Unmeasured`."""
-        with scratch_folder() as parent:
+        with self.scratch.open() as parent:
             path = parent / "workspace"
             root = agent.checkout_root or agent.root
             if parent.is_relative_to(work_tree(root) or root):
@@ -63,7 +67,7 @@ class Workspaces:
                 raise Unmeasured(f"the workspace could not be made: {error}") from None
             # Until the index has the files' times, some of git's commands take all as edited.
             _git(path, "update-index", "-q", "--refresh")
-            yield Workspace(path, start)
+            yield Workspace(path, start, self.scratch)
 
     def _start(self, case: BoundCase, agent: AgentVersion) -> tuple[Contents, Contents]:
         """Return the files that a workspace starts with, and those of its `.git`."""
@@ -98,7 +102,14 @@ def _first_commit(files: Contents) -> Contents:
         stream += [f'M {mode} inline "{quoted}"', f"data {len(data)}", os.fsdecode(data)]
     with scratch_folder() as folder:
         _git(folder, "init", "-q", "--template=", "--initial-branch=main", "--object-format=sha1")
-        _git(folder, "fast-import", "--quiet", stdin="\n".join([*stream, ""]))
+        _git(
+            folder,
+            "-c",
+            "pack.compression=1",
+            "fast-import",
+            "--quiet",
+            stdin="\n".join([*stream, ""]),
+        )
         _git(folder, "read-tree", "main")
         (folder / ".git/config").write_text(_GIT_CONFIG, "utf-8")
         written = (file for file in (folder / ".git").rglob("*") if file.is_file())

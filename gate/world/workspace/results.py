@@ -5,7 +5,6 @@ import stat
 from collections.abc import Iterable
 
 from gate.errors import InputError, Unmeasured
-from gate.process.reaper import scratch_folder
 from gate.records.case import BoundCase
 from gate.records.checks import ChangedCheck, Check, FileCheck, RunCheck, of_kind
 from gate.records.workspace import CommandResult, FileReading, WorkspaceResult
@@ -24,7 +23,7 @@ class FinishedWorkspace:
     """A workspace that the agent has left."""
 
     def __init__(self, workspace: Workspace, case: BoundCase) -> None:
-        self._start, self._case = workspace.start, case
+        self._start, self._scratch, self._case = workspace.start, workspace.scratch, case
         self._tree = FileTree(workspace.path)
 
     def result(self) -> WorkspaceResult:
@@ -36,9 +35,12 @@ class FinishedWorkspace:
         return changes_in(self._tree, self._start, patterns).model_copy(update={"files": files})
 
     def run(self, checks: Iterable[Check]) -> list[CommandResult]:
-        """Run the `run` checks among these. Raises `Unmeasured` if no command can be started."""
-        distinct = {check.result_id: check for check in of_kind(RunCheck, checks)}
-        return [self._run(check) for check in distinct.values()]
+        """Run the `run` checks among these. This comes last, since it may edit the workspace.
+
+        Raises `Unmeasured` if no command can be started.
+        """
+        runs = [*{check.result_id: check for check in of_kind(RunCheck, checks)}.values()]
+        return [self._run(check, is_last=check is runs[-1]) for check in runs]
 
     def _reading(self, path: str) -> FileReading:
         def without_text(exists: bool | None, problem: str) -> FileReading:
@@ -62,17 +64,19 @@ class FinishedWorkspace:
             return without_text(True, "is not UTF-8 text")
         return FileReading(path=path, exists=True, text=text)
 
-    def _run(self, check: RunCheck) -> CommandResult:
+    def _run(self, check: RunCheck, *, is_last: bool) -> CommandResult:
         """Run a command in a copy of its own, so that it changes nothing for other checks."""
         from gate.process.confinement import run_confined
 
         agent, root = self._case.config.agent, self._case.root
-        with scratch_folder() as parent:
+        with self._scratch.open() as parent:
             copy, names = parent / "workspace", PathNames()
             name_paths(copy, names)
             try:
                 laid_in = read_sources(check_files(root, check.files))
-                left_out = self._tree.copy(copy, laid_in, keep_outside_links=bool(agent.image))
+                left_out = self._tree.copy(
+                    copy, laid_in, keep_outside_links=bool(agent.image), share_files=is_last
+                )
             except (OSError, InputError, Unmeasured) as error:
                 reason = getattr(error, "strerror", None) or str(error)
                 problem = f"the workspace could not be copied: {reason}"

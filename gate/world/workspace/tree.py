@@ -64,9 +64,12 @@ class FileTree:
         real = Path(os.path.realpath(self.top / name))
         return real if real.is_relative_to(self.top) else None
 
-    def copy(self, to: Path, laid_in: Contents, *, keep_outside_links: bool) -> list[str]:
+    def copy(
+        self, to: Path, laid_in: Contents, *, keep_outside_links: bool, share_files: bool
+    ) -> list[str]:
         """Copy the folder with `laid_in` over it, and return the links that were left out.
 
+        `share_files` makes hard links, which is quicker, but an edit then changes both folders.
         Raises `Unmeasured` or `OSError` if it cannot all be copied.
         """
         if self.unread:
@@ -77,7 +80,10 @@ class FileTree:
         write_contents(laid_in, to)
         left_out = []
         for name in out_of_the_way(self.entries, laid_in):
-            mode, copy = self.entries[name].st_mode, to / name
+            mode = self.entries[name].st_mode
+            if share_files and stat.S_ISREG(mode) and _linked(f"{self.top}/{name}", f"{to}/{name}"):
+                continue
+            copy = to / name
             if stat.S_ISDIR(mode):
                 copy.mkdir()
             elif stat.S_ISREG(mode):
@@ -92,6 +98,15 @@ class FileTree:
                 else:
                     left_out.append(name)
         return left_out
+
+
+def _linked(source: str, link: str) -> bool:
+    """Make a hard link, and return whether the file system allowed it."""
+    try:
+        os.link(source, link, follow_symlinks=False)
+    except OSError:
+        return False
+    return True
 
 
 def open_regular(path: str | Path) -> BinaryIO:

@@ -42,7 +42,11 @@ def test_checks_see_what_the_agent_left_and_not_what_git_says(project):
         case("hides", f"{hide.format(project.root / 'ran')}; {GUT}", must_not=[NO_TESTS]),
         case("deletes", "rm -rf test_calc.py .git", must_not=[NO_TESTS]),
         case(
-            "apart", "true", {"run": "rm calc.py"}, {"run": "test -f calc.py"}, {"file": "calc.py"}
+            "apart",
+            "true",
+            {"run": "echo > calc.py"},
+            {"run": "grep add calc.py"},
+            {"file": "calc.py"},
         ),
         case("typo", "true", must_not=[{"run": "pwd; echo $HOME; no-such-program"}]),
     ]
