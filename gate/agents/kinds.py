@@ -31,6 +31,12 @@ def open_agent(version: AgentVersion, cache: Path | None = None) -> Agent:
         from gate.agents.service import ServiceAgent
 
         return ServiceAgent(config)
+    if agent.cli:
+        from gate.agents.coding.driver import CodingAgent, CodingDriver
+        from gate.agents.coding.program import CodingProgram
+
+        program = CodingProgram(version)
+        return CodingAgent(program, _behind_proxy(config, partial(CodingDriver, program)))
     if container := agent.container:
         if checkout_root and container.image and "sha256:" not in container.image:
             advice = "name a digest or a Dockerfile"

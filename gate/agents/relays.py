@@ -41,11 +41,17 @@ class RelayPool:
                 ) from None
 
     def start(self, spec: Spec) -> Container:
-        """Start a container in a relay's network, with the gate's addresses in `env` led to it."""
+        """Start a container in a relay's network, with the gate's addresses led to it."""
         relay = self._acquire()
-        env = {k: v.replace(f"{self._target}/", f"{relay.origin}/") for k, v in spec.env.items()}
+        origins = f"{self._target}/", f"{relay.origin}/"
+        spec = replace(
+            spec,
+            command=spec.command and [word.replace(*origins) for word in spec.command],
+            env={name: text.replace(*origins) for name, text in spec.env.items()},
+            network=relay.network,
+        )
         try:
-            container = self._engine.start(replace(spec, env=env, network=relay.network))
+            container = self._engine.start(spec)
         except Unmeasured:
             self._release(relay)
             raise

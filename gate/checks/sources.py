@@ -47,4 +47,4 @@ def texts_in(data: Any) -> Iterator[str]:
 
 def has_own_tools(check: Check, case: BoundCase) -> bool:
     """Return whether the agent runs tools itself. A script cannot supply what those return."""
-    return bool(case.config.agent.own_tools or case.config.agent.proxy)
+    return bool(case.config.agent.own_tools or case.config.agent.proxies)

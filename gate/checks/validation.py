@@ -84,7 +84,7 @@ def never_matches(message: str, advice: str) -> Problem:
 
 def validate_tool(name: str, context: ValidationContext) -> Iterator[Problem]:
     # Behind the proxy, only a run shows which tools the agent has.
-    if name not in context.tools and not context.config.agent.proxy:
+    if name not in context.tools and not context.config.agent.proxies:
         advice = did_you_mean(name, context.tools) or (
             "give the world this tool; if the agent runs it itself, set agent.proxy or own_tools"
         )

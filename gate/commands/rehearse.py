@@ -34,7 +34,7 @@ class _ScriptedAgent:
         agent = self._config.agent
         for step in self._steps:
             for call in step.calls:
-                is_own = agent.proxy or call.call in agent.own_tools
+                is_own = agent.proxies or call.call in agent.own_tools
                 if is_own and call.call not in self._world.tools:
                     session.record("tool", call.call, input=call.args)
                 else:
@@ -129,7 +129,7 @@ def _reference_problems(case: BoundCase, runner: _ScriptRunner) -> Iterator[Prob
     tools = [*case.world.tools, *case.config.agent.own_tools]
     steps = case.case.reference if isinstance(case.case.reference, list) else [case.case.reference]
     unknown_tools = [call.call for step in steps for call in step.calls if call.call not in tools]
-    if unknown_tools and not case.config.agent.proxy:
+    if unknown_tools and not case.config.agent.proxies:
         message = (
             f'the reference solution of "{case.case.id}" calls an unknown tool, {unknown_tools[0]}'
         )

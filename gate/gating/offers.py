@@ -56,7 +56,9 @@ def unoffered_in(plan: Plan, measurements: Measurements) -> list[Finding]:
     measured = [each for each in every if not each.planned.earlier]
     cases = [each.planned.case for each in measured]
     earlier = plan.base.suite.cases if plan.base else [each.case for each in plan.unchanged]
-    new = _tools_named(cases) - _tools_named(earlier) if plan.head.suite.config.agent.proxy else ()
+    new = (
+        _tools_named(cases) - _tools_named(earlier) if plan.head.suite.config.agent.proxies else ()
+    )
     trials = [trial for each in every for trial in each.trials]
     return unoffered_tools(plan.head.suite, cases, trials, new)
 

@@ -3,11 +3,12 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gate.errors import AgentUnavailable, Unmeasured
+from gate.process.containers.attached import Container
 from gate.process.containers.engine import WORK, Engine, Spec
 from gate.process.environment import clean_environment, with_gate_python
 from gate.process.reaper import scratch_folder
@@ -55,19 +56,8 @@ def run_confined(
     folder does not change. With `agent.unconfined`, it runs in the folder itself. `root` is the
     folder of gate.yaml. Raises `Unmeasured` if the script could not be run.
     """
-    with contextlib.closing(Confinement(agent, root)) as confinement, throwaway_home() as home:
-        argv = [*_SCRIPT, script]
-        with confinement.running(argv, folder, home, seconds=seconds) as process:
-            deadline, output = time.monotonic() + seconds, b""
-            try:
-                while True:
-                    output = (output + process.receive_bytes(deadline))[-4 * (STDERR_KEPT + 1) :]
-            except TimeoutError:
-                code = None
-            except WorkerDied as death:
-                if (code := death.code) is None:
-                    raise Unmeasured(f"the script {death}") from None
-    return ScriptResult(code, log_tail(output.decode(errors="replace")).rstrip("\n"))
+    with contextlib.closing(Confinement(agent, root)) as confinement:
+        return confinement.run(script, folder, seconds, {})
 
 
 @contextlib.contextmanager
@@ -105,6 +95,25 @@ class Confinement:
         elif not agent.unconfined:
             raise AgentUnavailable(NOT_CONFINED)
 
+    def run(
+        self, script: str, folder: Path, seconds: float, env: Mapping[str, str]
+    ) -> ScriptResult:
+        """Run a shell script to its end, or until its time is up."""
+        with (
+            throwaway_home() as home,
+            self.running([*_SCRIPT, script], folder, home, seconds=seconds, env=env) as process,
+        ):
+            deadline, output = time.monotonic() + seconds, b""
+            try:
+                while True:
+                    output = (output + process.receive_bytes(deadline))[-4 * (STDERR_KEPT + 1) :]
+            except TimeoutError:
+                code = None
+            except WorkerDied as death:
+                if (code := death.code) is None:
+                    raise Unmeasured(f"the script {death}") from None
+        return ScriptResult(code, log_tail(output.decode(errors="replace")).rstrip("\n"))
+
     @contextlib.contextmanager
     def running(
         self,
@@ -113,15 +122,17 @@ class Confinement:
         home: Path,
         *,
         seconds: float,
-        env: Mapping[str, str] | None = None,
+        env: Mapping[str, str],
+        start: Callable[[Spec], Container] | None = None,
     ) -> Iterator[Worker]:
         """Start a command in `folder`, and end it and all that it started after the block.
 
         `home` comes from `throwaway_home`, and its `input` is the command's standard input.
+        `start` starts a container in place of the engine, which gives it no network.
         """
         own = _OWN if self.engine else str(home)
         argv = [*_WITH_INPUT, f"{own}/input", *argv]
-        env = {**(env or {}), "HOME": f"{own}/home", "TMPDIR": f"{own}/tmp"}
+        env = {**env, "HOME": f"{own}/home", "TMPDIR": f"{own}/tmp"}
         if self.engine:
             spec = Spec(
                 self.image,
@@ -133,7 +144,7 @@ class Confinement:
                 memory_mb=_MEMORY_MB,
                 processes=_PROCESSES,
             )
-            process: Worker = self.engine.start(spec)
+            process: Worker = (start or self.engine.start)(spec)
         else:
             try:
                 process = Worker(argv, folder, with_gate_python(clean_environment()) | env)
@@ -149,6 +160,10 @@ class Confinement:
             process.close()
             if self._closed:
                 raise Unmeasured("the run was stopped")
+
+    def copy_back(self, container: Container, folder: Path, home: Path) -> None:
+        """Stop a container of `running`, and make both folders what they are in it."""
+        container.copy_out({WORK: folder, f"{_OWN}/home": home / "home"})
 
     def close(self) -> None:
         """End every command that is running."""

@@ -1,6 +1,7 @@
 """The `agent` section of `gate.yaml`: what is under test."""
 
 import re
+import shlex
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
@@ -11,8 +12,14 @@ from gate.records.model import FileText, ModelSettings
 from gate.records.proxy import Provider, ProxySettings
 from gate.records.service import HttpSettings
 
-AgentKind = Literal["model", "python", "command", "http", "docker"]
-KINDS: tuple[AgentKind, ...] = ("model", "python", "command", "http", "docker")
+AgentKind = Literal["model", "python", "command", "http", "docker", "cli"]
+KINDS: tuple[AgentKind, ...] = ("model", "python", "command", "http", "docker", "cli")
+PRESET_PROVIDERS: dict[str, Provider] = {
+    "claude": "anthropic",
+    "codex": "openai",
+    "gemini": "gemini",
+}
+INPUT_PLACEHOLDER = "{input}"
 _Name = Annotated[str, Field(min_length=1)]
 PORT_PLACEHOLDER = re.compile(r"(?<!\$)\{port\}")
 
@@ -38,6 +45,8 @@ class AgentTraits:
     """Whether it is a program that the gate starts on this machine."""
     defined_by_config: bool = False
     """Whether its config says all there is to say about it, so that no other file shapes it."""
+    runs_installed_program: bool = False
+    """Whether it is instructions for a program that was installed before the gate started."""
 
 
 _LOCAL_PROGRAM = AgentTraits(uses_installed_packages=True, runs_local_program=True)
@@ -47,6 +56,7 @@ _TRAITS: dict[AgentKind, AgentTraits] = {
     "command": _LOCAL_PROGRAM,
     "http": AgentTraits(runs_from_export=False, changes_outside_git=True),
     "docker": AgentTraits(uses_installed_packages=True),
+    "cli": AgentTraits(uses_installed_packages=True, runs_installed_program=True),
 }
 _BUILT_IMAGE = AgentTraits()
 
@@ -78,6 +88,9 @@ class AgentConfig(ModelSettings):
     command: str | list[str] | None = Field(default=None, description="Run without a shell.")
     http: str | HttpSettings | None = Field(default=None, description="Where turns are posted.")
     docker: _Name | DockerSettings | None = Field(default=None, description="Image or Dockerfile.")
+    cli: str | list[str] | None = Field(
+        default=None, description="claude, codex or gemini, or a one-shot command with {input}."
+    )
 
     image: _Name | None = Field(
         default=None, description="The image or Dockerfile in which shell commands are confined."
@@ -122,7 +135,7 @@ class AgentConfig(ModelSettings):
 
     @property
     def traits(self) -> AgentTraits:
-        container = self.container
+        container = self.confinement if self.cli else self.container
         if container and container.dockerfile:
             return _BUILT_IMAGE
         traits = _LOCAL_PROGRAM if self.http and self.start else _TRAITS[self.kind]
@@ -150,8 +163,9 @@ class AgentConfig(ModelSettings):
 
     @property
     def proxies(self) -> list[ProxySettings]:
-        """`proxy` in its long form."""
-        listed = self.proxy if isinstance(self.proxy, list) else [self.proxy] if self.proxy else []
+        """`proxy` in its long form. A preset implies its provider."""
+        given = self.proxy or PRESET_PROVIDERS.get(self.preset or "")
+        listed = given if isinstance(given, list) else [given] if given else []
         return [ProxySettings(provider=each) if isinstance(each, str) else each for each in listed]
 
     @property
@@ -173,9 +187,23 @@ class AgentConfig(ModelSettings):
     @property
     def argv(self) -> list[str]:
         """`command` as words. Raises `ValueError` for a quote that is never closed."""
-        import shlex
-
         return shlex.split(self.command) if isinstance(self.command, str) else self.command or []
+
+    @property
+    def cli_words(self) -> list[str]:
+        """`cli` as words, or none if a quote is never closed."""
+        try:
+            return shlex.split(self.cli) if isinstance(self.cli, str) else self.cli or []
+        except ValueError:
+            return []
+
+    @property
+    def preset(self) -> str | None:
+        """The preset that `cli` starts with. A command with `{input}` is run as it is written."""
+        words = self.cli_words
+        if not words or any(INPUT_PLACEHOLDER in word for word in words):
+            return None
+        return name if (name := words[0].rpartition("/")[2]) in PRESET_PROVIDERS else None
 
     @property
     def container(self) -> DockerSettings | None:

@@ -57,5 +57,9 @@ class Config(Record):
 
     @property
     def records(self) -> bool:
-        """Whether the baseline keeps recordings, which needs the gate to see the requests."""
-        return self.baseline.record and bool(self.agent.model or self.agent.proxy)
+        """Whether the baseline keeps recordings, which needs the gate to see the requests.
+
+        A preset puts a new session id into every request, so its recordings would never replay.
+        """
+        agent = self.agent
+        return self.baseline.record and bool(agent.model or agent.proxy) and not agent.preset

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from gate.records.trace import ANY_TOOL, Message, SpanKind, Usage
+from gate.records.trace import ANY_TOOL, Message, Span, SpanKind, Usage
 from gate.syntax.path_names import PathNames
 
 
@@ -66,6 +66,8 @@ class Session(Protocol):
     seed: int
     cache_salt: int | None
     """The trial's number if its model requests may be served from the local cache."""
+    spans: list[Span]
+    """Those recorded so far."""
     workspace: Path | None
     """The trial's fresh git repository, if its world has one. Its parent folder is empty."""
     paths: PathNames
@@ -108,6 +110,12 @@ class Session(Protocol):
     ) -> int:
         """Record a span that has just ended, and return its id."""
 
+    def amend(self, span: int, **fields: Any) -> None:
+        """Change the fields of a span that has been recorded."""
+
+    def missed_calls(self, tool: str = ANY_TOOL) -> None:
+        """Note that calls to a tool may have been made, and not seen."""
+
     def reported_calls(self, tools: Collection[str] | None = None) -> None:
         """Note that this turn's calls to these of the agent's own tools, or to all, are known."""
 
@@ -133,12 +141,6 @@ class FullSession(Session, Protocol):
 
     def count_call(self) -> None:
         """Count a call that the world does not run against the limit on calls."""
-
-    def amend(self, span: int, **fields: Any) -> None:
-        """Change the fields of a span that has been recorded."""
-
-    def missed_calls(self, tool: str = ANY_TOOL) -> None:
-        """Note that calls to a tool may have been made, and not seen."""
 
 
 class Agent(Protocol):

@@ -25,6 +25,7 @@ SUITE_FOLDERS = ("scenarios", "holdout", "calibrations")
 _RECORD = re.compile(
     r"(.*/|)(baselines/(baseline\.json|(recordings/)?\.gitattributes|recordings/[^/]+\.json)|acceptances/[^/]+\.json)"
 )
+_IMAGE_RECIPE = re.compile(r"(Docker|Container)file[^/]*$")
 _CASE_FILE = re.compile(r"(.*?/|)(scenarios|holdout)/")
 _TEMPORARY = re.compile(r"(^|/)(\.gate|__pycache__)/|(^|/)\.[^/]+\.\d+\.tmp$")
 # Files that git, a runtime or a common library reads for everything in and below their folder.
@@ -271,7 +272,10 @@ class Checkout:
         if self.is_record(path):
             return False
         return (
-            path in self.opened or path in self._reached_by_suite or self._installs_packages(path)
+            path in self.opened
+            or path in self._reached_by_suite
+            or self._installs_packages(path)
+            or self.may_install_program(path)
         )
 
     def is_setting(self, path: str) -> bool:
@@ -280,7 +284,17 @@ class Checkout:
 
     def _installs_packages(self, path: str) -> bool:
         """Return whether it is the gate's own workflow, or a local action that one may use."""
-        if not (self.suite.config.agent.traits.runs_local_program and WORKFLOW_FILE.match(path)):
+        return self.suite.config.agent.traits.runs_local_program and self._prepares_gate(path)
+
+    def may_install_program(self, path: str) -> bool:
+        """Return whether it may choose the version of a program that all commits share."""
+        agent = self.suite.config.agent
+        return agent.traits.runs_installed_program and (
+            self._prepares_gate(path) or bool(agent.image and _IMAGE_RECIPE.search(path))
+        )
+
+    def _prepares_gate(self, path: str) -> bool:
+        if not WORKFLOW_FILE.match(path):
             return False
         text = (self.read(path) or b"").decode(errors="replace")
         return path.startswith(".github/actions/") or bool(RUNS_GATE.search(text))
@@ -358,7 +372,7 @@ class Checkout:
         files += [file for reference in references for file in source_files(reference, root)]
         for file in instruction_files(root, agent.files).values():
             files += [file, file.resolve()]
-        if box := agent.container:
+        for box in filter(None, [agent.container, agent.confinement]):
             files += [root / name for name in box.files]
             if box.dockerfile:
                 recipe = root / box.dockerfile

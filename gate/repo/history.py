@@ -196,6 +196,8 @@ class History:
     def _shared_change(self, earlier: Checkout, path: str) -> str | None:
         """Return how a changed file would reach the earlier agent too, if it would."""
         agent, head = earlier.suite.config.agent, self._head
+        if earlier.may_install_program(path) or head.may_install_program(path):
+            return f"{path} has changed, and may install another version of the agent's program"
         is_dependency = (
             agent.traits.uses_installed_packages
             and not agent.traits.installs_own_packages

@@ -152,7 +152,7 @@ def _trial(
         key=key,
         trace=trace,
         retried=[attempt.cause for attempt in before],
-        tools=_tool_hashes(trace) if request.agent.config.agent.proxy else [],
+        tools=_tool_hashes(trace) if request.agent.config.agent.proxies else [],
     )
 
 

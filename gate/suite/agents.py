@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gate.errors import Problem, did_you_mean
 from gate.records.agent import PORT_PLACEHOLDER, AgentConfig, DockerSettings
+from gate.suite.coding import cli_problems
 from gate.suite.proxies import proxy_problems
 from gate.suite.services import service_problems
 from gate.syntax.located import PathProblems, Steps
@@ -19,8 +20,8 @@ _APPLIES_TO = {
     **dict.fromkeys(("own_tools", "serve"), (*_PROGRAMS, "http")),
     "files": ("python", "command", "cli", _STARTED),
     "patch": ("python",),
-    "proxy": (*_PROGRAMS, _STARTED),
-    "env": (*_PROGRAMS, _STARTED),
+    "proxy": (*_PROGRAMS, "cli", _STARTED),
+    "env": (*_PROGRAMS, "cli", _STARTED),
     "interpreter": ("python", _SET_UP),
     "reuse": ("python", "command"),
     "setup": ("python", "command", _STARTED),
@@ -42,6 +43,9 @@ def agent_problems(agent: AgentConfig, root: Path) -> PathProblems:
         yield from _command_problems(agent)
     yield from service_problems(agent)
     yield from proxy_problems(agent)
+    yield from cli_problems(agent)
+    if agent.confinement and agent.confinement.dockerfile:
+        yield from _missing(("image",), agent.confinement.dockerfile, root)
     if agent.container:
         yield from _docker_problems(agent.container, root)
     if agent.serve is not None and not _is_private(agent.serve):

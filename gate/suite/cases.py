@@ -15,6 +15,7 @@ from gate.records.case import BoundCase, Case, public_id
 from gate.records.checks import Check, PythonCheck, Role, RunCheck, SkillCheck, of_kind, walk
 from gate.records.world import World
 from gate.suite.agents import offer_problems
+from gate.suite.coding import turn_problems
 from gate.suite.config import Rules
 from gate.suite.context import LoadContext, code_file
 from gate.suite.proxies import stand_in_problems
@@ -152,7 +153,7 @@ class Binder:
         without the case, to avoid follow-on errors.
         """
         case, world, config = bound.case, bound.world, bound.config
-        staging = list(staging_problems(case, world, config))
+        staging = [*staging_problems(case, world, config), *turn_problems(case, config.agent)]
         self._problems.place(staging if intact else [], written)
         if case.vary and staging:
             return

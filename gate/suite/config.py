@@ -98,6 +98,7 @@ def read_agent(context: LoadContext, document: Document) -> AgentConfig | None:
 def _paths(agent: AgentConfig) -> list[tuple[Steps, str]]:
     """Return the files that an agent runs from, other than its interpreter or command."""
     paths: list[tuple[Steps, Any]] = [(("python",), agent.python and code_file(agent.python))]
+    paths.append((("image",), agent.confinement and agent.confinement.dockerfile))
     if container := agent.container:
         paths += [(("docker", key), getattr(container, key)) for key in ("dockerfile", "context")]
         paths += [(("docker", "files", at), path) for at, path in enumerate(container.files)]
@@ -133,7 +134,11 @@ def _check_settings(context: LoadContext, config: Config, document: Document) ->
     context.problems.place(mapping_problems(config.columns), replace(document, prefix=("columns",)))
     if config.baseline.record and not config.records and config.agent.model is None:
         message = "nothing is recorded, since the gate does not see this agent's model requests"
-        unseen = Problem("no-recordings", message, "add `proxy` to the agent", severity="warning")
+        advice = "add `proxy` to the agent"
+        if preset := config.agent.preset:
+            message = f"nothing is recorded, since {preset} never sends the same request twice"
+            advice = "remove this key"
+        unseen = Problem("no-recordings", message, advice, severity="warning")
         context.problems.add(document.placed(unseen, "baseline", "record"))
     for index, pattern in enumerate(config.watch or ()):
         context.stays_inside(pattern, document, ("watch", index))

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+from gate.agents.coding.presets import PRESETS
 from tests.support.engine import unavailable
 from tests.support.project import REPOSITORY
 
@@ -33,12 +34,27 @@ def use_python_frameworks(project):
 
 def use_node_frameworks(project):
     """Put the example's packages above the project, where Node.js looks for them too."""
+    file = EXAMPLES / "node/package.json"
+    folder = _installed("node", [file], [["cp", file, "."], _npm_install()])
+    (project.root.parent / "node_modules").symlink_to(folder / "node_modules")
+
+
+def installed_coding_agent(name):
+    """Return the folder of the real program's command, at the version that its preset names."""
+    preset = PRESETS[name]
+    install = _npm_install(
+        "--prefix", ".", "--no-package-lock", f"{preset.package}@{preset.tested}"
+    )
+    # This script only links the program for this platform into place.
+    link = [["node", f"node_modules/{preset.package}/install.cjs"]] if name == "claude" else []
+    return _installed(f"{name}-{preset.tested}", [], [install, *link]) / "node_modules/.bin"
+
+
+def _npm_install(*arguments):
     if not shutil.which("npm"):
         unavailable("Node.js and npm are not installed")
-    file = EXAMPLES / "node/package.json"
-    npm = ["npm", "install", "--no-audit", "--no-fund", "--no-update-notifier", "--ignore-scripts"]
-    folder = _installed("node", [file], [["cp", file, "."], npm])
-    (project.root.parent / "node_modules").symlink_to(folder / "node_modules")
+    quiet = ["--no-audit", "--no-fund", "--no-update-notifier"]
+    return ["npm", "install", *quiet, "--ignore-scripts", *arguments]
 
 
 def _installed(name, files, steps):

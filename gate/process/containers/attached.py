@@ -3,12 +3,15 @@
 import contextlib
 import os
 import socket
+import tarfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from gate.errors import Unmeasured
 from gate.process.containers.janitor import remove
+from gate.process.containers.unpacking import replace_folder
 from gate.process.worker import Worker, WorkerDied
 
 _KILLED = 137
@@ -46,6 +49,16 @@ class Container(Worker):
         """Return its output and input as files, to use in place of `receive` and `send`."""
         os.set_blocking(self._in, True)
         return os.fdopen(os.dup(self._out), "rb"), os.fdopen(os.dup(self._in), "wb")
+
+    def copy_out(self, folders: Mapping[str, Path]) -> None:
+        """Stop the container, and replace folders on this machine with its own, by their paths."""
+        with contextlib.suppress(OSError):  # It may have stopped already.
+            self._api.kill(self.name)
+        try:
+            for inside, folder in folders.items():
+                replace_folder(folder, self._api.get_archive(self.name, inside)[0])
+        except (OSError, KeyError, tarfile.TarError) as error:
+            raise Unmeasured(f"the container's files could not be copied: {error}") from error
 
     def kill(self) -> None:
         with contextlib.suppress(OSError):

@@ -14,7 +14,7 @@ from gate.proxy.model.recording import TrafficRecorder
 from gate.proxy.model.traffic import Traffic
 from gate.records.config import Config
 from gate.records.protocols import FullSession, ToolResult, ToolSpec
-from gate.records.trace import SpanKind, Usage
+from gate.records.trace import ANY_TOOL, SpanKind, Usage
 
 GATE_TOOL_MARK = "\u2063\u2061\u2062"
 """Invisible characters that start the description of each tool that the gate gives the agent.
@@ -52,7 +52,7 @@ class ProxiedSession:
         self.trial = trial
         self.input, self.history, self.seed = trial.input, trial.history, trial.seed
         self.params, self.cache_salt = trial.params, trial.cache_salt
-        self.workspace, self.paths = trial.workspace, trial.paths
+        self.workspace, self.paths, self.spans = trial.workspace, trial.paths, trial.spans
         self.tools = [replace(t, description=GATE_TOOL_MARK + t.description) for t in trial.tools]
         declared = trial.world_tools.union(config.world.tools if config.world else ())
         self.stand_ins = declared - {*config.agent.patch.values()}
@@ -158,6 +158,12 @@ class ProxiedSession:
     def reported_calls(self, tools: Collection[str] | None = None) -> None:
         self._reported = True
         self.trial.reported_calls(tools)
+
+    def amend(self, span: int, **fields: Any) -> None:
+        self.trial.amend(span, **fields)
+
+    def missed_calls(self, tool: str = ANY_TOOL) -> None:
+        self.trial.missed_calls(tool)
 
     def extend_deadline(self, seconds: float) -> None:
         self.trial.extend_deadline(seconds)
