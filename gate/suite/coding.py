@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 from gate.agents.coding.presets import PRESETS
@@ -55,12 +56,10 @@ def _command_problem(agent: AgentConfig) -> Problem | None:
         advice = f"write one of {', '.join(PRESETS)}, or a command like {example}"
         message = f"this is not a preset, and no argument holds {INPUT_PLACEHOLDER}"
         return Problem("bad-command", message, f'did you mean "{near}"?' if near else advice)
-    if Path(words[0]).name in ("sh", "bash") and "-c" in words[:-1]:
-        if INPUT_PLACEHOLDER in words[words.index("-c") + 1]:
-            advice = (
-                f"""pass it after the script: [sh, -c, 'my-agent "$0"', "{INPUT_PLACEHOLDER}"]"""
-            )
-            return Problem("bad-command", "the shell would run a case's input as code", advice)
+    scripts = [word for flag, word in pairwise(words) if flag in ("-c", "-lc", "-ec")]
+    if Path(words[0]).name in ("sh", "bash") and INPUT_PLACEHOLDER in "".join(scripts[:1]):
+        advice = f"""pass it after the script: [sh, -c, 'my-agent "$0"', "{INPUT_PLACEHOLDER}"]"""
+        return Problem("bad-command", "the shell would run a case's input as code", advice)
     if agent.unconfined and os.sep not in words[0] and not shutil.which(words[0]):
         message = f'there is no program "{words[0]}" on this machine\'s PATH'
         preset = PRESETS.get(agent.preset or "")

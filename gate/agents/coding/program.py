@@ -28,7 +28,7 @@ _versions_lock = threading.Lock()
 
 
 class CodingProgram:
-    """The program of one version. Safe across threads. The first trial pulls or builds its image."""
+    """One version's program. Safe across threads. The first trial pulls or builds its image."""
 
     def __init__(self, version: AgentVersion) -> None:
         self._config, self._agent, self._root = version.config, version.config.agent, version.root
