@@ -4,7 +4,7 @@ import os
 import shlex
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -13,6 +13,7 @@ from gate.syntax.inert import for_terminal
 
 if TYPE_CHECKING:
     from gate.commands.init import NewGate
+    from gate.commands.scaffold.coding import Instructions
     from gate.records.agent import AgentKind
 
 # What the user must do before these kinds of agent can be measured.
@@ -20,17 +21,19 @@ _PREPARATION = {
     "model": "Name your model and its address in {config}",
     "http": "Start the service with `python3 {agent}/server.py`",
     "docker": "Have Docker or Podman running",
+    "cli": "Have Docker or Podman running, and set {key}",
 }
+_PRESETS = ("claude", "codex", "gemini")
 
 
 @click.command("init")
 @click.option(
     "--agent",
-    "kind",
-    type=click.Choice(["python", "command", "model", "http", "docker"]),
+    "choice",
+    type=click.Choice(["python", "command", "model", "http", "docker", "cli", *_PRESETS]),
     default="python",
     show_default=True,
-    help="The kind of agent to start with.",
+    help="The kind of agent to start with. cli is the coding agent that fits your files.",
 )
 @click.option(
     "--from",
@@ -49,7 +52,7 @@ _PREPARATION = {
 @click.option("--solo", is_flag=True, help="For a sole maintainer: accept without an approval.")
 @config_option
 def command(
-    kind: "AgentKind",
+    choice: str,
     spreadsheet: Path | None,
     columns: tuple[tuple[str, str], ...],
     solo: bool,
@@ -60,7 +63,13 @@ def command(
 
     if columns and not spreadsheet:
         raise click.UsageError("--column needs --from")
-    new_gate = init(config, kind, solo=solo, spreadsheet=spreadsheet, columns=dict(columns))
+    preset = choice if choice in _PRESETS else None
+    kind = cast("AgentKind", "cli" if preset else choice)
+    if spreadsheet and kind == "cli":
+        raise click.UsageError("--from is not for a coding agent; copy the sheet into scenarios/")
+    new_gate = init(
+        config, kind, solo=solo, spreadsheet=spreadsheet, columns=dict(columns), preset=preset
+    )
     for path in new_gate.written:
         _say(f"Wrote {os.path.relpath(path)}")
     for path in new_gate.kept:
@@ -96,8 +105,10 @@ def _steps(new_gate: "NewGate", kind: str) -> list[str]:
     config, agent = os.path.relpath(new_gate.config), os.path.relpath(new_gate.agent_folder)
     flag = "" if config == "gate.yaml" else f" --config {shlex.quote(config)}"
     cases = os.path.relpath(new_gate.config.parent / STARTER_CASES)
+    found = new_gate.instructions
     if kind in _PREPARATION:
-        first = _PREPARATION[kind].format(config=config, agent=agent)
+        key = found and found.key_variable
+        first = _PREPARATION[kind].format(config=config, agent=agent, key=key)
         first += f", then measure it with `gate baseline{flag}`."
     else:
         first = f"See it block: set RETURN_DAYS to 60 in {agent}/desk.py, run `gate check{flag}`, "
@@ -107,13 +118,27 @@ def _steps(new_gate: "NewGate", kind: str) -> list[str]:
     own = review if new_gate.guesses else f"your cases in place of {cases}"
     facts = f"These columns are given to the agent as facts: {', '.join(new_gate.variables)}. If "
     facts += f'one holds checks, later turns or notes, say so under "columns" in {config}.'
+    place, last = f"your own agent in {agent}/", "Commit and push"
+    if found and kind == "cli":
+        place = f"a small copy of your project in {os.path.relpath(new_gate.config.parent / 'fixtures')}/"
+        last = f"Add {found.key_variable} to the repository's secrets, commit and push"
     return [
         first,
         *([facts] if new_gate.variables else []),
-        f"Put your own agent in {agent}/ and {own}. Try them with `gate run{flag}`, then run "
-        f"`gate baseline{flag}`.",
-        'Commit and push, and make the "gate" job a required check on GitHub.',
+        f"Put {place} and {own}. Try them with `gate run{flag}`, then run `gate baseline{flag}`.",
+        f'{last}, and make the "gate" job a required check on GitHub.',
+        *([_offer(found)] if found and kind != "cli" else []),
     ]
+
+
+def _offer(found: "Instructions") -> str:
+    from gate.syntax.wording import counted
+
+    skills = f", with {counted(len(found.skills), 'skill')}" if found.skills else ""
+    return (
+        f"This repository instructs a coding agent in {', '.join(found.entries)}{skills}. To gate "
+        f"that too, run `gate init --agent {found.preset} --config coding-gate/gate.yaml`."
+    )
 
 
 def _say(text: str) -> None:

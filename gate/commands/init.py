@@ -11,6 +11,12 @@ from typing import Any
 
 from gate.commands.baseline import BaselineUpdate, update_baseline
 from gate.commands.options import RunOptions
+from gate.commands.scaffold.coding import (
+    Instructions,
+    coding_gate_files,
+    find_instructions,
+    require_instructions_in,
+)
 from gate.commands.scaffold.files import gate_files, workflow, workflow_name
 from gate.commands.scaffold.guesses import Sheet
 from gate.errors import InputError, Location, Problem, Unmeasured
@@ -42,6 +48,8 @@ class NewGate:
     """How many phrases of the spreadsheet were given a check that a person must review."""
     variables: Sequence[str]
     """The spreadsheet's columns that were taken for facts, which the agent is given."""
+    instructions: Instructions | None
+    """The repository's instructions for a coding agent, whether or not this gate is for them."""
 
 
 def init(
@@ -51,10 +59,12 @@ def init(
     solo: bool,
     spreadsheet: Path | None,
     columns: Mapping[str, str] | None = None,
+    preset: str | None = None,
 ) -> NewGate:
     """Write a gate that is known to load. After an `InputError`, nothing has been written.
 
-    `columns` says what the spreadsheet's own headings mean, as the config's key does.
+    `columns` says what the spreadsheet's own headings mean, as the config's key does. A `cli`
+    agent is `preset`, or else the one that fits the repository's instruction files.
     """
     config = config_path(config if config.suffix else config / "gate.yaml")
     root = config.parent
@@ -63,23 +73,27 @@ def init(
         raise InputError(Problem("bad-path", f"{config.name} is not a YAML file", advice))
     sheet = _read_sheet(spreadsheet, columns or {}) if spreadsheet else None
     folder = "gate_agent" if _is_taken(root / "agent") else "agent"
-    files = gate_files(config.name, kind, folder, solo=solo, sheet=sheet)
-    with scratch_folder() as scratch:
-        for name, content in files.items():
-            write_atomically(scratch / name, content, durable=False)
-        load_suite(scratch / config.name, boundary=scratch)
+    top, secret = _top_of(config), None
+    instructions = find_instructions(top)
+    if kind == "cli":
+        instructions = require_instructions_in(top, preset)
+        files = coding_gate_files(instructions, config, top, folder, solo=solo)
+        secret = instructions.key_variable
+    else:
+        files = gate_files(config.name, kind, folder, solo=solo, sheet=sheet)
+    _require_loadable(files, config.relative_to(top), instructions.entries if instructions else [])
 
     planned = {root / name: content for name, content in files.items()}
     kept = [path for path in planned if spreadsheet and path.resolve() == spreadsheet.resolve()]
     _require_free_paths(config, [path for path in planned if path not in kept], kept)
-    path, text = _workflow_for(config)
+    path, text = _workflow_for(config, top, secret)
     planned[path] = text.encode()
     kept += [path] if _is_taken(path) else []
     written = [path for path in planned if path not in kept]
     for path in written:
         write_atomically(path, planned[path])
     guesses, variables = (len(sheet.phrases), sheet.variables) if sheet else (0, ())
-    return NewGate(config, root / folder, written, kept, guesses, variables)
+    return NewGate(config, root / folder, written, kept, guesses, variables, instructions)
 
 
 def measure(new_gate: NewGate) -> BaselineUpdate:
@@ -164,12 +178,27 @@ def _require_free_paths(config: Path, wanted: list[Path], kept: list[Path]) -> N
             raise InputError(Problem("already-exists", message, advice, shown))
 
 
-def _workflow_for(config: Path) -> tuple[Path, str]:
-    repository = Repository.around(config.parent)
-    here = Path.cwd()
-    top = repository.top if repository else here if here in config.parents else config.parent
+def _require_loadable(files: Mapping[str, bytes], config: Path, instructions: list[str]) -> None:
+    """Load a copy of the gate. `config` and `instructions` are paths in the repository."""
+    with scratch_folder() as top:
+        for entry in instructions:
+            name = f"{entry}file" if entry.endswith("/") else entry
+            write_atomically(top / name, b"", durable=False)
+        for name, content in files.items():
+            write_atomically(top / config.parent / name, content, durable=False)
+        load_suite(top / config, boundary=top)
+
+
+def _top_of(config: Path) -> Path:
+    """Return the top of the repository, or the folder that is likely to become it."""
+    if repository := Repository.around(config.parent):
+        return repository.top
+    return Path.cwd() if Path.cwd() in config.parents else config.parent
+
+
+def _workflow_for(config: Path, top: Path, secret: str | None) -> tuple[Path, str]:
     inside = config.relative_to(top).as_posix()
-    text = workflow(inside, _default_branch(top) if repository else "main")
+    text = workflow(inside, _default_branch(top) if Repository.around(top) else "main", secret)
     return top / ".github" / "workflows" / workflow_name(inside), text
 
 

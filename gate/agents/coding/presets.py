@@ -22,7 +22,7 @@ class Preset:
     tested: str
     """The version that the gate's own tests run."""
     instructions: tuple[str, ...]
-    """The files and folders of a repository that it reads."""
+    """The files and folders of a repository that it reads or often imports. Its own is first."""
     arguments: tuple[str, ...]
     resume: tuple[str, ...]
     """The last arguments of a later turn."""
@@ -55,7 +55,7 @@ PRESETS = {
     "claude": Preset(
         package="@anthropic-ai/claude-code",
         tested="2.1.358",
-        instructions=("CLAUDE.md", ".claude/", ".mcp.json"),
+        instructions=("CLAUDE.md", "AGENTS.md", ".claude/", ".mcp.json"),
         arguments=(
             *("--print", "--output-format", "stream-json", "--verbose"),
             *("--permission-mode", "bypassPermissions"),

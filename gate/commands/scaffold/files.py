@@ -8,6 +8,7 @@ from gate.records.agent import AgentKind
 
 SCHEMAS = "https://raw.githubusercontent.com/agent-gate/agent-gate/v1/schemas"
 STARTER_CASES = "scenarios/starter.yaml"
+SOLO = "policy:\n  solo: true  # an acceptance counts without anyone else's approval\n"
 
 _AGENT_FILES: dict[AgentKind, tuple[str, ...]] = {
     "python": ("desk.py",),
@@ -49,20 +50,23 @@ def gate_files(
     else:
         config += "# baseline: {record: true}  # with `proxy`, pay only for what a change reaches\n"
     if solo:
-        config += "policy:\n  solo: true  # an acceptance counts without anyone else's approval\n"
+        config += SOLO
     texts = {
-        config_name: _with_schema("config", config + rules),
-        "worlds/starter.yaml": _with_schema("world", _starter("world.yaml") + tools),
-        STARTER_CASES: _with_schema("cases", _starter("cases.yaml")),
-        **{f"{folder}/{name}": _starter(name) for name in _AGENT_FILES[kind]},
+        config_name: with_schema("config", config + rules),
+        "worlds/starter.yaml": with_schema("world", starter("world.yaml") + tools),
+        STARTER_CASES: with_schema("cases", starter("cases.yaml")),
+        **{f"{folder}/{name}": starter(name) for name in _AGENT_FILES[kind]},
     }
     files = {name: text.encode() for name, text in texts.items()}
     return files | ({f"scenarios/{sheet.name}": sheet.data} if sheet else {})
 
 
-def workflow(config: str, branch: str) -> str:
+def workflow(config: str, branch: str, secret: str | None = None) -> str:
     """Return the recommended workflow for a gate. `config` is its path in the repository."""
-    text = _starter("workflow.yml").replace("[main]", f"[{_scalar(branch)}]")
+    text = starter("workflow.yml").replace("[main]", f"[{_scalar(branch)}]")
+    if secret:
+        text = text.replace("# env:", "env:").replace("#   MY_API_KEY", "  MY_API_KEY")
+        text = text.replace("MY_API_KEY", secret)
     if config == "gate.yaml":
         return text
     # Gates share a concurrency group unless their workflows have different names.
@@ -81,9 +85,9 @@ def _scalar(text: str) -> str:
     return text if re.fullmatch(r"[A-Za-z][\w./() -]*", text) and not special else quoted(text)
 
 
-def _starter(name: str) -> str:
+def starter(name: str) -> str:
     return (Path(__file__).with_name("starter") / f"{name}.txt").read_text(encoding="utf-8")
 
 
-def _with_schema(name: str, text: str) -> str:
+def with_schema(name: str, text: str) -> str:
     return f"# yaml-language-server: $schema={SCHEMAS}/{name}.schema.json\n{text}"
