@@ -120,7 +120,8 @@ def _steps(new_gate: "NewGate", kind: str) -> list[str]:
     facts += f'one holds checks, later turns or notes, say so under "columns" in {config}.'
     place, last = f"your own agent in {agent}/", "Commit and push"
     if found and kind == "cli":
-        place = f"a small copy of your project in {os.path.relpath(new_gate.config.parent / 'fixtures')}/"
+        fixtures = os.path.relpath(new_gate.config.parent / "fixtures")
+        place = f"a small copy of your project in {fixtures}/"
         last = f"Add {found.key_variable} to the repository's secrets, commit and push"
     return [
         first,

@@ -90,7 +90,8 @@ def _skill_cases(found: Instructions) -> str:
 
 
 def _read_by(preset: str, top: Path) -> Instructions:
-    entries, skills = [], {}
+    entries = []
+    skills: dict[str, str] = {}
     for entry in PRESETS[preset].instructions:
         with contextlib.suppress(InputError):
             files = instruction_files(top, [entry])
