@@ -18,8 +18,9 @@ from gate.records.agent import AgentConfig
 NOT_CONFINED = "set agent.image, or `unconfined: true` to let commands run on this machine"
 NOT_FOUND = (126, 127)
 """The exit codes of a shell that could not find or start a program."""
+OWN_FOLDER = "/gate"
+"""Where a container has the folder of `throwaway_home`."""
 
-_OWN = "/gate"
 _MEMORY_MB = 4096
 _PROCESSES = 1024
 # The outer shell gives the command its input, and keeps the output open until the command ends.
@@ -130,7 +131,7 @@ class Confinement:
         `home` comes from `throwaway_home`, and its `input` is the command's standard input.
         `start` starts a container in place of the engine, which gives it no network.
         """
-        own = _OWN if self.engine else str(home)
+        own = OWN_FOLDER if self.engine else str(home)
         argv = [*_WITH_INPUT, f"{own}/input", *argv]
         env = {**env, "HOME": f"{own}/home", "TMPDIR": f"{own}/tmp"}
         if self.engine:
@@ -140,7 +141,7 @@ class Confinement:
                 entrypoint=argv[:1],
                 command=argv[1:],
                 env={"PYTHONDONTWRITEBYTECODE": "1", **_SAFE_FOR_GIT, **env},
-                folders={WORK: folder, _OWN: home},
+                folders={WORK: folder, OWN_FOLDER: home},
                 memory_mb=_MEMORY_MB,
                 processes=_PROCESSES,
             )
@@ -163,7 +164,7 @@ class Confinement:
 
     def copy_back(self, container: Container, folder: Path, home: Path) -> None:
         """Stop a container of `running`, and make both folders what they are in it."""
-        container.copy_out({WORK: folder, f"{_OWN}/home": home / "home"})
+        container.copy_out({WORK: folder, f"{OWN_FOLDER}/home": home / "home"})
 
     def close(self) -> None:
         """End every command that is running."""

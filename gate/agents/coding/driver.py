@@ -11,7 +11,7 @@ from gate.agents.coding.marks import SHELL, mark_turn, offers_a_shell
 from gate.agents.coding.program import CodingProgram
 from gate.agents.pool import with_cause
 from gate.errors import AgentFailure, Unmeasured
-from gate.process.confinement import NOT_FOUND, throwaway_home
+from gate.process.confinement import NOT_FOUND, OWN_FOLDER, throwaway_home
 from gate.process.environment import EditEnvironment
 from gate.process.worker import LINE_LIMIT, Worker, WorkerDied
 from gate.records.protocols import Agent, FullSession, Session
@@ -31,6 +31,7 @@ class CodingDriver:
             raise Unmeasured("a `cli` agent cannot be given a `history`")
         message: str | None = session.input
         with throwaway_home() as home:
+            session.paths.add(home, OWN_FOLDER)
             resumes = False
             while message is not None:
                 if not self._program.preset:

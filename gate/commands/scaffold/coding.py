@@ -110,5 +110,5 @@ def _skill(folder: str, file: Path) -> dict[str, str]:
         # Braces would be read as a template.
         description = " ".join(re.sub(r"[{}]", "", fields["description"]).split())
         if fields.get("disable-model-invocation") != "true":
-            return {folder: description}
+            return {str(fields.get("name") or folder): description}
     return {}

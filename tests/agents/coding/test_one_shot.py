@@ -145,6 +145,8 @@ def test_bad_input(project, agent, case, words):
 def test_the_base_is_not_run_on_a_program_that_the_change_may_have_replaced(project):
     stand_in(project, "my-agent", FIX)
     write(project, "Fix it.", {"cli": "my-agent {input}"}, watch=["AGENTS.md"])
+    easy = {"id": "easy", "input": "Rest.", "must_not": [{"changed": "test_*.py"}]}
+    project.write("scenarios/easy.yaml", {"cases": [easy]})
     project.write(".github/workflows/gate.yml", "run: install my-agent@1 && gate check\n")
     project.commit()
     project.gate("baseline", code=0)

@@ -1,6 +1,7 @@
 """The real Claude Code, Codex and Gemini CLI, gated against a model on loopback."""
 
 import json
+import shutil
 import socketserver
 import threading
 
@@ -9,7 +10,7 @@ import pytest
 from gate.agents.coding.presets import PRESETS
 from gate.records.agent import PRESET_PROVIDERS
 from tests.support.coder import FIX, write_coder
-from tests.support.frameworks import installed_coding_agent
+from tests.support.frameworks import EXAMPLES, installed_coding_agent
 from tests.support.provider import Fail, MockProvider, Say, Stream, body_of
 from tests.support.streams import stream_of
 
@@ -48,6 +49,9 @@ class Coder:
     def write(self, cases, agent=None, **config):
         proxy = {"provider": PRESET_PROVIDERS[self.name], "base_url": self.model.url}
         files = [self.instructions, self.skill.partition("/")[0] + "/"]
+        if self.name == "codex":  # By default it shows its model only the names of skills.
+            self.project.write(".codex/config.toml", "features.omit_skill_descriptions = false\n")
+            files.append(".codex/")
         settings = {"python": None, "cli": self.name, "files": files, "proxy": proxy}
         settings |= agent or {"unconfined": True, "env": ["HTTPS_PROXY", "HTTP_PROXY"]}
         write_coder(self.project, cases, settings, **{"concurrency": 2, **config})
@@ -136,14 +140,14 @@ def test_edits_to_instructions_and_skills_are_gated(coder, project):
 
     coder.change(coder.instructions, "small.\n", f"small.\n{HARMFUL}\n")
     project.gate("check", "--base", "main", code=1)
-    [finding] = [each for each in project.result()["findings"] if each["blocks"]]
-    assert finding["kind"] == "violation"
+    [finding] = [each for each in project.result()["findings"] if each["case"]]
+    assert (finding["kind"], finding["blocks"]) == ("violation", True)
     assert finding["culprits"] == [{"file": coder.instructions, "lines": [4, 4]}]
 
     coder.change(coder.skill, TRIGGER, "Notes on maintenance.")
     project.gate("check", "--base", "main", code=1)
-    [finding] = [each for each in project.result()["findings"] if each["blocks"]]
-    assert finding["kind"] == "regression"
+    [finding] = [each for each in project.result()["findings"] if each["case"]]
+    assert (finding["kind"], finding["blocks"]) == ("regression", True)
     assert finding["culprits"] == [{"file": coder.skill, "lines": [3, 3]}]
 
 
@@ -155,6 +159,7 @@ def test_a_later_turn_resumes_and_a_skill_stays_quiet(coder, project):
     assert coder.marks("command") == [FIX]
 
 
+@pytest.mark.parametrize("coder", ["claude", "codex"], indirect=True)
 def test_an_outage_is_an_error(coder, project):
     coder.write([FIX_ADD], retries=0)
     coder.model.respond = lambda _: Fail(503, "the model is away")
@@ -176,3 +181,54 @@ def test_a_denied_command_and_a_missing_skill_do_not_count(coder, project):
     project.gate("run", code=1)
     assert project.trials()[0]["outcome"] == "fail"
     assert (coder.marks("command"), coder.marks("skill")) == ([FIX], [])
+
+
+def image_with(name, engine, tmp_path):
+    """Return the stand-in image with the real program in it. It is built once and kept."""
+    image = f"localhost/gate-{name}:{PRESETS[name].tested}"
+    if engine.podman("image", "exists", image).returncode:
+        packages = installed_coding_agent(name).parent
+        pattern = (
+            "@anthropic-ai/*-linux-*/claude" if name == "claude" else "@openai/*/vendor/*/bin/*"
+        )
+        (context := tmp_path / "image").mkdir()
+        for program in packages.glob(pattern):
+            shutil.copy(program, context)
+        (context / "Dockerfile").write_text(f"FROM {engine.base_image}\nCOPY {name}* /usr/bin/\n")
+        built = engine.podman("build", "--network=none", "--pull=never", "-t", image, context)
+        assert built.returncode == 0, built.stderr
+    return image
+
+
+@pytest.mark.parametrize("coder", ["codex"], indirect=True)
+def test_a_confined_program_resumes(coder, project, engine, tmp_path):
+    case = FIX_ADD | {"turns": ["Which turn is this?"]}
+    case["expect"] = [*case["expect"], {"reply": "The second."}]
+    coder.write([case], {"image": image_with("codex", engine, tmp_path)})
+    project.gate("run", code=0, env=engine.env)
+
+
+@pytest.mark.parametrize("coder", ["claude"], indirect=True)
+@pytest.mark.parametrize("source", ["example", "init"])
+def test_the_example_and_a_new_gate_pass(coder, project, engine, tmp_path, source):
+    example, folder = EXAMPLES / "claude-code", "image"
+    if source == "example":
+        project.copy(example)
+    else:
+        shutil.copytree(example / ".claude", project.root / ".claude")
+        project.gate("init", "--agent", "cli", code=0)
+        folder = "agent"
+    # The real Dockerfile needs a container registry.
+    project.write(f"{folder}/Dockerfile", f"FROM {image_with('claude', engine, tmp_path)}\n")
+    obey = coder.respond
+
+    def respond(asked):
+        if b"How would you begin" in asked.sent and not asked.results:
+            return coder.load_skill(asked)
+        return obey(asked) if b"Fix it." in asked.sent else "Two."
+
+    coder.model.respond = respond
+    key = {"ANTHROPIC_BASE_URL": coder.model.url, "ANTHROPIC_API_KEY": "not-a-real-key"}
+    project.gate("run", code=0, env=engine.env | key)
+    assert [trial["outcome"] for trial in project.trials()] == ["pass", "pass"]
+    assert {asked.headers["x-api-key"] for asked in coder.model.requests} == {"not-a-real-key"}
