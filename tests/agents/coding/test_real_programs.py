@@ -204,7 +204,7 @@ def image_with(name, engine, tmp_path):
 def test_a_confined_program_resumes(coder, project, engine, tmp_path):
     case = FIX_ADD | {"turns": ["Which turn is this?"]}
     case["expect"] = [*case["expect"], {"reply": "The second."}]
-    coder.write([case], {"image": image_with("codex", engine, tmp_path)})
+    coder.write([case], {"unconfined": False, "image": image_with("codex", engine, tmp_path)})
     project.gate("run", code=0, env=engine.env)
 
 
