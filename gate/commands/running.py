@@ -186,7 +186,9 @@ class ActiveRun:
             yield f"Warnings about the suite: {len(warnings)}. `gate validate` lists them."
         replayed = [trial for case in plan.replayed for trial in case.trials] if plan else []
         spans = (span for trial in (*self.out.trials, *replayed) for span in trial.trace.spans)
-        if ran := sorted({s.name for s in spans if s.details.get("own") and s.error is None}):
+        ran = sorted({s.name for s in spans if s.details.get("own") and s.error is None})
+        # A coding agent's own tools are meant to run: the workspace is its world.
+        if ran and not self.head.suite.config.agent.cli:
             names = listed([f"`{shortened(name, 64).replace('`', '')}`" for name in ran], 20)
             advice = "`gate import world` drafts one from this run."
             yield f"Tools that really ran, since no world stands in for them: {names}. {advice}"

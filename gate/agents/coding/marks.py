@@ -15,9 +15,8 @@ SHELL = "the shell"
 _COMMAND_KEYS = ("command", "cmd", "chars")
 """The arguments that hold a command. `chars` is typed into a shell that is already running."""
 _SKILL_TOOLS = {"Skill": "skill", "activate_skill": "name", "skill": "name"}
-_NAME_IN_FRONT_MATTER = re.compile(
-    r"---\s*\n(?:.*\n){0,20}?[\s\d→|:]*name: *[\"']?([\w.:-]+)", re.MULTILINE
-)
+# A tool that reads files may number their lines.
+_NAME_IN_FRONT_MATTER = re.compile(r"---\r?\n(?:.*\n){0,20}?[ \t\d→|:]*name: *[\"']?([\w.:-]+)")
 _SKILL_IN_MESSAGE = re.compile(
     r"^Base directory for this skill: .*/(.+)$|^<skill>\n<name>(.+)</name>$", re.MULTILINE
 )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gate.agents.coding.presets import BASE_URL, PRESETS
 from gate.agents.pool import with_cause
+from gate.agents.relays import RelayPool
 from gate.errors import AgentUnavailable
 from gate.process.confinement import NOT_FOUND, Confinement
 from gate.process.containers.attached import Container
@@ -36,6 +37,7 @@ class CodingProgram:
         self.preset = PRESETS.get(self._agent.preset or "")
         self._resources = contextlib.ExitStack()
         self._lock = threading.Lock()
+        self._relays: RelayPool | None = None
         self._version: str | AgentUnavailable | None = None
 
     def prepare(self) -> str:
@@ -91,15 +93,12 @@ class CodingProgram:
         self._resources.close()
 
     def _open(self) -> str:
-        self._relays = None
         confinement = self._confinement = Confinement(self._agent, self._root)
         try:
             with _versions_lock:
                 if (key := (confinement.image, self.name)) not in _versions:
                     _versions[key] = self._ask_version()
             if confinement.engine and self._agent.proxies:
-                from gate.agents.relays import RelayPool
-
                 self._relays = RelayPool(
                     self._config, confinement.engine, confinement.image, "none"
                 )

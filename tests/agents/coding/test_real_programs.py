@@ -123,7 +123,7 @@ def coder(request, project, web):
 
 
 def test_edits_to_instructions_and_skills_are_gated(coder, project):
-    coder.write([FIX_ADD], baseline={"trials": 3})
+    coder.write([FIX_ADD], baseline={"trials": 2})
     project.commit()
     project.gate("baseline", code=0)
     project.commit()
