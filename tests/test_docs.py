@@ -46,7 +46,7 @@ PARSERS = {
 NEEDS_CONTEXT = {
     *("missing-file", "unknown-tool", "unknown-argument", "unknown-state", "unknown-phrase"),
     *("unknown-function", "no-program", "no-judge", "no-user-model", "uncalibrated", "no-checks"),
-    *("bad-turn", "never-happens", "draft"),
+    *("bad-turn", "never-happens", "draft", "no-resume"),
     *("missing-fixture", "no-workspace", "not-confined", "needs-cli", "unknown-skill"),
 }
 ACTIONS = {"agent-gate/agent-gate": "action.yml", "agent-gate/agent-gate/host": "host/action.yml"}

@@ -115,6 +115,7 @@ SAMPLES = {
     "world workspace": {"workspace": "fixtures/calc"},
     "agent files": {"python": "coder.py:respond", "files": ["AGENTS.md"]},
     "agent confined": {"python": "coder.py:respond", "image": "coder", "unconfined": True},
+    "agent cli": {"cli": "claude", "image": "coder"},
     "agent model": {
         **{"model": "m", "api": "anthropic", "base_url": "http://127.0.0.1:9/v1"},
         **{"api_key_env": "KEY", "params": {"temperature": 0}, "system": {"file": "prompt.md"}},
