@@ -32,6 +32,7 @@ simulate: $(VENV)/.has-dev  ## Measure the verdict rule on simulated agents
 
 benchmark: $(VENV)/.has-base  ## Measure the calls that a change costs, and speed beside the peers
 	$(BIN)/python -m benchmarks.cost
+	$(BIN)/python -m benchmarks.workspace
 	$(BIN)/python -m benchmarks.speed
 
 fuzz: $(VENV)/.has-test  ## Run a coverage-guided fuzzer on each parser

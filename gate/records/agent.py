@@ -149,7 +149,7 @@ class AgentConfig(ModelSettings):
     @property
     def marks_calls(self) -> bool:
         """Whether the gate knows which of its tool calls run a shell command or load a skill."""
-        return str(self.kind) == "cli"
+        return self.kind == "cli"
 
     @property
     def variables(self) -> list[str]:

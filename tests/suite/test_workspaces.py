@@ -4,6 +4,7 @@ import pytest
 
 from gate.errors import InputError
 from gate.suite.load import load_suite
+from gate.world.workspace.sources import instruction_files
 from tests.support.coder import write_coder
 
 EXISTS = {"file": "calc.py"}
@@ -67,3 +68,19 @@ def test_a_workspace_is_never_made_inside_the_repository(project):
     write(project)
     (project.root / "tmp").mkdir()
     assert "set TMPDIR" in project.gate("run", code=3, env={"TMPDIR": project.root / "tmp"}).output
+
+
+def test_a_gate_below_the_top_lays_in_the_tops_files_and_knows_its_skills(project):
+    checks = [{"skill": "bugfix"}, {"skill": "bugfx"}]
+    agent = {"cli": "claude", "files": ["../CLAUDE.md", "../.claude"], "unconfined": True}
+    project.write("evals/gate.yaml", {"agent": agent})
+    project.write("evals/scenarios/a.yaml", {"id": "a", "input": "", "must_not": checks})
+    names = [".claude/skills/bugfix/SKILL.md", "CLAUDE.md"]
+    for name in (*names, ".claude/ignored"):
+        project.write(name, "text")
+    project.write(".gitignore", "ignored\n")
+    project.git("init", "-q")
+    suite = load_suite(project.root / "evals")
+    assert sorted(instruction_files(suite.root, agent["files"])) == names
+    warned = [each.help for each in suite.warnings if each.code == "unknown-skill"]
+    assert warned == ['did you mean "bugfix"?']
