@@ -59,7 +59,7 @@ class Config(Record):
     def records(self) -> bool:
         """Whether the baseline keeps recordings, which needs the gate to see the requests.
 
-        A preset puts a new session id into every request, so its recordings would never replay.
+        A preset's requests hold session or process ids, so its recordings would not replay.
         """
         agent = self.agent
         return self.baseline.record and bool(agent.model or agent.proxy) and not agent.preset

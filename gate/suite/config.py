@@ -136,7 +136,7 @@ def _check_settings(context: LoadContext, config: Config, document: Document) ->
         message = "nothing is recorded, since the gate does not see this agent's model requests"
         advice = "add `proxy` to the agent"
         if preset := config.agent.preset:
-            message = f"nothing is recorded, since {preset} never sends the same request twice"
+            message = f"nothing is recorded, since the requests of {preset} differ in every run"
             advice = "remove this key"
         unseen = Problem("no-recordings", message, advice, severity="warning")
         context.problems.add(document.placed(unseen, "baseline", "record"))

@@ -1,6 +1,7 @@
 """`cli` agents with stand-in programs: one-shot commands, odd output and bad input."""
 
 import json
+import shlex
 
 import pytest
 
@@ -112,6 +113,28 @@ def test_output_that_cannot_be_read_is_an_error(project, model, name, output):
     write(project, "Fix it.", {"cli": name, "proxy": {"provider": provider, "base_url": model.url}})
     project.gate("run", code=3)
     assert f"cannot read the output of {name} 9.0.0" in project.trials()[0]["cause"]
+
+
+@pytest.mark.parametrize(
+    ("script", "item", "code"),
+    [
+        ("tools.write_stdin({session_id: 1, chars: ''})", "reasoning", 0),
+        ("tools.write_stdin({session_id: 1, chars: 'git push'})", "reasoning", 3),
+        ("tools.exec_command({cmd: 'ls'})", "newer_kind", 3),
+    ],
+)
+def test_commands_that_codex_may_not_report_are_unknown(project, model, script, item, code):
+    model.respond = lambda _: Say(calls=[("exec", {"input": script})])
+    ask = """urlopen(argv[1] + "/responses", b'{"model": "m", "input": "Hi."}')"""
+    program = f"from urllib.request import urlopen; from sys import argv; {ask}"
+    events = [{"item": {"type": item}}, {"type": "turn.completed"}]
+    printed = shlex.join(["printf", "%s\\n", *map(json.dumps, events)])
+    stand_in(
+        project, "codex", f"{FIX}; python3 -c {shlex.quote(program)} $OPENAI_BASE_URL; {printed}"
+    )
+    agent = {"cli": "codex", "proxy": {"provider": "openai", "base_url": model.url}}
+    write(project, "Fix it.", agent, {"must_not": [NO_PUSH]})
+    assert ("calls of the shell" in project.gate("run", code=code).output) == bool(code)
 
 
 def test_a_program_that_is_not_installed_is_refused_with_the_fix(project, model):
