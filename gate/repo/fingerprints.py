@@ -60,6 +60,14 @@ def _contents(files: Sources) -> dict[str, str]:
     return {name: state_of(file) for name, file in files.items()}
 
 
+def _image_for(checks: Iterable[Check], case: BoundCase) -> list[str]:
+    """Return the image that runs these checks' commands, if any. It decides what they do."""
+    image = case.config.agent.confinement
+    if not (image and of_kind(RunCheck, checks)):
+        return []
+    return [state_of(case.root / image.dockerfile) if image.dockerfile else image.image or ""]
+
+
 def code_references(checks: Iterable[Check]) -> list[str]:
     return [
         part.python for check in checks for part in walk(check) if isinstance(part, PythonCheck)
@@ -101,8 +109,7 @@ class Fingerprints:
         checks = [*case.case.expect, *case.must_not]
         runs = sorted({check.result_id for check in of_kind(RunCheck, checks)})
         paths = sorted({check.file for check in of_kind(FileCheck, checks)})
-        image = [case.config.agent.image] if runs else []
-        return [*paths, *runs, *image, *self._laid_in(checks, case.root)]
+        return [*paths, *runs, *_image_for(checks, case), *self._laid_in(checks, case.root)]
 
     def rule(self, check: Check, root: Path) -> str:
         """Return a hash of a check and any code that it runs."""
@@ -122,7 +129,7 @@ class Fingerprints:
         return [self._laid_in_files[root, entry] for entry in entries]
 
     def _checks(self, checks: list[Check], case: BoundCase) -> list[Any]:
-        code = self._files_of(checks, case.root)
+        code = self._files_of(checks, case.root) + _image_for(checks, case)
         judge = case.config.judge if is_judged(checks) else None
         if judge is None:
             return [code, None, None]

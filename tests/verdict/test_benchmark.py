@@ -66,4 +66,4 @@ def test_the_picture_is_well_formed():
 def test_the_command_prints_every_table(tmp_path):
     command = [sys.executable, "-m", "benchmarks.verdict", "--scale", "0.001"]
     ran = Project(tmp_path).run(*command, env={"PYTHONPATH": str(REPOSITORY)})
-    assert (ran.stderr, ran.stdout.count("|---|\n")) == ("", 6)
+    assert (ran.stderr, ran.stdout.count("|---|\n")) == ("", 7)

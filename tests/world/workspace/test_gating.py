@@ -131,3 +131,17 @@ def test_a_path_is_renamed_wherever_a_stream_splits_it(size):
     read = [json.loads(line[6:]) for line in renamed.split("\n") if line.startswith("data: {")]
     assert "".join(each["delta"]["text"] for each in read[::2]) == "cat NAME/f NAME"
     assert renamed.count("NAME") == 4 and renamed.endswith("data: [DONE]\n\n")
+
+
+@pytest.mark.slow
+def test_the_bases_image_runs_the_checks_of_a_change_that_edits_it(project, engine):
+    project.env |= engine.env
+    project.write("Dockerfile", f"FROM {engine.base_image}\n")
+    case = {"id": "fix", "input": "Fix it", "must_not": [{"run": "test -e /usr/bin/python3"}]}
+    write_coder(project, [case], {"image": "Dockerfile", "unconfined": False})
+    project.commit()
+    project.write("Dockerfile", f"FROM {engine.base_image}\nRUN rm /usr/bin/python3\n")
+    project.gate("check", "--base", "main", code=1)
+    assert [(f["kind"], f["earlier"]) for f in project.result()["findings"] if f["blocks"]] == [
+        ("violation", True)
+    ]
