@@ -23,7 +23,7 @@ def _run() -> None:
         print(f"gate {__version__}")
         return
     # A run builds many objects and few cycles, so frequent collections would find nothing.
-    gc.set_threshold(100_000, 20, 100)
+    gc.set_threshold(300_000, 20, 100)
     # Looking for pydantic's plugins is slow, and one could send the user's cases elsewhere.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from gate.cli.main import start

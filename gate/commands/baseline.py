@@ -5,14 +5,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gate.commands.options import RunOptions
+from gate.commands.planned_runs import experiment_for
 from gate.commands.running import load, start_run
 from gate.errors import Unmeasured
 from gate.gating.accept_commands import accept_command, add_accept_commands
 from gate.gating.baseline_updater import BaselineUpdater
-from gate.gating.case_results import with_cause
+from gate.gating.case_results import unopened_cases, with_cause
 from gate.gating.entries import entry_status, trials_for_entry
 from gate.gating.experiment import Experiment, Measurements
-from gate.gating.findings import case_results, findings_of, unopened_cases
+from gate.gating.findings import case_results, findings_of
 from gate.gating.offers import unoffered_in
 from gate.gating.opened import PathHashes, paths_of
 from gate.gating.plan import Plan
@@ -77,7 +78,7 @@ def update_baseline(
         planner = Planner(run.head, stored, history, options.seed)
         plan, replays = plan_with_recordings(planner, run.runner.replay, always=always)
 
-        experiment = run.experiment(plan, history)
+        experiment = experiment_for(run, plan, history)
         findings, notes = unopened_cases(suite), list(plan.notes)
         cases: list[CaseResult] = []
         improved: dict[str, list[Observation]] = {}

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gate.commands.options import CheckOptions
+from gate.commands.planned_runs import begin_check, experiment_for, without_replayed
 from gate.commands.running import load, start_run
 from gate.errors import Unmeasured
 from gate.gating.claims import refuted_claims, run_claims
@@ -30,13 +31,13 @@ def check(options: CheckOptions, progress: Progress) -> Run:
         # 1. Plan: pair each case with the base's, and find the rules that the change weakens.
         planner = Planner(run.head, stored, history, options.seed)
         plan = planner.plan_check(options.base, always=options.always)
-        plan = run.begin_check(plan)
+        plan = begin_check(run, plan)
 
         # 2. Run: set aside the cases that repeat their recordings. Then play batches of live trials
         # until the verdict rule has decided every other case.
         if recordings := _recordings_for(plan, options):
-            plan = run.replayed(plan, recordings)
-        experiment = run.experiment(plan, history)
+            plan = without_replayed(run, plan, recordings)
+        experiment = experiment_for(run, plan, history)
         try:
             measurements = None if plan.skipped else measure(plan, experiment, run.reused)
         except Unmeasured as error:

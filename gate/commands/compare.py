@@ -9,8 +9,7 @@ from gate.commands.run import outcome
 from gate.commands.running import environment_hash, load, start_run
 from gate.commands.selection import Selection, select
 from gate.errors import InputError, Problem, Unmeasured
-from gate.gating.case_results import with_cause
-from gate.gating.findings import unopened_cases
+from gate.gating.case_results import unopened_cases, with_cause
 from gate.records.agent import AgentConfig
 from gate.records.case import BoundCase, Suite
 from gate.records.requests import AgentVersion, TrialRequest

@@ -1,13 +1,15 @@
 """`gate check --reuse`: whether the trials in the output folder may be used for this check."""
 
+from __future__ import annotations
+
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gate import __version__
 from gate.errors import Unmeasured
 from gate.gating.opened import ANY_SOURCE, PathHashes, agent_hash, runs_python
-from gate.gating.plan import Plan
 from gate.gating.skipping import unseen_readers
 from gate.repo.checkout import Checkout
 from gate.repo.fingerprints import fingerprint_of
@@ -16,6 +18,9 @@ from gate.store.opened import OPENED, read_opened
 from gate.store.reusable import ReuseManifest, read_manifest
 from gate.store.run_directory import REUSED_FILES
 from gate.syntax.wording import listed
+
+if TYPE_CHECKING:
+    from gate.gating.plan import Plan
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,7 @@ from gate.commands.options import RunOptions
 from gate.commands.running import load, start_run
 from gate.commands.selection import Selection, select
 from gate.errors import Unmeasured
-from gate.gating.case_results import case_result, with_cause
-from gate.gating.findings import unopened_cases
+from gate.gating.case_results import case_result, unopened_cases, with_cause
 from gate.gating.offers import unoffered_tools
 from gate.records.case import BoundCase
 from gate.records.requests import TrialRequest

@@ -1,47 +1,43 @@
 """What every command that runs trials shares: loading the gate, and starting and ending a run."""
 
+from __future__ import annotations
+
 import contextlib
 import logging
 import signal
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gate.commands.options import RunOptions
 from gate.commands.publish import publish
 from gate.commands.reuse import (
     EarlierRun,
-    difference,
     find_earlier_run,
-    manifest_of,
     passed_over_since,
 )
-from gate.gating.experiment import Experiment
 from gate.gating.opened import OpenedFiles, PathHashes
-from gate.gating.plan import Plan
-from gate.gating.replay import replay_cases, with_replays
 from gate.process.environment import granted, holdout_key
 from gate.process.opened_log import OPENED_LOG
 from gate.records.baseline import OpenedPaths
 from gate.records.case import Suite
-from gate.records.requests import TrialRunner
 from gate.records.result import BaselineInfo, Finding, Result, Run, verdict_of
 from gate.records.trial import Trial
 from gate.repo.checkout import Checkout
 from gate.repo.git import state_of
-from gate.repo.history import History
 from gate.runner.runner import Progress, Runner, RunnerSettings
-from gate.runner.shards import ShardedRunner
 from gate.store.calibration import read_correction_minutes
 from gate.store.opened import read_opened, write_opened
-from gate.store.reusable import write_manifest
 from gate.store.run_directory import RunDirectory, locked, open_run_directory
 from gate.suite.load import load_suite
 from gate.syntax.trees import digest
 from gate.syntax.wording import listed, shortened
+
+if TYPE_CHECKING:
+    from gate.gating.plan import Plan
 
 log = logging.getLogger(__name__)
 
@@ -88,58 +84,6 @@ class ActiveRun:
     def reused(self) -> list[Trial]:
         """The trials of the earlier check that this one decides from."""
         return self.out.earlier_trials if self.earlier.manifest else []
-
-    def begin_check(self, plan: Plan) -> Plan:
-        """Take up the earlier check's trials if they fit `plan`, and record what this one measures.
-
-        Return the plan to run, which has the seed of any trials that are reused.
-        """
-        if plan.skipped:
-            self.out.forget_earlier()
-            self.earlier = EarlierRun()
-            return plan
-        now, options = manifest_of(plan, self.setting, self.started), self.options
-        if then := self.earlier.manifest:
-            # Shards have to agree on the seed, whether or not each has the earlier run.
-            fixed_seed = options.seed is not None or bool(options.shard or options.merge)
-            problem = difference(then, now, fixed_seed=fixed_seed)
-            if not problem and self.reused:
-                self.runner.reuse_for_free(self.reused)
-                return replace(plan, seed=then.seed)
-            self.earlier = EarlierRun(problem=problem or "the earlier check ran none")
-            self.out.forget_earlier()
-            self.runner.reuse([])
-        write_manifest(self.out.path, now)
-        return plan
-
-    def replayed(self, plan: Plan, root: Path) -> Plan:
-        """Return the plan without the cases that repeat their recordings in the folder `root`."""
-        self._redact_secrets_of(plan)
-        return with_replays(plan, replay_cases(plan, plan.cases, root, self.runner.replay))
-
-    def experiment(self, plan: Plan, history: History) -> Experiment:
-        return Experiment(plan, self.runner_for(plan), history.agent_at, self.out.append_reused)
-
-    def _redact_secrets_of(self, plan: Plan) -> None:
-        """The change may still print a secret that only the base's config names."""
-        if earlier := plan.base.suite if plan.base else plan.base_agent:
-            self.out.redactor.add_variables_of(earlier.config)
-
-    def runner_for(self, plan: Plan) -> TrialRunner:
-        """Return the runner for a plan's trials, which obeys `--shard` and `--merge`."""
-        self._redact_secrets_of(plan)
-        entries = plan.baseline.cases if plan.baseline else {}
-        return ShardedRunner(
-            self.runner,
-            self.out,
-            shard=self.options.shard,
-            merge=self.options.merge,
-            commit=self.head.commit,
-            durations={id_: e.seconds for id_, e in entries.items() if e.seconds is not None},
-            recipients=plan.recipients,
-            opened=self.opened.paths,
-            add_opened=self.opened.add_from_shards,
-        )
 
     def finish(self, result: Result, plan: Plan | None = None) -> Run:
         """Stop the agents, add the facts of the run to `result`, and write all reports."""

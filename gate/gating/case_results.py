@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from gate.gating.finding_ids import faults_of
-from gate.records.case import BoundCase
+from gate.gating.finding_ids import FindingId, faults_of
+from gate.process.environment import HOLDOUT_KEY
+from gate.records.case import BoundCase, Suite
 from gate.records.requests import has_draws
 from gate.records.result import CaseResult, Finding, Status
 from gate.records.trial import CheckResult, Outcome, Trial
@@ -28,6 +29,19 @@ def case_result(case: BoundCase, status: Status, trials: Sequence[Trial]) -> Cas
         tags=case.case.tags,
         location=case.location if case.set == "scenarios" else None,
     )
+
+
+def unopened_cases(suite: Suite) -> list[Finding]:
+    """Return an error if the suite has sealed cases and there is no key."""
+    finding = Finding(
+        kind="error",
+        subject="holdout",
+        blocks=True,
+        id=str(FindingId("holdout", "error")),
+        message=f"Sealed cases could not be opened ({suite.locked} files): there is no key.",
+        help=f"Set {HOLDOUT_KEY}, or the action's holdout-key.",
+    )
+    return [finding] if suite.locked else []
 
 
 def with_cause(finding: Finding, trials: Sequence[Trial]) -> Finding:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from gate.gating.accept_commands import add_accept_commands
 from gate.gating.acceptances import AcceptanceSet
-from gate.gating.case_results import commonest_error, errors_in
+from gate.gating.case_results import commonest_error, errors_in, unopened_cases
 from gate.gating.experiment import Measurements
-from gate.gating.findings import case_results, findings_of, unopened_cases
+from gate.gating.findings import case_results, findings_of
 from gate.gating.leaks import only_scenarios_improved, overfitting
 from gate.gating.offers import unoffered_in
 from gate.gating.plan import MatchedFinding, Plan

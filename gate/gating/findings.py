@@ -10,8 +10,6 @@ from gate.gating.case_results import case_result, commonest_error, trials_showin
 from gate.gating.experiment import MeasuredCase, Measurements
 from gate.gating.finding_ids import FindingId, SeenFault, entry_hash, faults_of
 from gate.gating.plan import Plan, ReplayedCase
-from gate.process.environment import HOLDOUT_KEY
-from gate.records.case import Suite
 from gate.records.evidence import CaseDecision
 from gate.records.policy import Growth
 from gate.records.result import CaseResult, Counts, Finding, Status
@@ -68,19 +66,6 @@ def _replayed_row(case: ReplayedCase) -> CaseResult:
     before = Counts(passes=planned.entry.passes, trials=planned.entry.trials)
     extra = {"before": before, "change": planned.change, "replayed": True}
     return case_result(planned.case, status, case.trials).model_copy(update=extra)
-
-
-def unopened_cases(suite: Suite) -> list[Finding]:
-    """Return an error if the suite has sealed cases and there is no key."""
-    finding = Finding(
-        kind="error",
-        subject="holdout",
-        blocks=True,
-        id=str(FindingId("holdout", "error")),
-        message=f"Sealed cases could not be opened ({suite.locked} files): there is no key.",
-        help=f"Set {HOLDOUT_KEY}, or the action's holdout-key.",
-    )
-    return [finding] if suite.locked else []
 
 
 def _on_case(

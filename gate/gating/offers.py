@@ -4,16 +4,21 @@ Such a must-not would hold for ever, as when the tool's name is misspelt. No one
 since an agent may offer a tool only after a handoff. So all the trials of a run are read together.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from gate.checks.kind import kind_for
-from gate.gating.experiment import MeasuredCase, Measurements
-from gate.gating.plan import Plan, ReplayedCase
 from gate.records.case import BoundCase, Suite
 from gate.records.checks import walk
 from gate.records.result import Finding
 from gate.records.trial import Trial, tool_hash
 from gate.syntax.wording import listed
+
+if TYPE_CHECKING:
+    from gate.gating.experiment import MeasuredCase, Measurements
+    from gate.gating.plan import Plan, ReplayedCase
 
 
 def unoffered_tools(

@@ -12,7 +12,6 @@ from gate.records.config import Config
 from gate.records.model import FileText
 from gate.store.sealing import recipient_problem
 from gate.suite.agents import agent_problems
-from gate.suite.columns import mapping_problems
 from gate.suite.context import LoadContext, code_file
 from gate.suite.phrase_values import uses_vars
 from gate.suite.phrases import Phrasebook
@@ -131,7 +130,12 @@ def _must_nots(
 
 
 def _check_settings(context: LoadContext, config: Config, document: Document) -> None:
-    context.problems.place(mapping_problems(config.columns), replace(document, prefix=("columns",)))
+    if config.columns:
+        from gate.suite.columns import mapping_problems
+
+        context.problems.place(
+            mapping_problems(config.columns), replace(document, prefix=("columns",))
+        )
     if config.baseline.record and not config.records and config.agent.model is None:
         message = "nothing is recorded, since the gate does not see this agent's model requests"
         advice = "add `proxy` to the agent"

@@ -8,7 +8,6 @@ from gate.suite.benchrig import as_case, is_benchrig
 from gate.suite.config import Rules
 from gate.suite.context import LoadContext
 from gate.suite.shapes import wrong_kind
-from gate.suite.sheets import GateSheetReader
 from gate.syntax import documents, tables
 from gate.syntax.located import Document
 
@@ -18,6 +17,8 @@ _CASE_KEYS = frozenset({"id", "input", "expect", "must_not"})
 def read_entries(context: LoadContext, rules: Rules, data: bytes, file: str) -> Iterator[Document]:
     """Yield each case in the bytes of `file`, not yet validated. Raises `InputError`."""
     if file.lower().endswith(tables.SHEET_SUFFIXES):
+        from gate.suite.sheets import GateSheetReader
+
         yield from GateSheetReader(context, rules).cases(data, file)
     elif file.lower().endswith(documents.SUFFIXES):
         for document in context.documents(data, file):

@@ -12,6 +12,7 @@ def send(**message):
 """
 
 
+@pytest.mark.slow
 def test_one_process_serves_trials_that_stay_apart(project):
     project.write(
         "agent.py",

@@ -13,7 +13,7 @@ def imported_by(project, *argv):
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
-def test_a_model_agent_imports_nothing_of_the_server(project):
+def test_a_model_agent_imports_nothing_of_the_server_or_of_other_commands(project):
     def model(asked):
         return "ok" if asked.results else Say(calls=[("send", {"to": "Oslo"})])
 
@@ -25,3 +25,4 @@ def test_a_model_agent_imports_nothing_of_the_server(project):
     packages = {name.split(".")[0] for name in imported}
     assert "httpx" in packages
     assert packages & {"starlette", "uvicorn", "anyio", "mcp"} == set()
+    assert imported & {"gate.gating.plan", "gate.verdict.rule", "gate.suite.sheets"} == set()
