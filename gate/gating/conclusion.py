@@ -80,7 +80,7 @@ def _notes(plan: Plan, measurements: Measurements, findings: list[Finding]) -> I
     yield from _errors_note(measurements, findings)
     if plan.base is None:
         return
-    if idle := plan.head.unmatched_watches():
+    if idle := plan.head.watched.unmatched_entries():
         yield (
             "Every change is run, because git tracks no file under these entries of `watch`: "
             f"{', '.join(idle)}."

@@ -20,7 +20,11 @@ def why_skipped(head: Checkout, changed: list[str]) -> str | None:
     config = head.suite.config
     if changed and all(map(head.is_record, changed)):
         return "Only the baseline or acceptances changed."
-    if not config.watch or config.agent.traits.changes_outside_git or head.unmatched_watches():
+    if (
+        not config.watch
+        or config.agent.traits.changes_outside_git
+        or head.watched.unmatched_entries()
+    ):
         return None
     if any(map(head.concerns, changed)):
         return None

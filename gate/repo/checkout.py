@@ -1,7 +1,6 @@
 """A gate within its repository: which files are the suite's, and which the agent's."""
 
 import contextlib
-import fnmatch
 import itertools
 import os
 import posixpath
@@ -15,9 +14,10 @@ from gate.records.requests import AgentVersion
 from gate.repo.dependencies import DEPENDENCY_FILE, FINGERPRINTED, included_by, is_requirements_name
 from gate.repo.export import ExportGap
 from gate.repo.fingerprints import Fingerprints, code_references, fingerprint_of
-from gate.repo.git import LINK, SUBMODULE, Repository, Snapshot, git, mode_of, object_of, state_of
+from gate.repo.git import LINK, Repository, Snapshot, git, mode_of, object_of, state_of
 from gate.repo.imports import source_files
 from gate.repo.references import ReferencedFiles, folders_above
+from gate.repo.watching import WatchedFiles, files_under
 from gate.repo.workflows import RUNS_GATE, WORKFLOW_FILE
 from gate.world.workspace.sources import instruction_files
 
@@ -90,7 +90,7 @@ class Checkout:
         """The working tree."""
         files = self.repository.working_snapshot() if self.repository else {}
         if self.name(self.suite.path) not in files:
-            files |= {self.name(file): state_of(file) for file in _walk(self.suite.root)}
+            files |= {self.name(file): state_of(file) for file in files_under(self.suite.root)}
         temporary = set(filter(_TEMPORARY.search, files))
         if temporary and self.repository:
             temporary -= set(git(self.top, "ls-files", "-z").split("\0"))
@@ -159,7 +159,7 @@ class Checkout:
         found = DEPENDENCY_FILE.search(path)
         folder = posixpath.dirname(path[: found.start() + 1]) if found else None
         return self._is_fingerprinted_dependency(path) or (
-            folder is not None and (folder in self._agent_folders or self._is_watched(path))
+            folder is not None and (folder in self._agent_folders or self.watched.includes(path))
         )
 
     @cached_property
@@ -200,7 +200,7 @@ class Checkout:
             return True
         if _TEMPORARY.search(path):
             # It is committed, and Python may run bytecode in place of any source.
-            return "__pycache__/" in path or self._is_watched(path) or self.is_program(path)
+            return "__pycache__/" in path or self.watched.includes(path) or self.is_program(path)
         config = self.suite.config
         if self.is_record(path) or path.startswith(self._suite_folders):
             return False
@@ -212,7 +212,7 @@ class Checkout:
         return (
             path in self._reached
             or self.is_dependency(path)
-            or self._may_hold_watched(path)
+            or self.watched.may_be_inside(path)
             or bool(_AMBIENT.fullmatch(name) and folder in self._agent_folders)
         )
 
@@ -225,7 +225,7 @@ class Checkout:
             return True
         everything = config.watch is None and not config.agent.traits.defined_by_config
         return not self.is_suite_file(path) and (
-            everything or self._is_watched(path) or self.is_program(path)
+            everything or self.watched.includes(path) or self.is_program(path)
         )
 
     def _is_fingerprinted_dependency(self, path: str) -> bool:
@@ -236,7 +236,7 @@ class Checkout:
             return path in self._dependencies
         folder = self.top / posixpath.dirname(path[: found.start() + 1])
         near = [self.suite.root, *(self.top / entry for entry in self.program)]
-        return any(place.is_relative_to(folder) for place in near) or self._is_watched(path)
+        return any(place.is_relative_to(folder) for place in near) or self.watched.includes(path)
 
     def agent_fingerprint(self, files: Snapshot | None = None) -> str:
         """Return a hash of the agent's settings and files: the working tree's, or else `files`.
@@ -314,51 +314,9 @@ class Checkout:
         touched = any(self.concerns(path) and not path.startswith(cases) for path in changed)
         return None if touched else self.commit
 
-    def unmatched_watches(self) -> list[str]:
-        """Return the entries of `watch` that match no file which git can see."""
-        return [
-            entry
-            for entry in self.suite.config.watch or []
-            if not any(map(re.compile(self._pattern(entry)).match, self._paths()))
-        ]
-
-    def _paths(self) -> Iterable[str]:
-        """Yield the path of every file, and then of those in submodules."""
-        yield from self.files
-        for path, state in self.files.items():
-            if mode_of(state) == SUBMODULE:
-                yield from map(self.name, _walk(self.top / path))
-
-    def _may_hold_watched(self, path: str) -> bool:
-        """Return whether it is a submodule, or a link to a folder, that `watch` reaches into."""
-        if mode_of(self.files.get(path, "")) not in (LINK, SUBMODULE):
-            return False
-        inside = (self.name(file) for file in _walk(self.top / path))
-        named = (self.name(self.suite.root / entry) for entry in self.suite.config.watch or [])
-        return any(each.startswith(f"{path}/") for each in named) or any(
-            map(self._is_watched, inside)
-        )
-
-    def _is_watched(self, path: str) -> bool:
-        return bool(self._watched.match(path))
-
     @cached_property
-    def _watched(self) -> re.Pattern[str]:
-        entries = [*(self.suite.config.watch or []), *self.suite.config.agent.files]
-        patterns = [self._pattern(entry) for entry in entries] or ["(?!)"]
-        direct = re.compile("|".join(patterns))
-        links = [self.top / path for path in self.files if direct.match(path)]
-        targets = [re.escape(self.name(link.resolve())) for link in links if link.is_symlink()]
-        return re.compile("|".join([*patterns, *(rf"{target}(/|\Z)" for target in targets)]))
-
-    def _pattern(self, entry: str) -> str:
-        """Return the regex for an entry of `watch`: a file, a folder or a glob. `*` matches `/`."""
-        path = self.name(self.suite.root / entry)
-        if path == ".":
-            return ""
-        glob = path.replace("**/", "*")
-        globs = (fnmatch.translate(each) for each in (glob, f"{glob}/*"))
-        return "|".join([rf"{re.escape(path)}(/|\Z)", *globs])
+    def watched(self) -> WatchedFiles:
+        return WatchedFiles(self.suite, self.top, self.files)
 
     @cached_property
     def program(self) -> frozenset[str]:
@@ -388,8 +346,8 @@ class Checkout:
     def _reached(self) -> ReferencedFiles:
         """The same, with the watched files and what they lead to."""
         found = self._references_of_program()
-        found.add_paths(filter(self._is_watched, self.files))
-        found.add_paths(filter(self._may_hold_watched, self.files))
+        found.add_paths(filter(self.watched.includes, self.files))
+        found.add_paths(filter(self.watched.may_be_inside, self.files))
         return found
 
     def _references_of_program(self) -> ReferencedFiles:
@@ -421,15 +379,3 @@ class Checkout:
         if path in self.program:
             return True
         return any(folder.as_posix() in self.program for folder in PurePosixPath(path).parents)
-
-
-def _walk(root: Path) -> Iterable[Path]:
-    for folder, inner, names in os.walk(root):
-        inner[:] = [
-            name
-            for name in inner
-            if not name.startswith(".")
-            and name != "node_modules"
-            and not Path(folder, name, "pyvenv.cfg").exists()
-        ]
-        yield from (Path(folder, name) for name in names)
