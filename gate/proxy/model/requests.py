@@ -7,8 +7,8 @@ from dataclasses import replace
 from gate.providers.wire import Json
 from gate.proxy.formats.base import Format
 from gate.proxy.hosting import decoded
-from gate.proxy.model.recording import ModelPrompt
 from gate.proxy.model.session import GATE_TOOL_MARK, ProxiedSession, ThreadSettings
+from gate.proxy.model.tracing import ModelPrompt
 from gate.proxy.model.upstream import AgentRequest
 
 _WRITTEN_MARKS = (GATE_TOOL_MARK.encode(), json.dumps(GATE_TOOL_MARK)[1:-1].encode())

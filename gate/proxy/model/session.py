@@ -10,7 +10,7 @@ from gate.errors import AgentFailure, ProviderOutage, Unmeasured
 from gate.providers.tape import CURRENT_TAPE
 from gate.proxy.formats.base import Format
 from gate.proxy.model.memory import ConversationMemory
-from gate.proxy.model.recording import TrafficRecorder
+from gate.proxy.model.tracing import TrafficRecorder
 from gate.proxy.model.traffic import Traffic
 from gate.records.config import Config
 from gate.records.protocols import FullSession, ToolResult, ToolSpec
