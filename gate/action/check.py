@@ -31,6 +31,7 @@ def check_change(settings: Settings, progress: Progress) -> StepOutcome:
         options = CheckOptions(
             **vars(replace(settings.options, agent_unavailable=reason)),
             base=base,
+            proposed=pull.head.sha if pull and pull.head.sha != settings.clone.head() else None,
             # With no change to judge, run every case to see whether the provider has drifted.
             always=base == settings.clone.head(),
             **_approval_queries(settings),

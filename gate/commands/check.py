@@ -54,7 +54,7 @@ def check(options: CheckOptions, progress: Progress) -> Run:
         if measurements and any(finding.case for finding in result.findings):
             from gate.commands.culprits import with_culprits
 
-            result = with_culprits(run, plan, measurements, result)
+            result = with_culprits(run, plan, measurements, result, options.proposed)
         return run.finish(result, plan)
 
 

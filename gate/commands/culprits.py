@@ -2,16 +2,20 @@
 
 import contextlib
 import logging
+from functools import partial
 from pathlib import Path
 
 from gate.commands.running import ActiveRun
+from gate.errors import Unmeasured
 from gate.gating.culprits import BrokenFinding, CulpritFinder
 from gate.gating.experiment import Measurements
 from gate.gating.plan import Plan
 from gate.gating.reverted_trials import RevertedTrials
 from gate.process.reaper import scratch_folder
-from gate.records.culprits import CulpritSearch, SearchedFinding
+from gate.records.culprits import Culprit, CulpritSearch, SearchedFinding
 from gate.records.result import Finding, Result
+from gate.repo.fingerprints import fingerprint_of
+from gate.repo.line_numbers import lines_at
 from gate.repo.reverting import AgentDiff
 from gate.store.reusable import read_manifest, write_manifest
 
@@ -20,22 +24,53 @@ _Searches = dict[tuple[str, str, bool], CulpritSearch]
 log = logging.getLogger(__name__)
 
 
-def with_culprits(run: ActiveRun, plan: Plan, measurements: Measurements, result: Result) -> Result:
-    """Return the result with the culprits of its findings. A failure in the search is a note."""
-    earlier = run.earlier.manifest.searches if run.earlier.manifest else []
-    searches = {(each.case, each.kind, each.earlier): each.search for each in earlier}
-    broken = [each for each in _broken(measurements, result) if _key(each.finding) not in searches]
+def with_culprits(
+    run: ActiveRun, plan: Plan, measurements: Measurements, result: Result, proposed: str | None
+) -> Result:
+    """Return the result with the culprits of its findings. A failure in the search is a note.
+
+    Their lines are numbered as in the commit `proposed`, if there is one.
+    """
+    if plan.base is None:
+        return result
+    diff = AgentDiff(plan.base, plan.head)
+    searches: _Searches = {}
     notes = []
-    if broken and _can_search(run, plan):
-        try:
+    try:
+        searches = _earlier_searches(run, diff)
+        broken = [b for b in _broken(measurements, result) if _key(b.finding) not in searches]
+        if broken and _can_search(run, plan):
             with scratch_folder() as folder:
-                _search(run, plan, measurements, result, broken, searches, folder)
-            _store(run, searches)
-        except Exception as error:  # noqa: BLE001 - the verdict stands, whatever goes wrong here
-            # Its text could quote any file, so only its kind is shown.
-            notes.append(f"The search for the lines to blame failed ({type(error).__name__}).")
+                _search(run, plan, diff, measurements, result, broken, searches, folder)
+            _store(run, diff, searches)
+    except Exception as error:  # noqa: BLE001 - the verdict stands, whatever goes wrong here
+        # Its text could quote any file, so only its kind is shown.
+        notes.append(f"The search for the lines to blame failed ({type(error).__name__}).")
+    if proposed:
+        lines_of = partial(lines_at, plan.head, proposed, run.options.fetch)
+        try:
+            searches = {key: each.moved(lines_of) for key, each in searches.items()}
+        except Unmeasured:
+            notes.append("The lines to blame are numbered as in the merge with the base branch.")
     findings = [_with_search(finding, searches) for finding in result.findings]
     return result.model_copy(update={"findings": findings, "notes": [*result.notes, *notes]})
+
+
+def _earlier_searches(run: ActiveRun, diff: AgentDiff) -> _Searches:
+    """Return those of the check that is reused, but for any that a new budget may let finish."""
+    then = run.earlier.manifest
+    if not (then and then.searches) or len(then.parts) != len(diff.parts):
+        return {}
+    # The agent is the same, but an edit elsewhere in the config may have moved its lines.
+    now = {(a.file, a.lines): b.lines for a, b in zip(then.parts, diff.parts, strict=True)}
+    same_budget = then.budget == fingerprint_of(diff.head.suite.config.budget)
+    return {
+        (each.case, each.kind, each.earlier): each.search.moved(
+            lambda place: now.get((place.file, place.lines), place.lines)
+        )
+        for each in then.searches
+        if same_budget or each.search.ending != "unfinished"
+    }
 
 
 def _key(finding: Finding) -> tuple[str, str, bool]:
@@ -62,12 +97,13 @@ def _broken(measurements: Measurements, result: Result) -> list[BrokenFinding]:
 def _can_search(run: ActiveRun, plan: Plan) -> bool:
     config = plan.head.suite.config
     runs = config.agent.traits.runs_from_export and not run.options.agent_unavailable
-    return bool(config.budget.culprit_trials and plan.base and runs and not run.runner.interrupted)
+    return bool(config.budget.culprit_trials and runs and not run.runner.interrupted)
 
 
 def _search(
     run: ActiveRun,
     plan: Plan,
+    diff: AgentDiff,
     measurements: Measurements,
     result: Result,
     broken: list[BrokenFinding],
@@ -75,8 +111,6 @@ def _search(
     folder: Path,
 ) -> None:
     """Add to `searches`. Those of an earlier check that it holds count against the budget."""
-    assert plan.base
-    diff = AgentDiff(plan.base, plan.head)
     log.debug("The change to the agent has %d parts.", len(diff.parts))
     most = plan.head.suite.config.budget.culprit_trials - sum(s.trials for s in searches.values())
     with contextlib.closing(RevertedTrials(diff, run.runner, folder, most, plan.seed)) as trials:
@@ -91,7 +125,7 @@ def _search(
             searches[key] = finder.with_fixed(searches[key], fixed)
 
 
-def _store(run: ActiveRun, searches: _Searches) -> None:
+def _store(run: ActiveRun, diff: AgentDiff, searches: _Searches) -> None:
     """Keep the searches beside the trials, for a check that decides again from those."""
     if not run.runner.interrupted and (manifest := read_manifest(run.out.path)):
         kept = [
@@ -99,7 +133,12 @@ def _store(run: ActiveRun, searches: _Searches) -> None:
             for (case, kind, earlier), search in searches.items()
         ]
         kept = [run.out.redactor.redact_record(each) for each in kept]
-        write_manifest(run.out.path, manifest.model_copy(update={"searches": kept}))
+        facts = {
+            "searches": kept,
+            "parts": [Culprit(file=part.file, lines=part.lines) for part in diff.parts],
+            "budget": fingerprint_of(diff.head.suite.config.budget),
+        }
+        write_manifest(run.out.path, manifest.model_copy(update=facts))
 
 
 def _with_search(finding: Finding, searches: _Searches) -> Finding:

@@ -48,6 +48,8 @@ class RunOptions:
 @dataclass(frozen=True, kw_only=True)
 class CheckOptions(RunOptions):
     base: str | None = None
+    proposed: str | None = None
+    """The commit whose diff reviewers see, if what is checked out is its merge with the base."""
     always: bool = False
     """Measure even if nothing that concerns the gate has changed."""
     approved: Callable[[], bool] = lambda: False

@@ -124,6 +124,7 @@ class CulpritFinder:
         shown = suspects if len(suspects) <= min(_MOST_SUSPECTS, len(parts) - 1) else []
         return CulpritSearch(
             ending=ending if suspects else "not-found",
+            limit=(trials.limit() or "") if outcome.out_of_trials and suspects else "",
             suspected=len(suspects),
             suspects=[Culprit(file=part.file, lines=part.lines) for part in shown],
             **used,

@@ -13,6 +13,7 @@ from gate.parts.split import DiffPart
 from gate.records.requests import SearchRunner, TrialRequest
 from gate.records.trial import Trial
 from gate.repo.reverting import AgentDiff, BuiltVersion
+from gate.syntax.wording import counted
 
 Reverted = frozenset[DiffPart]
 
@@ -39,8 +40,18 @@ class RevertedTrials:
 
     def left(self) -> int:
         """Return how many more trials may be run."""
-        is_over = self._runner.is_spent() or time.monotonic() > self._deadline
-        return 0 if is_over else max(0, self._most - self.spent)
+        return 0 if self.limit() else self._most - self.spent
+
+    def limit(self) -> str | None:
+        """Return why no more trials may be run, or None."""
+        if reason := self._runner.why_spent():
+            return reason
+        if self.spent >= self._most:
+            most = self._diff.head.suite.config.budget.culprit_trials
+            return f"`budget.culprit_trials` allows {counted(most, 'trial')}"
+        if time.monotonic() > self._deadline:
+            return "it may take ten minutes, unless `budget.seconds` is set"
+        return None
 
     def run(
         self,

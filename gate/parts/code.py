@@ -103,5 +103,7 @@ def _whole(found: PartList, old: str, new: str, line: int) -> Render[str]:
     if old == new:
         return fixed(new)
     lines = lines_in(new, line)(len(new) - len(new.lstrip("\n")), len(new.rstrip("\n")))
-    part = found.add(lines if new.strip() else (line, line), new.strip("\n"), old.strip("\n"))
+    added, removed = new.strip("\r\n"), old.strip("\r\n")
+    what = "" if (old + new).strip() else "white space"
+    part = found.add(lines if new.strip() else (line, line), added, removed, what)
     return either(part, new, old)

@@ -8,7 +8,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import yaml
@@ -76,12 +76,15 @@ def _parsed(text: str, is_json: bool) -> Node | None:
         )
     except (yaml.YAMLError, RecursionError):
         return None
+    line_starts = [found.end() for found in re.finditer("\n", text)]
     # Aliases can make a small file endless.
     pending = [(root, 0)] if root else []
     for _ in range(_MOST_NODES):
         if not pending:
             return root
         node, depth = pending.pop()
+        # PyYAML also ends a line at U+2028 and the like, which git does not.
+        node.start_mark.line = bisect_right(line_starts, node.start_mark.index)
         if depth > 50:
             break
         pending += [(each, depth + 1) for entry in _entries(node) for each in entry if each]
@@ -119,9 +122,8 @@ class _KeySplitter:
     def value(self, path: tuple[Step, ...], was: Node, now: Node) -> Render[Node]:
         """Split two lists, two mappings or two strings."""
         if isinstance(now, ScalarNode):
-            text = split_prose(
-                self.found, was.value, now.value, self._locate(now), path_words(path)
-            )
+            locate, in_old = self._locate(now), replace(self, new=self.old)._locate(was)
+            text = split_prose(self.found, was.value, now.value, locate, path_words(path), in_old)
             return lambda reverted: {was.value: was, now.value: now}.get(
                 value := text(reverted), ScalarNode(now.tag, value, style='"')
             )

@@ -5,7 +5,7 @@ from collections.abc import Set
 from typing import NamedTuple
 
 from gate.parts.alignment import aligned
-from gate.parts.split import DiffPart, Locate, PartList, Render, either, fixed
+from gate.parts.split import DiffPart, Locate, PartList, Render, either, fixed, lines_in
 
 # A list's number and an abbreviation end no sentence. In a string of code, a written \n does.
 _SENTENCE = re.compile(
@@ -24,6 +24,10 @@ class _Sentence(NamedTuple):
     after: str
     """The white space on each side."""
 
+    @property
+    def last(self) -> int:
+        return self.start + len(self.text) - 1
+
 
 class _Item(NamedTuple):
     old: _Sentence | None
@@ -31,12 +35,23 @@ class _Item(NamedTuple):
     part: DiffPart | None
 
 
-def split_prose(found: PartList, old: str, new: str, locate: Locate, what: str = "") -> Render[str]:
-    """Add the parts to `found`. White space is a part only if nothing else differs."""
+def split_prose(
+    found: PartList,
+    old: str,
+    new: str,
+    locate: Locate,
+    what: str = "",
+    locate_old: Locate | None = None,
+) -> Render[str]:
+    """Add the parts to `found`. White space is a part only if nothing else differs.
+
+    `locate_old` is for a text whose lines are not those of its file.
+    """
     if old == new:
         return fixed(new)
     olds, news = _sentences(old), _sentences(new)
-    items, following = [], 0
+    items, following, locate_old = [], 0, locate_old or lines_in(old)
+    kept: tuple[_Sentence, _Sentence] | None = None  # the last sentence that both texts have
     for a, b in aligned([each.text for each in olds], [each.text for each in news]):
         was, now = None if a is None else olds[a], None if b is None else news[b]
         part = None
@@ -45,7 +60,10 @@ def split_prose(found: PartList, old: str, new: str, locate: Locate, what: str =
             part = found.add(lines, now.text, was.text if was else "", what)
         elif was and not now:
             rest = news[following].start if following < len(news) else len(new)
+            if kept and len({*locate_old(kept[0].last, was.start + 1)}) == 1:
+                rest = kept[1].last  # It was cut from a line that is still there.
             part = found.add(locate(rest, rest), "", was.text, what)
+        kept = (was, now) if was and now else kept
         following += now is not None
         items.append(_Item(was, now, part))
     parts = {item.part for item in items if item.part}

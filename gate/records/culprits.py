@@ -1,5 +1,6 @@
 """The lines to blame for a finding, and how the search for them went."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from pydantic import Field
@@ -63,6 +64,7 @@ class CulpritSearch(Record):
         default_factory=list, description="The other cases that have the same culprits."
     )
     fixed: list[FixedCase] = Field(default_factory=list)
+    limit: str = Field(default="", description="If it is unfinished: what ended it.")
     suspected: int = Field(
         default=0, ge=0, description="With no culprit: the parts still in doubt."
     )
@@ -71,6 +73,16 @@ class CulpritSearch(Record):
     @property
     def culprits(self) -> list[Culprit]:
         return [Culprit(file=quote.file, lines=quote.lines) for quote in self.quotes]
+
+    def moved(self, lines_of: Callable[[Culprit], tuple[int, int]]) -> "CulpritSearch":
+        """Return a copy with other line numbers for its culprits and suspects."""
+        places = {"quotes": self.quotes, "suspects": self.suspects}
+        return self.model_copy(
+            update={
+                key: [each.model_copy(update={"lines": lines_of(each)}) for each in found]
+                for key, found in places.items()
+            }
+        )
 
 
 class SearchedFinding(Record):

@@ -88,8 +88,8 @@ class SearchRunner(Protocol):
     def run_apart(self, requests: Sequence[TrialRequest]) -> list[Trial | None]:
         """Return each request's trial, which is not redacted, or None if it was not run."""
 
-    def is_spent(self) -> bool:
-        """Return whether no further trial would be run."""
+    def why_spent(self) -> str | None:
+        """Return why no further trial would be run, or None."""
 
     def cannot_start(self, agent: AgentVersion) -> bool:
         """Return whether a version has failed to be set up, started or imported."""

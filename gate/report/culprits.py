@@ -163,7 +163,7 @@ def _how_far(search: CulpritSearch) -> str:
         return f"the suspects are {narrowed}, and no version that runs can tell more."
     ended = f"with the suspects narrowed to {narrowed}"
     ended = ended if search.suspected < search.parts else "before any part was ruled out"
-    return f"the search ran out of trials or time {ended}. `budget.culprit_trials` caps it."
+    return f"the search stopped {ended}" + f", because {search.limit}" * bool(search.limit) + "."
 
 
 def _places(suspects: Sequence[Culprit]) -> str:

@@ -153,8 +153,8 @@ class Runner:
                 self._budget.charge(each.metrics)
         return done
 
-    def is_spent(self) -> bool:
-        return bool(self.stopped or self._budget.exhausted())
+    def why_spent(self) -> str | None:
+        return self.stopped or self._budget.exhausted()
 
     def cannot_start(self, agent: AgentVersion) -> bool:
         executors = self._executors.values()

@@ -7,7 +7,7 @@ from pydantic import Field
 from gate.errors import InputError, Location
 from gate.process.files import write_atomically
 from gate.records.base import Record
-from gate.records.culprits import SearchedFinding
+from gate.records.culprits import Culprit, SearchedFinding
 from gate.store.versioned import StoredFormat
 
 REUSE = "reuse.json"
@@ -25,6 +25,8 @@ class ReuseManifest(Record):
     base: str
     files: str = Field(default="", description="Of all files but the suite and its records.")
     searches: list[SearchedFinding] = Field(default_factory=list, description="For culprits.")
+    parts: list[Culprit] = Field(default_factory=list, description="Where the change's were then.")
+    budget: str = Field(default="", description="A hash of the one that those searches had.")
 
 
 _FORMAT = StoredFormat(ReuseManifest, "damaged-run", "run the check again")

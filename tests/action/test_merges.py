@@ -31,6 +31,19 @@ def test_a_failure_after_merging_two_good_changes_is_posted_on_the_pull_request(
     assert '"passes": 0' not in hub.read(BASELINE)
 
 
+def test_the_lines_to_blame_are_numbered_as_in_the_pull_request(hub, runner):
+    hub.push({"agent/decline.txt": "clearance\nused\nworn\n"})
+    pull = propose(hub, {"agent/decline.txt": "clearance\nused\nworn\njacket\n"})
+    hub.push({"agent/decline.txt": "opened\nwashed\nclearance\nused\nworn\n"})
+    job = runner.pull_request(pull)
+    step = job.act(1)
+    assert job.workspace.read("agent/decline.txt").split().index("jacket") == 5
+    assert step.annotations("error")[0].startswith(
+        "::error file=agent/decline.txt,line=4,endLine=4"
+    )
+    assert "`agent/decline.txt:4`" in pull.comments[0].body
+
+
 def test_a_baseline_that_cannot_be_stored_is_red_and_says_why(hub, runner):
     hub.permissions = READ_ONLY
     step = runner.push().act(3)

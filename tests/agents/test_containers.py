@@ -116,6 +116,21 @@ def test_each_commit_is_built_from_its_own_dockerfile(project, engine, mark):
 
 
 @pytest.mark.slow
+def test_the_line_to_blame_is_found_by_building_each_version(project, engine, mark):
+    command = json.dumps(["python3", "/main.py", mark])
+    project.write("agent/Dockerfile", f"FROM {engine.base_image}\nCOPY main.py /\nCMD {command}\n")
+    write_gate(project, {"docker": "agent/Dockerfile"}, {"send": {}})
+    base = project.commit()
+    project.edit("agent/main.py", "Oslo", "Bergen")
+    project.edit("agent/main.py", '"ok "', '"no "')
+    project.gate("check", "--base", base, code=1)
+    last = len(project.read("agent/main.py").splitlines())
+    blamed = [each["culprits"] for each in project.result()["findings"] if each["case"]]
+    assert blamed == [[{"file": "agent/main.py", "lines": [last, last]}]]
+    assert containers(engine, mark) == []
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_a_gate_that_is_killed_leaves_nothing(project, engine, mark, how):
     write_gate(project, agent(engine, mark), {"hang": {}})

@@ -1,11 +1,17 @@
 """A red check names the lines to blame."""
 
 import json
+import time
+from types import SimpleNamespace
 
 import pytest
 
+from gate.gating.reverted_trials import RevertedTrials
 from gate.records.result import Result
+from gate.repo.checkout import Checkout
+from gate.repo.reverting import AgentDiff
 from gate.report.annotations import annotations
+from gate.suite.load import load_suite
 from tests.support.project import Project
 from tests.support.provider import MockProvider, Say
 
@@ -207,7 +213,10 @@ def test_the_budget_ends_the_search_and_never_changes_the_verdict(desk):
     desk.check()
     blocking, needed = desk.blocking(), desk.calls()
     assert (desk.finding()["search"], needed) == (None, len(desk.trials()))
-    for budget in ({"culprit_trials": 5}, {"trials": needed + 5}):
+    for budget, limit in (
+        ({"culprit_trials": 5}, "`budget.culprit_trials` allows 5 trials"),
+        ({"trials": needed + 5}, f"the budget of {needed + 5} trials is spent"),
+    ):
         desk.write("gate.yaml", CONFIG | {"budget": budget})
         ran = desk.check()
         search = desk.finding()["search"]
@@ -215,8 +224,23 @@ def test_the_budget_ends_the_search_and_never_changes_the_verdict(desk):
         assert (desk.finding()["culprits"], search["ending"]) == ([], "unfinished")
         assert {"file": "agent/prompt.md", "lines": [4, 4]} in search["suspects"]
         assert "No line is blamed for `boots`" in ran.output
+        assert f", because {limit}." in " ".join(ran.output.split())
     desk.check("--reuse")
     assert desk.calls() == 0
+    desk.write("gate.yaml", CONFIG)
+    desk.check("--reuse")
+    assert desk.blamed() == ["Approve boots."]
+    assert desk.calls() == desk.finding()["search"]["trials"]
+
+
+def test_a_search_that_runs_out_of_time_says_so(desk, monkeypatch, tmp_path):
+    head = Checkout(load_suite(desk.root / "gate.yaml"))
+    runner = SimpleNamespace(why_spent=lambda: None)
+    trials = RevertedTrials(AgentDiff(head, head), runner, tmp_path, 40, 0)
+    assert (trials.left(), trials.limit()) == (40, None)
+    later = time.monotonic() + 601
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    assert trials.left() == 0 and "ten minutes" in trials.limit()
 
 
 @slow
@@ -337,6 +361,13 @@ def test_a_key_of_the_config_is_named(project, old, new, line, what):
         project.edit("gate.yaml", "world:", "  params: {temperature: 0.3}\nworld:")
         project.edit("gate.yaml", old, new)
         project.gate("check", "--base", "main", code=1)
+        (found,) = (each for each in project.result()["findings"] if each["case"])
+        assert found["culprits"] == [{"file": "gate.yaml", "lines": [line, line]}]
+
+        mock.requests.clear()
+        project.write("gate.yaml", "# The desk.\n" + project.read("gate.yaml"))
+        project.gate("check", "--base", "main", "--reuse", code=1)
+        assert not mock.requests
     (found,) = (each for each in project.result()["findings"] if each["case"])
-    assert found["culprits"] == [{"file": "gate.yaml", "lines": [line, line]}]
+    assert found["culprits"] == [{"file": "gate.yaml", "lines": [line + 1, line + 1]}]
     assert found["search"]["quotes"][0]["label"] == what

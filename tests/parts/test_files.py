@@ -38,6 +38,34 @@ def test_each_line_and_sentence_of_a_prompt_is_a_part():
     assert without(2) == new.replace("order.\n", "order.\n2. Never guess.\n")
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("name", "opening"),
+    [
+        ("prompt.md", "\ufeffCafé\u2028\n"),
+        ("desk.py", 'P = """\n'),
+        ("agent.yaml", "\ufeffsystem: |\n"),
+        ("agent.yaml", '{a: "\u2028", system:\n'),
+        ("agent.yaml", "system: >\n"),
+    ],
+)
+def test_a_deleted_sentence_is_at_its_own_line_if_that_is_still_there(name, opening, end):
+    closing = '"""\n' * name.endswith(".py") + "}\n" * opening.startswith("{")
+
+    def lines(new):
+        texts = ("  Be kind. Never pay.\n  Ask first.\n  Sign off.\n", new)
+        parts, _ = split(name, *((opening + each + closing).replace("\n", end) for each in texts))
+        return [(lines, removed) for lines, removed, _ in parts]
+
+    assert lines("  Be kind.\n  Ask first.\n  Sign off.\n") == [((2, 2), "Never pay.")]
+    assert lines("  Be kind. Never pay.\n  Sign off.\n") == [((3, 3), "Ask first.")]
+
+
+def test_a_blank_line_of_code_is_labelled():
+    old, new = ({"a.py": FileContent(text)} for text in (b"a()\nb()\n", b"a()\n\nb()\n"))
+    assert [part.what for part in split_change(old, new, keys={}).parts] == ["white space"]
+
+
 @pytest.mark.parametrize(
     ("written", "lines"),
     [
