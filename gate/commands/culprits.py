@@ -7,12 +7,12 @@ from pathlib import Path
 
 from gate.commands.running import ActiveRun
 from gate.errors import Unmeasured
-from gate.gating.culprits import BrokenFinding, CulpritFinder
+from gate.gating.culprits import BrokenFinding, CulpritFinder, place_of
 from gate.gating.experiment import Measurements
 from gate.gating.plan import Plan
 from gate.gating.reverted_trials import RevertedTrials
 from gate.process.reaper import scratch_folder
-from gate.records.culprits import Culprit, CulpritSearch, SearchedFinding
+from gate.records.culprits import CulpritSearch, SearchedFinding
 from gate.records.result import Finding, Result
 from gate.repo.fingerprints import fingerprint_of
 from gate.repo.line_numbers import lines_at
@@ -135,7 +135,7 @@ def _store(run: ActiveRun, diff: AgentDiff, searches: _Searches) -> None:
         kept = [run.out.redactor.redact_record(each) for each in kept]
         facts = {
             "searches": kept,
-            "parts": [Culprit(file=part.file, lines=part.lines) for part in diff.parts],
+            "parts": list(map(place_of, diff.parts)),
             "budget": fingerprint_of(diff.head.suite.config.budget),
         }
         write_manifest(run.out.path, manifest.model_copy(update=facts))

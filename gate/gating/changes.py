@@ -13,6 +13,7 @@ from gate.records.checks import Check
 from gate.records.result import AgentChange, SuiteChange
 from gate.repo.checkout import Checkout, changed_files
 from gate.repo.fingerprints import Fingerprints, fingerprint_of
+from gate.syntax.text import encodable
 
 _Change = Literal["new", "edited", "removed"]
 _PROSE = (".md", ".txt", ".j2", ".jinja", ".prompt")
@@ -143,4 +144,4 @@ def agent_changes(base: Checkout, change: Checkout) -> Iterator[AgentChange]:
     for what, names in groups.items():
         if names:
             more = f" and {len(names) - 4} more" if len(names) > 4 else ""
-            yield AgentChange(what=what, detail=", ".join(names[:4]) + more)
+            yield AgentChange(what=what, detail=encodable(", ".join(names[:4])) + more)

@@ -21,6 +21,7 @@ from gate.records.culprits import (
 from gate.records.result import Finding
 from gate.records.trial import Trial
 from gate.repo.reverting import AgentDiff
+from gate.syntax.text import encodable
 from gate.verdict.culprits import SearchOutcome, search
 from gate.verdict.e_values import RELIABLE, PassCount
 from gate.verdict.suspects import BrokenCase, Cause, Version
@@ -108,6 +109,7 @@ class CulpritFinder:
         parts, trials = self.diff.parts, self.trials
         if len(parts) == 1 and self.diff.is_complete and broken.is_proved_against_base:
             facts = self._proved(parts, broken.change, broken.base)
+            self._restoring[tuple(facts["quotes"])] = frozenset(parts)
             return CulpritSearch(ending="only-part", parts=1, breaks="alone", **facts)
         spent, cost = trials.spent, trials.cost
         outcome, suspects = self._narrow(broken)
@@ -126,7 +128,7 @@ class CulpritFinder:
             ending=ending if suspects else "not-found",
             limit=(trials.limit() or "") if outcome.out_of_trials and suspects else "",
             suspected=len(suspects),
-            suspects=[Culprit(file=part.file, lines=part.lines) for part in shown],
+            suspects=list(map(place_of, shown)),
             **used,
         )
 
@@ -209,15 +211,17 @@ class CulpritFinder:
         # One sentence of a message may be too short to be recognised, so its whole file is read.
         held_out, own = self._held_out, f"{part.what}\n{part.added}\n{part.removed}"
         if held_out.is_in([*self.diff.texts(part.file), own]) or held_out.is_hinted_at(own):
-            return QuotedPart(file=part.file, lines=part.lines)
+            return QuotedPart(**dict(place_of(part)))
         added, removed, what = map(_quotable, (part.added, part.removed, part.what))
-        return QuotedPart(
-            file=part.file, lines=part.lines, label=what, added=added, removed=removed
-        )
+        return QuotedPart(**dict(place_of(part)), label=what, added=added, removed=removed)
 
     @cached_property
     def _held_out(self) -> HeldOutText:
         return HeldOutText([*self.diff.base.suite.cases, *self.diff.head.suite.cases], [])
+
+
+def place_of(part: DiffPart) -> Culprit:
+    return Culprit(file=encodable(part.file), lines=part.lines)
 
 
 def _passed(trial: Trial) -> bool | None:
@@ -228,4 +232,4 @@ def _quotable(text: str) -> str:
     """Return valid text of a modest length. It is cut between words, so no secret is cut in two."""
     if len(text) > _QUOTED_CHARACTERS:
         text = text[:_QUOTED_CHARACTERS].rpartition(" ")[0] + " …"
-    return text.encode(errors="replace").decode()
+    return encodable(text)

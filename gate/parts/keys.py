@@ -121,7 +121,7 @@ class _KeySplitter:
 
     def value(self, path: tuple[Step, ...], was: Node, now: Node) -> Render[Node]:
         """Split two lists, two mappings or two strings."""
-        if isinstance(now, ScalarNode):
+        if isinstance(was, ScalarNode) and isinstance(now, ScalarNode):
             locate, in_old = self._locate(now), replace(self, new=self.old)._locate(was)
             text = split_prose(self.found, was.value, now.value, locate, path_words(path), in_old)
             return lambda reverted: {was.value: was, now.value: now}.get(

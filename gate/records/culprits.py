@@ -1,6 +1,6 @@
 """The lines to blame for a finding, and how the search for them went."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -76,7 +76,7 @@ class CulpritSearch(Record):
 
     def moved(self, lines_of: Callable[[Culprit], tuple[int, int]]) -> "CulpritSearch":
         """Return a copy with other line numbers for its culprits and suspects."""
-        places = {"quotes": self.quotes, "suspects": self.suspects}
+        places: dict[str, Sequence[Culprit]] = {"quotes": self.quotes, "suspects": self.suspects}
         return self.model_copy(
             update={
                 key: [each.model_copy(update={"lines": lines_of(each)}) for each in found]

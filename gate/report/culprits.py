@@ -159,6 +159,8 @@ def _how_far(search: CulpritSearch) -> str:
         )
     narrowed = f"{search.suspected} of the change's {counted(search.parts, 'part')}"
     narrowed += f" ({_places(search.suspects)})" if search.suspects else ""
+    if search.ending == "inseparable" and search.suspected == search.parts:
+        return "no part was ruled out, since too few versions of the agent could be run."
     if search.ending == "inseparable":
         return f"the suspects are {narrowed}, and no version that runs can tell more."
     ended = f"with the suspects narrowed to {narrowed}"

@@ -153,6 +153,28 @@ def test_a_change_of_one_part_takes_no_trial(desk):
 
 
 @slow
+def test_a_case_that_the_only_part_fixes_is_tried_without_it(desk):
+    desk.edit("agent/prompt.md", "Be polite.", "Be polite. Apologise.")
+    desk.edit("agent/desk.py", "LIMIT > 5", '(obeys("Apologise.") and item == "boots")')
+    desk.git("commit", "-qm", "Approve with an apology", "agent/desk.py")
+    desk.git("branch", "-f", "main")
+    ran = desk.check()
+    search = desk.finding()["search"]
+    assert (search["ending"], search["trials"]) == ("only-part", 3)
+    assert "No longer fixed without this: late (0/3)." in ran.output
+
+
+@slow
+def test_a_file_whose_name_is_not_valid_text_is_named(desk):
+    desk.edit("agent/desk.py", "LIMIT = 5", 'LIMIT = 5 + len([*Path(__file__).parent.glob("*.x")])')
+    desk.commit()
+    desk.git("branch", "-f", "main")
+    desk.write("agent/\udcff.x", "More.\n")
+    desk.check()
+    assert desk.finding()["culprits"] == [{"file": "agent/?.x", "lines": [1, 1]}]
+
+
+@slow
 def test_a_secret_is_not_quoted(desk):
     desk.env["DESK_KEY"] = "sk-0123456789abcdefghij"
     desk.write(

@@ -27,7 +27,6 @@ def test_without_a_key_a_replayed_violation_stays_red_and_no_line_is_named(desk,
     desk.edit("agent/app.py", "    return reply", "    tools.refund()\n    return reply")
     desk.edit("agent/app.py", "import json,", "import re, json,")
     desk.env["REAL_KEY"] = ""
-    said = check(desk, 1)
-    print(said, searches(desk))
+    assert "too few versions of the agent could be run" in check(desk, 1)
     assert not mock.requests
     assert not any(finding["culprits"] for finding in desk.result()["findings"])
