@@ -101,22 +101,9 @@ def test_it_is_killed_at_the_time_limit(project, engine, mark):
 
 
 @pytest.mark.slow
-def test_each_commit_is_built_from_its_own_dockerfile(project, engine, mark):
-    command = json.dumps(["python3", "/main.py", mark])
-    project.write("agent/Dockerfile", f"FROM {engine.base_image}\nCOPY main.py /\nCMD {command}\n")
-    write_gate(project, {"docker": "agent/Dockerfile"}, {"send": {}})
-    base = project.commit()
-    project.edit("agent/main.py", '"ok "', '"no "')
-    project.gate("check", "--base", base, code=1)
-    assert {(t.get("side", "change"), t["outcome"]) for t in project.trials()} == {
-        ("base", "pass"),
-        ("change", "fail"),
-    }
-    assert containers(engine, mark) == []
-
-
-@pytest.mark.slow
-def test_the_line_to_blame_is_found_by_building_each_version(project, engine, mark):
+def test_each_commit_and_each_reverted_version_is_built_from_its_own_dockerfile(
+    project, engine, mark
+):
     command = json.dumps(["python3", "/main.py", mark])
     project.write("agent/Dockerfile", f"FROM {engine.base_image}\nCOPY main.py /\nCMD {command}\n")
     write_gate(project, {"docker": "agent/Dockerfile"}, {"send": {}})
@@ -124,6 +111,10 @@ def test_the_line_to_blame_is_found_by_building_each_version(project, engine, ma
     project.edit("agent/main.py", "Oslo", "Bergen")
     project.edit("agent/main.py", '"ok "', '"no "')
     project.gate("check", "--base", base, code=1)
+    assert {(t.get("side", "change"), t["outcome"]) for t in project.trials()} == {
+        ("base", "pass"),
+        ("change", "fail"),
+    }
     last = len(project.read("agent/main.py").splitlines())
     blamed = [each["culprits"] for each in project.result()["findings"] if each["case"]]
     assert blamed == [[{"file": "agent/main.py", "lines": [last, last]}]]
