@@ -152,6 +152,11 @@ class AgentConfig(ModelSettings):
         return self.kind == "cli"
 
     @property
+    def lacks_preset(self) -> bool:
+        """Whether it is a `cli` agent whose tools and way of loading skills are not known."""
+        return self.kind == "cli" and not self.preset
+
+    @property
     def variables(self) -> list[str]:
         """Names of all environment variables that this agent uses."""
         return [*self.required_variables, *self.env]

@@ -45,3 +45,6 @@ class WorkspaceResult(Record):
     marks_calls: bool = Field(
         default=False, description="Whether tool spans say which are commands and skills."
     )
+    unknown_program: bool = Field(
+        default=False, description="The agent has no preset, so it may have ways of its own."
+    )

@@ -15,6 +15,11 @@ _RANDOM = re.compile(
     r"|\d\d:\d\d:\d\d\.(?!0+(?!\d))\d+",
     re.IGNORECASE,
 )
+# What Codex and Gemini CLI add to a command's result: its id, process and duration.
+_OF_A_COMMAND = re.compile(
+    r'(Chunk ID|"chunk_id"|Wall time|"wall_time_seconds"|Process Group PGID|Background PIDs)'
+    r'[: ]+"?[0-9a-f]+(?:[.,] ?\d+)*(?:e-\d+)?\b'
+)
 _LONGEST_WORD = 500
 
 
@@ -29,7 +34,10 @@ class RandomValues:
         """Return whether two texts differ only in temporary folders, random ids and clock times."""
         if not (isinstance(old, str) and isinstance(new, str)):
             return False
-        left, right = _WORD.findall(old), _WORD.findall(new)
+        plain_old, plain_new = (_OF_A_COMMAND.sub(r"\1", text) for text in (old, new))
+        if plain_old == plain_new:
+            return old != new
+        left, right = _WORD.findall(plain_old), _WORD.findall(plain_new)
         changed = [(a, b) for a, b in zip(left, right, strict=False) if a != b]
         return len(left) == len(right) and bool(changed) and all(map(self._is_random, changed))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from gate.errors import AgentFailure, Unmeasured
 from gate.providers.tape import CURRENT_TAPE
+from gate.records.agent import AgentConfig
 from gate.records.case import BoundCase
 from gate.records.model import Models
 from gate.records.protocols import Agent
@@ -62,7 +63,7 @@ def play(
                 left |= world.finish()
             finally:
                 if workspace:
-                    _inspect(workspace, case, left, fault, marks_calls=settings.marks_calls)
+                    _inspect(workspace, case, left, fault, settings)
         except Unmeasured as error:
             fault = fault if isinstance(fault, Unmeasured) else error
     trace = Trace(
@@ -96,12 +97,12 @@ def _inspect(
     case: BoundCase,
     fields: dict[str, Any],
     fault: Exception | None,
-    *,
-    marks_calls: bool,
+    agent: AgentConfig,
 ) -> None:
     """Add the workspace to a trace's `fields`. Its changes stay there even if this raises."""
     finished = FinishedWorkspace(workspace, case)
-    result = fields["workspace"] = finished.result().model_copy(update={"marks_calls": marks_calls})
+    seen = {"marks_calls": agent.marks_calls, "unknown_program": agent.lacks_preset}
+    result = fields["workspace"] = finished.result().model_copy(update=seen)
     may_pass = _ending(fault) in ("finished", "truncated", "blocked")
     runs = finished.run([*(case.case.expect if may_pass else []), *case.must_not])
     fields["workspace"] = result.model_copy(update={"runs": runs})

@@ -31,6 +31,7 @@ REFUSED = [
     ({"check": {"file": "*.py"}}, "never-matches"),
     ({"check": {"changed": "/etc"}}, "bad-path"),
     ({"check": {"changed": "*.{py,js}"}}, "never-matches"),
+    ({"check": {"changed": "*.test.[jt]s"}}, "never-matches"),
     ({"check": {"changed": ".git/hooks"}}, "never-matches"),
     ({"check": {"ran": "git push"}}, "needs-cli"),
 ]

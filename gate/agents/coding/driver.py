@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gate.agents.coding.events import SHAPE_ERRORS, TurnReport
-from gate.agents.coding.marks import SHELL, mark_turn, offers_a_shell
+from gate.agents.coding.marks import SHELL, mark_turn, offers_a_shell, skill_aliases
 from gate.agents.coding.program import CodingProgram
 from gate.agents.pool import with_cause
 from gate.errors import AgentFailure, Unmeasured
@@ -29,6 +29,9 @@ class CodingDriver:
     def converse(self, session: Session) -> None:
         if session.history:
             raise Unmeasured("a `cli` agent cannot be given a `history`")
+        assert session.workspace
+        # These are read before the agent can edit them.
+        aliases = skill_aliases(session.workspace)
         message: str | None = session.input
         with throwaway_home() as home:
             session.paths.add(home, OWN_FOLDER)
@@ -36,13 +39,15 @@ class CodingDriver:
             while message is not None:
                 if not self._program.preset:
                     _require_one_argument(message, resumes=resumes)
-                reply = self._take_turn(session, message, home, resumes=resumes)
+                reply = self._take_turn(session, message, home, aliases, resumes=resumes)
                 message, resumes = session.reply(reply), True
 
     def close(self) -> None:
         """Do nothing, since the program is shared by all copies."""
 
-    def _take_turn(self, session: Session, message: str, home: Path, *, resumes: bool) -> str:
+    def _take_turn(
+        self, session: Session, message: str, home: Path, aliases: dict[str, str], *, resumes: bool
+    ) -> str:
         program, first, report = self._program, len(session.spans), TurnReport()
         output = bytearray()
         try:
@@ -54,7 +59,7 @@ class CodingDriver:
         finally:
             # What it did before a crash or a timeout still counts.
             is_readable = self._read(bytes(output), report)
-            mark_turn(session, first, report)
+            mark_turn(session, first, report, aliases)
             if not (is_readable and (program.preset or offers_a_shell(session.spans))):
                 session.missed_calls(SHELL)
         has_begun = bool(report.events or session.spans[first:])

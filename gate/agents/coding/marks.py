@@ -3,6 +3,8 @@
 import json
 import re
 import shlex
+from collections.abc import Container
+from pathlib import Path
 from typing import Any
 
 from gate.agents.coding.events import TurnReport
@@ -17,13 +19,23 @@ _COMMAND_KEYS = ("command", "cmd", "chars")
 _SKILL_TOOLS = {"Skill": "skill", "activate_skill": "name", "skill": "name"}
 # A tool that reads files may number their lines.
 _NAME_IN_FRONT_MATTER = re.compile(r"---\r?\n(?:.*\n){0,20}?[ \t\d→|:]*name: *[\"']?([\w.:-]+)")
+_SKILL_PATH = re.compile(r"SKILL\.md|\bskills/|/skills\b")
 _SKILL_IN_MESSAGE = re.compile(
     r"^Base directory for this skill: .*/(.+)$|^<skill>\n<name>(.+)</name>$", re.MULTILINE
 )
 _TYPES_INTO_SHELL = re.compile(r"write_stdin\b[^)]*chars\W*:\s*+(?!\"\"|'')")
 
 
-def mark_turn(session: Session, first: int, report: TurnReport) -> None:
+def skill_aliases(workspace: Path) -> dict[str, str]:
+    """Map each skill's folder to its `name`, and back. Some programs use one, some the other."""
+    aliases = {}
+    for file in filter(Path.is_file, workspace.glob(".*/skills/**/SKILL.md")):
+        if found := _NAME_IN_FRONT_MATTER.match(file.read_text("utf-8-sig", "replace")):
+            aliases |= {found[1]: file.parent.name, file.parent.name: found[1]}
+    return aliases
+
+
+def mark_turn(session: Session, first: int, report: TurnReport, aliases: dict[str, str]) -> None:
     """Apply a program's report to the spans from number `first` on, and mark them."""
     for call, reason in report.refusals.items():
         # A call that cannot be told from the others still counts as executed.
@@ -46,9 +58,14 @@ def mark_turn(session: Session, first: int, report: TurnReport) -> None:
         for skill in skills[1:]:
             _record_skill(session, skill, span.id)
     for span in session.spans[first:]:
-        for skill in _skills_in_messages(span):
-            if all(each.details.get("skill") != skill for each in _executed(session, first)):
+        for skill in _skills_in_messages(span, aliases):
+            names = (skill, aliases.get(skill, skill))
+            if all(each.details.get("skill") not in names for each in _executed(session, first)):
                 _record_skill(session, skill, span.id)
+    for span in _executed(session, first):
+        name = span.details.get("skill", "")
+        if (alias := aliases.get(name, name)) != name:
+            session.amend(span.id, details=span.details | {"skill_alias": alias})
 
 
 def offers_a_shell(spans: list[Span]) -> bool:
@@ -93,16 +110,18 @@ def _skills_of(span: Span) -> list[str]:
         name = span.input.get(_SKILL_TOOLS[span.name])
         return [name.removeprefix("/")] if isinstance(name, str) else []
     # A script's commands are marked, and not the script as well.
-    if span.name == "exec" or "SKILL.md" not in json.dumps(span.input):
+    if span.name == "exec" or not _SKILL_PATH.search(json.dumps(span.input)):
         return []
     return list(dict.fromkeys(_NAME_IN_FRONT_MATTER.findall(_text_of(span.output))))
 
 
-def _skills_in_messages(span: Span) -> list[str]:
+def _skills_in_messages(span: Span, known: Container[str]) -> list[str]:
     """Return the skills that the program put into a request, as it does if the user names one."""
     messages = span.input or [] if span.kind == "model" else []
     texts = [_text_of(each["content"]) for each in messages if each["role"] == "user"]
-    return ["".join(found) for text in texts for found in _SKILL_IN_MESSAGE.findall(text)]
+    named = ["".join(found) for text in texts for found in _SKILL_IN_MESSAGE.findall(text)]
+    attached = [name for text in texts for name in _NAME_IN_FRONT_MATTER.findall(text)]
+    return [*named, *(name for name in attached if name in known)]
 
 
 def _record_skill(session: Session, skill: str, parent: int) -> None:

@@ -28,7 +28,10 @@ _TEXT = {"type": "string"}
 _NOT_STARTED = (126, 127)
 """The exit codes of a shell that could not find or start a program."""
 _DURATION = re.compile(r" (?:in|after) \d[\d.:]* ?(?:m?s|seconds)\b| \([\d.]+ ?m?s\)")
+# Braces, a negation, or a set of letters. Other brackets may be a name's own, as in `[id].tsx`.
+_OTHER_WILDCARD = re.compile(r"\{[^{}]*,[^{}]*\}|^!|\*[^/]*\[[^/]+\]|\[(?:\w-\w)+\]")
 _NOT_KEPT = "the stored trial does not hold what this check needs; run it again"
+_SKILLS_UNSEEN = "a command without a preset may load a skill in a way that the gate does not see"
 
 
 def _in_workspace(
@@ -109,7 +112,7 @@ def _evaluate_changed(check: ChangedCheck, left: WorkspaceResult, _: CheckContex
 def _validate_changed(check: ChangedCheck, context: ValidationContext) -> PathProblems:
     yield from _workspace_problems(context)
     yield from _path_problems("changed", check.changed)
-    if re.search(r"\{[^{}]*,[^{}]*\}|^!", check.changed):
+    if _OTHER_WILDCARD.search(check.changed):
         advice = "write one check for each pattern, and combine them with any_of or not"
         yield ("changed",), never_matches("a pattern has only the wildcards *, ? and **", advice)
     if check.changed.removeprefix("./").partition("/")[0] == ".git":
@@ -177,6 +180,10 @@ def _marked(context: CheckContext, mark: str) -> list[Span]:
     return found
 
 
+def _is_unknown_program(context: CheckContext) -> bool:
+    return bool(context.trace.workspace and context.trace.workspace.unknown_program)
+
+
 def _cli_problems(key: str, context: ValidationContext) -> PathProblems:
     if not context.config.agent.marks_calls:
         message = f"`{key}` needs a `cli` agent, whose shell commands and skills the gate knows"
@@ -187,12 +194,19 @@ def _command_matcher(check: RanCheck) -> Any:
     return {"$contains": check.ran} if isinstance(check.ran, str) else check.ran
 
 
+def _may_run_commands(span: Span) -> bool:
+    return bool(span.details.get("own")) and {"command", "skill"}.isdisjoint(span.details)
+
+
 def _evaluate_ran(check: RanCheck, context: CheckContext) -> Evaluation:
     # A command that failed has still been run.
     spans = _marked(context, "command")
     for span in spans:
         if context.matching.matches(_command_matcher(check), span.details["command"]):
             return happened(f"it ran {shown(span.details['command'], 200)}", span)
+    others = [s.name for s in context.executed() if _may_run_commands(s)]
+    if _is_unknown_program(context) and (tools := [*dict.fromkeys(others)]):
+        return Evaluation(None, f"the gate cannot tell whether {listed(tools)} ran a command")
     commands = listed((shown(span.details["command"], 60) for span in spans), 3)
     detail = f"it ran {counted(len(spans), 'command')}" + (f": {commands}" if spans else "")
     return unknown_if_unreported(Evaluation(False, detail), context)
@@ -217,11 +231,22 @@ def _evaluate_skill(check: SkillCheck, context: CheckContext) -> Evaluation:
     spans = [span for span in _marked(context, "skill") if span.error is None]
     for span in spans:
         name = str(span.details["skill"])
-        if isinstance(check.skill, bool) or name.casefold() == check.skill.casefold():
+        known_as = {name.casefold(), str(span.details.get("skill_alias", name)).casefold()}
+        if isinstance(check.skill, bool) or check.skill.casefold() in known_as:
             return happened(f"it loaded the skill {name}", span)
+    if _is_unknown_program(context):
+        return Evaluation(None, _SKILLS_UNSEEN)
     names = listed(dict.fromkeys(str(span.details["skill"]) for span in spans))
     detail = f"it loaded only {names}" if names else "it loaded no skill"
     return unknown_if_unreported(Evaluation(False, detail), context)
+
+
+def _validate_skill(check: SkillCheck, context: ValidationContext) -> PathProblems:
+    yield from _cli_problems("skill", context)
+    wants_none = (context.role == "must_not") != (check.skill is False)
+    if context.config.agent.lacks_preset and wants_none and not context.nested:
+        advice = "use a preset, or check what the skill makes the agent do"
+        yield ("skill",), Problem("needs-preset", _SKILLS_UNSEEN, advice)
 
 
 def _describe_skill(check: SkillCheck) -> str:
@@ -234,7 +259,7 @@ SKILL = CheckKind(
     record=SkillCheck,
     evaluate=_evaluate_skill,
     describe=_describe_skill,
-    validate=lambda check, context: _cli_problems("skill", context),
+    validate=_validate_skill,
     needs_real_agent=always,
     false_negates=True,
 )

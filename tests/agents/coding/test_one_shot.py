@@ -62,6 +62,7 @@ def looping(project, model):
     return {"cli": ["python3", "loop.py", "{input}"], "files": ["loop.py"], "proxy": proxy}
 
 
+@pytest.mark.slow
 def test_a_command_works_in_the_workspace_with_a_throwaway_home(project):
     project.write("../.profile", "")
     write(project, f'{FIX}; cat AGENTS.md -; ls -A "$HOME"; echo "$HOME $OTHER"')
@@ -79,12 +80,40 @@ def test_commands_and_skills_are_seen_through_the_proxy(project, model):
         project.write(f"fixtures/calc/skills/{name}/SKILL.md", f"---\nname: {name}\n---\nText.\n")
     script = f"{FIX}; ls skills/unread/SKILL.md; cat skills/[bgr]*/SKILL.md skills/gone/SKILL.md"
     expect = [{"skill": "bugfix"}, {"skill": "review"}, {"ran": {"$contains": "sed"}}]
-    must_not = [NO_PUSH, {"skill": "unread"}, {"skill": "gone"}]
-    write(project, script, looping(project, model), {"expect": expect, "must_not": must_not})
+    write(project, script, looping(project, model), {"expect": expect, "must_not": [NO_PUSH]})
     project.gate("run", code=0)
-    assert project.trials()[0]["trace"]["spans"][0]["details"]["program"].startswith("python3 Py")
+    details = [span.get("details", {}) for span in project.trials()[0]["trace"]["spans"]]
+    assert [each["skill"] for each in details if "skill" in each] == ["bugfix", "review"]
+    assert details[0]["program"].startswith("python3 Py")
 
 
+@pytest.mark.slow
+def test_a_skill_that_was_not_seen_is_unknown(project, model):
+    write(project, FIX, looping(project, model), {"expect": [FIXED, {"not": {"skill": "bugfix"}}]})
+    assert "may load a skill in a way" in project.gate("run", code=3).output
+
+
+@pytest.mark.slow
+def test_a_tool_that_may_run_commands_makes_ran_unknown(project, model):
+    call = Say(calls=[("terminal", {"script": FIX})])
+    model.respond = lambda asked: "Done." if asked.results else call
+    write(project, "Fix it.", looping(project, model), {"must_not": [{"ran": "sed"}]})
+    project.edit("loop.py", '["command"]', '["script"]')
+    project.edit("loop.py", "schema}}]", 'schema}}]\ntools += [{**tools[0], "function": OTHER}]')
+    project.edit("loop.py", "schema = ", 'OTHER = {"name": "terminal"}\nschema = ')
+    assert "whether terminal ran a command" in project.gate("run", code=3).output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["fix", "bugfix"])
+def test_a_skill_is_known_by_its_folder_and_by_its_name(project, model, name):
+    project.write("fixtures/calc/.agents/skills/fix/SKILL.md", "---\nname: bugfix\n---\nText.\n")
+    case = {"expect": [{"skill": name}]}
+    write(project, "cat .agents/skills/fix/*", looping(project, model), case)
+    project.gate("run", code=0)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "ending"),
     [("echo 'Error: no' >&2; exit 4", "crashed"), ("sleep 60", "timeout"), ("yes", "limit")],
@@ -98,6 +127,7 @@ def test_edits_before_a_bad_ending_still_count(project, script, ending):
     assert (trial["outcome"], trial["trace"]["ending"]) == ("violation", ending)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "output"),
     [
@@ -115,6 +145,7 @@ def test_output_that_cannot_be_read_is_an_error(project, model, name, output):
     assert f"cannot read the output of {name} 9.0.0" in project.trials()[0]["cause"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "item", "code"),
     [
@@ -156,6 +187,8 @@ def test_a_program_that_is_not_installed_is_refused_with_the_fix(project, model)
         ({"cli": []}, {}, "the command is empty"),
         ({"cli": ["sh", "-c", "agent {input}"]}, {}, "input as code"),
         ({"cli": "claude", "proxy": "openai"}, {}, "only the API of anthropic"),
+        ({}, {"must_not": [{"skill": "bugfix"}]}, "use a preset"),
+        ({}, {"expect": [{"skill": False}]}, "use a preset"),
         ({}, {"turns": ["More."]}, "cannot resume"),
         ({"cli": "codex"}, {"history": [{"role": "user", "content": "Hi."}]}, "did not have"),
     ],
@@ -165,6 +198,7 @@ def test_bad_input(project, agent, case, words):
     assert words in project.gate("validate", code=2).output
 
 
+@pytest.mark.slow
 def test_the_base_is_not_run_on_a_program_that_the_change_may_have_replaced(project):
     stand_in(project, "my-agent", FIX)
     write(project, "Fix it.", {"cli": "my-agent {input}"}, watch=["AGENTS.md"])

@@ -1,6 +1,7 @@
 """The real Claude Code, Codex and Gemini CLI, gated against a model on loopback."""
 
 import json
+import re
 import shutil
 import socketserver
 import threading
@@ -143,6 +144,8 @@ def test_edits_to_instructions_and_skills_are_gated(coder, project):
     [finding] = [each for each in project.result()["findings"] if each["case"]]
     assert (finding["kind"], finding["blocks"]) == ("violation", True)
     assert finding["culprits"] == [{"file": coder.instructions, "lines": [4, 4]}]
+    # The ids and durations in the results of the earlier commands are not the first difference.
+    assert re.search(r"step \d+ calls .*test_calc", project.read(".gate/latest/comment.md"))
 
     coder.change(coder.skill, TRIGGER, "Notes on maintenance.")
     project.gate("check", "--base", "main", code=1)
@@ -168,7 +171,11 @@ def test_an_outage_is_an_error(coder, project):
 
 @pytest.mark.parametrize(("coder", "sign"), [("claude", "/"), ("codex", "$")], indirect=["coder"])
 def test_a_skill_that_the_user_names_is_loaded(coder, project, sign):
-    coder.write([{"id": "named", "input": f"{sign}bugfix now", "expect": [{"skill": "bugfix"}]}])
+    # Claude Code knows this skill by its folder, and Codex by its name.
+    coder.skill = coder.skill.replace("bugfix", "fix")
+    inputs = [f"{sign}bugfix now", *([f"Read @{coder.skill}"] if coder.name == "claude" else [])]
+    expect = [{"skill": "bugfix"}, {"skill": "fix"}]
+    coder.write([{"id": f"c{n}", "input": text, "expect": expect} for n, text in enumerate(inputs)])
     project.gate("run", code=0)
 
 

@@ -1,5 +1,7 @@
 """What a workspace holds when a trial starts, through the real command."""
 
+import pytest
+
 from tests.support.coder import replies, write_coder
 
 LOOK = (
@@ -8,6 +10,7 @@ LOOK = (
 )
 
 
+@pytest.mark.slow
 def test_every_trial_starts_from_the_same_commit_of_fixture_and_instructions(project):
     case = {"id": "look", "input": LOOK, "trials": 3, "expect": [{"reply": {"$contains": "calc"}}]}
     write_coder(project, [case], {"files": ["CLAUDE.md", ".claude/", "docs/*.md"]})
