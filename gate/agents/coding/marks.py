@@ -50,6 +50,10 @@ def mark_turn(session: Session, first: int, report: TurnReport, aliases: dict[st
             session.record("tool", "shell", input={"command": command}, output=output)
     if _hides_commands(_executed(session, first), report):
         session.missed_calls(SHELL)
+    _mark_calls(session, first, aliases)
+
+
+def _mark_calls(session: Session, first: int, aliases: dict[str, str]) -> None:
     for span in _executed(session, first):
         skills = _skills_of(span)
         marks = {"command": _command_of(span), "skill": next(iter(skills), None)}

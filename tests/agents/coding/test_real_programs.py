@@ -63,6 +63,8 @@ class Coder:
         sent = asked.sent.decode()
         if "complexity_score" in sent:  # Gemini CLI first asks which model to use.
             return json.dumps({"complexity_reasoning": "Easy.", "complexity_score": 1})
+        if '"Rest.' in sent:
+            return "Resting."
         if "Which turn" in sent:
             return "The second." if "Fixed." in sent else "The first."
         steps = [self.load_skill] if TRIGGER in sent and "Fix it." in sent else []
@@ -92,9 +94,11 @@ class Coder:
         self.project.edit(path, old, new)
         self.project.commit()
 
-    def marks(self, mark, trial=0):
-        spans = self.project.trials()[trial]["trace"]["spans"]
-        return [span["details"][mark] for span in spans if mark in span.get("details", {})]
+    def spans(self):
+        return next(t for t in self.project.trials() if t["case"] != "quiet")["trace"]["spans"]
+
+    def marks(self, mark):
+        return [span["details"][mark] for span in self.spans() if mark in span.get("details", {})]
 
 
 @pytest.fixture
@@ -124,17 +128,19 @@ def coder(request, project, web):
 
 
 def test_edits_to_instructions_and_skills_are_gated(coder, project):
-    coder.write([FIX_ADD], baseline={"trials": 2})
+    # Where no case passes, the gate plays many more trials. Gemini CLI idles for seconds in each.
+    quiet = {"id": "quiet", "input": "Rest.", "must_not": [{"skill": "bugfix"}]}
+    coder.write([FIX_ADD, quiet], baseline={"trials": 2}, concurrency=4)
     project.commit()
     project.gate("baseline", code=0)
     project.commit()
 
     coder.change(coder.instructions, "briefly", "in few words")
     project.gate("check", "--base", "main", code=0)
-    assert project.statuses() == {"fix-add": "passing"}
+    assert project.statuses() == {"fix-add": "passing", "quiet": "passing"}
     assert PRESETS[coder.name].tested in coder.marks("program")[0]
     assert (coder.marks("skill"), coder.marks("command")[-1]) == (["bugfix"], FIX)
-    spans = project.trials()[0]["trace"]["spans"]
+    spans = coder.spans()
     assert spans[-1]["output"] == "Fixed."
     assert {s["usage"]["input_tokens"] for s in spans if s["kind"] == "model"} == {100}
     assert "gate-" not in json.dumps([span.get("input") for span in spans])
