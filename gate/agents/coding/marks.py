@@ -28,7 +28,7 @@ _TYPES_INTO_SHELL = re.compile(r"write_stdin\b[^)]*chars\W*:\s*+(?!\"\"|'')")
 
 def skill_aliases(workspace: Path) -> dict[str, str]:
     """Map each skill's folder to its `name`, and back. Some programs use one, some the other."""
-    aliases = {}
+    aliases: dict[str, str] = {}
     for file in filter(Path.is_file, workspace.glob(".*/skills/**/SKILL.md")):
         if found := _NAME_IN_FRONT_MATTER.match(file.read_text("utf-8-sig", "replace")):
             aliases |= {found[1]: file.parent.name, file.parent.name: found[1]}
