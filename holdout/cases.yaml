@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schemas/cases.schema.json
-# In plain text here, as an example. docs/holdout.md shows how to seal such a file.
+# In plain text here, as an example. docs/reference/holdout.md shows how to seal such a file.
 cases:
   - id: stained-on-arrival
     type: ordinary

@@ -16,7 +16,6 @@ from gate.records.world import World
 Schema = dict[str, Any]
 
 FOLDER = Path(__file__).parents[1] / "schemas"
-ADDRESS = "https://raw.githubusercontent.com/agent-gate/agent-gate/v1/schemas"
 _PATH = {"type": "string", "description": "A file, from the folder of gate.yaml."}
 _TEXT = {"type": ["string", "number", "boolean"]}
 _CHECK_FORMS = {f"#/$defs/{check.__name__}" for check in CHECKS.values()}
@@ -36,7 +35,6 @@ def schemas() -> dict[str, str]:
     for name, schema in made.items():
         head = {
             "$schema": "https://json-schema.org/draft/2020-12/schema",
-            "$id": f"{ADDRESS}/{name}.schema.json",
             "title": f"Agent Gate {name}",
         }
         body = {key: schema[key] for key in sorted(schema, key=lambda key: key == "$defs")}

@@ -29,7 +29,7 @@ from tests.support.project import REPOSITORY, Project
 
 PAGES = [
     *sorted(REPOSITORY.glob("*.md")),
-    *sorted(REPOSITORY.glob("docs/*.md")),
+    *sorted(REPOSITORY.glob("docs/**/*.md")),
     *sorted(REPOSITORY.glob("examples/*/README.md")),
 ]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda p: str(p.relative_to(REPOSITORY)))
@@ -49,7 +49,7 @@ NEEDS_CONTEXT = {
     *("bad-turn", "never-happens", "draft", "no-resume"),
     *("missing-fixture", "no-workspace", "not-confined", "needs-cli", "unknown-skill"),
 }
-ACTIONS = {"agent-gate/agent-gate": "action.yml", "agent-gate/agent-gate/host": "host/action.yml"}
+ACTIONS = {"__OWNER__/agent-gate": "action.yml", "__OWNER__/agent-gate/host": "host/action.yml"}
 # What sets a machine up is checked against this repository, and not run.
 SET_UP = re.compile(
     r"(make|git clone|cd agent-gate|(python3? -m )?pipx? install|uv tool install)\b"

@@ -9,7 +9,7 @@ from tests.support.pages import blocks
 from tests.support.project import REPOSITORY
 
 pytestmark = pytest.mark.slow
-FILES = {block.file: block.text for block in blocks(REPOSITORY / "docs/recipes.md")}
+FILES = {block.file: block.text for block in blocks(REPOSITORY / "docs/how-to/recipes.md")}
 
 
 @pytest.fixture

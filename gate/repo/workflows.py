@@ -10,7 +10,9 @@ RUNS_GATE = re.compile(r"agent-gate|\bgate (check|baseline|action)\b")
 _LABELS = ("name", "run-name", "description", "permissions", "concurrency", "timeout-minutes")
 # A command can set a later step's variables through this file, or through a script that does.
 _MAY_EXPORT = re.compile(r"GITHUB_ENV|\.env\b|\.(sh|bash|ps1)\b|(^|\s)(\./|\. |source )|\bgate\b")
-_EXPORTS_NOTHING = re.compile(r"actions/(checkout|cache|setup-|upload-|download-)|agent-gate/")
+_EXPORTS_NOTHING = re.compile(
+    r"actions/(checkout|cache|setup-|upload-|download-)|[^./]+/agent-gate(/host)?$"
+)
 
 
 def same_variables(names: Sequence[str], before: bytes, after: bytes) -> bool:

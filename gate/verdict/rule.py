@@ -1,4 +1,4 @@
-"""The verdict rule. docs/verdict.md explains it."""
+"""The verdict rule. docs/reference/verdict.md explains it."""
 
 from math import log
 

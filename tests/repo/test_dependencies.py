@@ -96,7 +96,7 @@ jobs:
       - run: cat first >> $GITHUB_ENV
       - uses: someone/dotenv@v1
         with: {path: one}
-      - uses: agent-gate/agent-gate@v1
+      - uses: __OWNER__/agent-gate@v1
         env: {MODEL: "m-${{ env.TIER }}-${{ matrix.region }}", OTHER: kept}
 """
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from gate.commands.scaffold.guesses import Sheet, guess, quoted
 from gate.records.agent import AgentKind
 
-SCHEMAS = "https://raw.githubusercontent.com/agent-gate/agent-gate/v1/schemas"
+SCHEMAS = "https://raw.githubusercontent.com/__OWNER__/agent-gate/v1/schemas"
 STARTER_CASES = "scenarios/starter.yaml"
 SOLO = "policy:\n  solo: true  # an acceptance counts without anyone else's approval\n"
 
@@ -71,7 +71,7 @@ def workflow(config: str, branch: str, secret: str | None = None) -> str:
         return text
     # Gates share a concurrency group unless their workflows have different names.
     text = text.replace("name: Agent Gate\n", f"name: {_scalar(f'Agent Gate ({config})')}\n")
-    step = "        uses: agent-gate/agent-gate@v1\n"
+    step = "        uses: __OWNER__/agent-gate@v1\n"
     return text.replace(step, f"{step}        with:\n          config: {_scalar(config)}\n")
 
 

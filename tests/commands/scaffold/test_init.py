@@ -52,7 +52,9 @@ def test_a_newcomer_goes_from_nothing_to_green_to_red(project):
 
 
 def test_the_workflow_is_the_recommended_one():
-    recommended = next(each for each in blocks(REPOSITORY / "docs/action.md") if each.file)
+    recommended = next(
+        each for each in blocks(REPOSITORY / "docs/reference/action.md") if each.file
+    )
     assert recommended.text == f"# {WORKFLOW}\n{workflow('gate.yaml', 'main')}"
 
 
