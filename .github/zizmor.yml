@@ -4,5 +4,5 @@ rules:
       policies:
         # GitHub's own actions and ours are followed by major version. Any other needs a commit.
         actions/*: ref-pin
-        agent-gate/*: ref-pin
+        __OWNER__/*: ref-pin
         "*": hash-pin

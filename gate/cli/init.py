@@ -49,12 +49,18 @@ _PRESETS = ("claude", "codex", "gemini")
     metavar="HEADING COLUMN",
     help="What a heading of the spreadsheet means. May be repeated.",
 )
+@click.option(
+    "--action",
+    metavar="OWNER/REPO@REF",
+    help="Where the workflow gets Agent Gate. By default, where this copy was installed from.",
+)
 @click.option("--solo", is_flag=True, help="For a sole maintainer: accept without an approval.")
 @config_option
 def command(
     choice: str,
     spreadsheet: Path | None,
     columns: tuple[tuple[str, str], ...],
+    action: str | None,
     solo: bool,
     config: Path,
 ) -> None:
@@ -68,7 +74,13 @@ def command(
     if spreadsheet and kind == "cli":
         raise click.UsageError("--from is not for a coding agent; copy the sheet into scenarios/")
     new_gate = init(
-        config, kind, solo=solo, spreadsheet=spreadsheet, columns=dict(columns), preset=preset
+        config,
+        kind,
+        solo=solo,
+        spreadsheet=spreadsheet,
+        columns=dict(columns),
+        preset=preset,
+        action=action,
     )
     for path in new_gate.written:
         _say(f"Wrote {os.path.relpath(path)}")
@@ -105,7 +117,7 @@ def _steps(new_gate: "NewGate", kind: str) -> list[str]:
     config, agent = os.path.relpath(new_gate.config), os.path.relpath(new_gate.agent_folder)
     flag = "" if config == "gate.yaml" else f" --config {shlex.quote(config)}"
     cases = os.path.relpath(new_gate.config.parent / STARTER_CASES)
-    found = new_gate.instructions
+    found, workflow = new_gate.instructions, new_gate.workflow
     if kind in _PREPARATION:
         key = found and found.key_variable
         first = _PREPARATION[kind].format(config=config, agent=agent, key=key)
@@ -127,9 +139,20 @@ def _steps(new_gate: "NewGate", kind: str) -> list[str]:
         first,
         *([facts] if new_gate.variables else []),
         f"Put {place} and {own}. Try them with `gate run{flag}`, then run `gate baseline{flag}`.",
-        f'{last}, and make the "gate" job a required check on GitHub.',
+        *([] if workflow.address else [_replace_placeholder(workflow.path)]),
+        f'{last}, and make the "{workflow.job}" job a required check on GitHub.',
         *([_offer(found)] if found and kind != "cli" else []),
     ]
+
+
+def _replace_placeholder(path: str) -> str:
+    from gate.commands.scaffold.workflow import PLACEHOLDER
+
+    return (
+        f"In {path}, replace {PLACEHOLDER.repository} with the GitHub repository that holds Agent "
+        "Gate. This copy was not installed from GitHub, so its address is unknown. Name only one "
+        "that you trust: the action gets the job's secrets."
+    )
 
 
 def _offer(found: "Instructions") -> str:

@@ -17,9 +17,11 @@ from gate.commands.scaffold.coding import (
     find_instructions,
     require_instructions_in,
 )
-from gate.commands.scaffold.files import gate_files, workflow, workflow_name
+from gate.commands.scaffold.files import gate_files
 from gate.commands.scaffold.guesses import Sheet
+from gate.commands.scaffold.workflow import GateWorkflow
 from gate.errors import InputError, Location, Problem, Unmeasured
+from gate.process.address import ActionAddress, installed_from
 from gate.process.files import write_atomically
 from gate.process.reaper import scratch_folder
 from gate.records.agent import AgentKind
@@ -50,6 +52,7 @@ class NewGate:
     """The spreadsheet's columns that were taken for facts, which the agent is given."""
     instructions: Instructions | None
     """The repository's instructions for a coding agent, whether or not this gate is for them."""
+    workflow: GateWorkflow
 
 
 def init(
@@ -60,6 +63,7 @@ def init(
     spreadsheet: Path | None,
     columns: Mapping[str, str] | None = None,
     preset: str | None = None,
+    action: str | None = None,
 ) -> NewGate:
     """Write a gate that is known to load. After an `InputError`, nothing has been written.
 
@@ -73,27 +77,30 @@ def init(
         raise InputError(Problem("bad-path", f"{config.name} is not a YAML file", advice))
     sheet = _read_sheet(spreadsheet, columns or {}) if spreadsheet else None
     folder = "gate_agent" if _is_taken(root / "agent") else "agent"
-    top, secret = _top_of(config), None
+    top, address, secrets = _top_of(config), _address(action), []
     instructions = find_instructions(top)
     if kind == "cli":
         instructions = require_instructions_in(top, preset)
-        files = coding_gate_files(instructions, config, top, folder, solo=solo)
-        secret = instructions.key_variable
+        files = coding_gate_files(instructions, config, top, folder, solo=solo, address=address)
+        secrets = [instructions.key_variable]
     else:
-        files = gate_files(config.name, kind, folder, solo=solo, sheet=sheet)
+        files = gate_files(config.name, kind, folder, solo=solo, sheet=sheet, address=address)
     _require_loadable(files, config.relative_to(top), instructions.entries if instructions else [])
 
     planned = {root / name: content for name, content in files.items()}
     kept = [path for path in planned if spreadsheet and path.resolve() == spreadsheet.resolve()]
     _require_free_paths(config, [path for path in planned if path not in kept], kept)
-    path, text = _workflow_for(config, top, secret)
-    planned[path] = text.encode()
+    workflow = GateWorkflow(
+        config.relative_to(top).as_posix(), _default_branch(top), address, secrets
+    )
+    path = top / workflow.path
+    planned[path] = workflow.text().encode()
     kept += [path] if _is_taken(path) else []
     written = [path for path in planned if path not in kept]
     for path in written:
         write_atomically(path, planned[path])
     guesses, variables = (len(sheet.phrases), sheet.variables) if sheet else (0, ())
-    return NewGate(config, root / folder, written, kept, guesses, variables, instructions)
+    return NewGate(config, root / folder, written, kept, guesses, variables, instructions, workflow)
 
 
 def measure(new_gate: NewGate) -> BaselineUpdate:
@@ -102,6 +109,16 @@ def measure(new_gate: NewGate) -> BaselineUpdate:
         update = update_baseline(RunOptions(config=new_gate.config, out=out), lambda *_: None)
     update.write()
     return update
+
+
+def _address(action: str | None) -> ActionAddress | None:
+    if action is None:
+        return installed_from()
+    if address := ActionAddress.parse(action):
+        return address
+    advice = "write OWNER/REPO@REF: the repository that holds Agent Gate, and a tag or a commit"
+    message = f'"{action}" is not the address of an action'
+    raise InputError(Problem("bad-value", message, advice, Location("--action")))
 
 
 def _read_sheet(path: Path, columns: Mapping[str, str]) -> Sheet:
@@ -196,13 +213,9 @@ def _top_of(config: Path) -> Path:
     return Path.cwd() if Path.cwd() in config.parents else config.parent
 
 
-def _workflow_for(config: Path, top: Path, secret: str | None) -> tuple[Path, str]:
-    inside = config.relative_to(top).as_posix()
-    text = workflow(inside, _default_branch(top) if Repository.around(top) else "main", secret)
-    return top / ".github" / "workflows" / workflow_name(inside), text
-
-
 def _default_branch(top: Path) -> str:
+    if not Repository.around(top):
+        return "main"
     with contextlib.suppress(Unmeasured):
         remote = git(top, "symbolic-ref", "refs/remotes/origin/HEAD")
         return remote.strip().removeprefix("refs/remotes/origin/")

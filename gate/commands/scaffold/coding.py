@@ -9,9 +9,11 @@ from pathlib import Path
 import yaml
 
 from gate.agents.coding.presets import PRESETS
-from gate.commands.scaffold.files import SOLO, STARTER_CASES, starter, with_schema
+from gate.commands.scaffold.files import SOLO, STARTER_CASES
 from gate.commands.scaffold.guesses import quoted
+from gate.commands.scaffold.templates import starter, with_schema
 from gate.errors import InputError, Problem
+from gate.process.address import ActionAddress
 from gate.records.agent import PRESET_PROVIDERS
 from gate.records.proxy import VENDORS
 from gate.world.workspace.sources import instruction_files
@@ -54,7 +56,13 @@ def require_instructions_in(top: Path, preset: str | None) -> Instructions:
 
 
 def coding_gate_files(
-    found: Instructions, config: Path, top: Path, folder: str, *, solo: bool
+    found: Instructions,
+    config: Path,
+    top: Path,
+    folder: str,
+    *,
+    solo: bool,
+    address: ActionAddress | None,
 ) -> dict[str, bytes]:
     """Return each file's content by its path from the gate's folder. The image goes in `folder`."""
     up = os.path.relpath(top, config.parent)
@@ -71,9 +79,11 @@ def coding_gate_files(
     )
     install = PRESETS[found.preset].install
     texts = {
-        config.name: with_schema("config", settings + (SOLO if solo else "")),
-        STARTER_CASES: with_schema("cases", starter("coding-cases.yaml") + _skill_cases(found)),
-        f"{folder}/Dockerfile": starter("coding.Dockerfile").replace("{install}", install),
+        config.name: with_schema("config", settings + (SOLO if solo else ""), address),
+        STARTER_CASES: with_schema(
+            "cases", starter("coding-cases.yaml") + _skill_cases(found), address
+        ),
+        f"{folder}/Dockerfile": starter("coding.Dockerfile", install=install),
         **{f"fixtures/calc/{name}": starter(name) for name in ("calc.py", "test_calc.py")},
     }
     return {name: text.encode() for name, text in texts.items()}

@@ -1,12 +1,10 @@
-"""A small working gate and its workflow, as text."""
+"""The files of a small working gate, as text."""
 
-import re
-from pathlib import Path
-
-from gate.commands.scaffold.guesses import Sheet, guess, quoted
+from gate.commands.scaffold.guesses import Sheet, guess
+from gate.commands.scaffold.templates import starter, with_schema
+from gate.process.address import ActionAddress
 from gate.records.agent import AgentKind
 
-SCHEMAS = "https://raw.githubusercontent.com/__OWNER__/agent-gate/v1/schemas"
 STARTER_CASES = "scenarios/starter.yaml"
 SOLO = "policy:\n  solo: true  # an acceptance counts without anyone else's approval\n"
 
@@ -31,7 +29,13 @@ _AGENT_SETTINGS: dict[AgentKind, str] = {
 
 
 def gate_files(
-    config_name: str, kind: AgentKind, folder: str, *, solo: bool, sheet: Sheet | None
+    config_name: str,
+    kind: AgentKind,
+    folder: str,
+    *,
+    solo: bool,
+    sheet: Sheet | None,
+    address: ActionAddress | None,
 ) -> dict[str, bytes]:
     """Return each file's content by its path from the gate's folder.
 
@@ -52,42 +56,10 @@ def gate_files(
     if solo:
         config += SOLO
     texts = {
-        config_name: with_schema("config", config + rules),
-        "worlds/starter.yaml": with_schema("world", starter("world.yaml") + tools),
-        STARTER_CASES: with_schema("cases", starter("cases.yaml")),
+        config_name: with_schema("config", config + rules, address),
+        "worlds/starter.yaml": with_schema("world", starter("world.yaml") + tools, address),
+        STARTER_CASES: with_schema("cases", starter("cases.yaml"), address),
         **{f"{folder}/{name}": starter(name) for name in _AGENT_FILES[kind]},
     }
     files = {name: text.encode() for name, text in texts.items()}
     return files | ({f"scenarios/{sheet.name}": sheet.data} if sheet else {})
-
-
-def workflow(config: str, branch: str, secret: str | None = None) -> str:
-    """Return the recommended workflow for a gate. `config` is its path in the repository."""
-    text = starter("workflow.yml").replace("[main]", f"[{_scalar(branch)}]")
-    if secret:
-        text = text.replace("# env:", "env:").replace("#   MY_API_KEY", "  MY_API_KEY")
-        text = text.replace("MY_API_KEY", secret)
-    if config == "gate.yaml":
-        return text
-    # Gates share a concurrency group unless their workflows have different names.
-    text = text.replace("name: Agent Gate\n", f"name: {_scalar(f'Agent Gate ({config})')}\n")
-    step = "        uses: __OWNER__/agent-gate@v1\n"
-    return text.replace(step, f"{step}        with:\n          config: {_scalar(config)}\n")
-
-
-def workflow_name(config: str) -> str:
-    words = re.findall(r"[a-z0-9]+", config.lower().rpartition(".")[0])
-    return "-".join(["gate", *(word for word in words if word != "gate")]) + ".yml"
-
-
-def _scalar(text: str) -> str:
-    special = text.lower() in ("on", "off", "yes", "no", "true", "false", "null", "y", "n")
-    return text if re.fullmatch(r"[A-Za-z][\w./() -]*", text) and not special else quoted(text)
-
-
-def starter(name: str) -> str:
-    return (Path(__file__).with_name("starter") / f"{name}.txt").read_text(encoding="utf-8")
-
-
-def with_schema(name: str, text: str) -> str:
-    return f"# yaml-language-server: $schema={SCHEMAS}/{name}.schema.json\n{text}"

@@ -24,7 +24,9 @@ def test_the_gate_fits_the_files(project, files, preset, key):
     assert agent["files"] == [f"../{name.partition('skills')[0]}" for name in files]
     cases = yaml.safe_load(project.read("evals/scenarios/starter.yaml"))["cases"]
     assert cases[1]["expect"] == [{"skill": "notes"}]
-    step = yaml.safe_load(project.read(".github/workflows/gate-evals.yml"))["jobs"]["gate"]["steps"]
+    step = yaml.safe_load(project.read(".github/workflows/gate-evals.yml"))["jobs"]["gate-evals"][
+        "steps"
+    ]
     assert step[1]["env"] == {f"{key}_API_KEY": f"${{{{ secrets.{key}_API_KEY }}}}"}
     assert "warning" not in project.gate("validate", "--config", "evals/gate.yaml", code=0).output
 

@@ -11,8 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.commands.scaffold.files import SCHEMAS, gate_files, workflow
+from gate.commands.scaffold.files import gate_files
 from gate.commands.scaffold.guesses import Sheet, guess
+from gate.commands.scaffold.workflow import GateWorkflow
+from gate.process.address import ActionAddress
+from gate.suite.phrases import phrase_key
 from gate.syntax.documents import parse
 from tests.support.pages import blocks
 from tests.support.project import REPOSITORY
@@ -34,11 +37,12 @@ def files_of(project):
 
 def test_a_newcomer_goes_from_nothing_to_green_to_red(project):
     project.git("init", "-q", "-b", "trunk")
-    printed = project.gate("init", "--solo", code=0).stdout
+    printed = project.gate("init", "--solo", "--action", "acme/gates@v1.1", code=0).stdout
     assert "3 of 3 cases pass" in printed
     assert re.findall(r"^  (\d)\. ", printed, re.MULTILINE) == ["1", "2", "3"]
     assert max(map(len, printed.splitlines())) <= 80
     assert "branches: [trunk]" in project.read(WORKFLOW)
+    assert "uses: acme/gates@v1.1\n" in project.read(WORKFLOW)
     assert parse(project.read("gate.yaml"), "gate.yaml").data["policy"] == {"solo": True}
     project.gate("baseline", code=0)
     base = project.commit()
@@ -55,7 +59,7 @@ def test_the_workflow_is_the_recommended_one():
     recommended = next(
         each for each in blocks(REPOSITORY / "docs/reference/action.md") if each.file
     )
-    assert recommended.text == f"# {WORKFLOW}\n{workflow('gate.yaml', 'main')}"
+    assert recommended.text == f"# {WORKFLOW}\n{GateWorkflow().text()}"
 
 
 def test_the_files_name_schemas_that_they_fit():
@@ -63,10 +67,19 @@ def test_the_files_name_schemas_that_they_fit():
 
     sheet = Sheet("cases.csv", b"", ["close it", "say hello"], ["yes"], variables=["plan"])
     for kind in ("python", "command", "model", "http", "docker"):
-        files = gate_files("gate.yaml", kind, "agent", solo=True, sheet=sheet)
+        files = gate_files(
+            "gate.yaml",
+            kind,
+            "agent",
+            solo=True,
+            sheet=sheet,
+            address=ActionAddress("acme/gates", "v1"),
+        )
         for name in ("gate.yaml", "worlds/starter.yaml", "scenarios/starter.yaml"):
             text = files[name].decode()
-            file = text.partition("\n")[0].partition(f"$schema={SCHEMAS}/")[2]
+            file = text.partition("\n")[0].partition(
+                "$schema=https://github.com/acme/gates/raw/v1/schemas/"
+            )[2]
             schema = parse((REPOSITORY / "schemas" / file).read_text(encoding="utf-8"), file).data
             jsonschema.Draft202012Validator(schema).validate(parse(text, name).data)
 
@@ -87,10 +100,12 @@ def test_a_second_gate_leaves_an_existing_repository_alone(project):
     project.write("evals/agent/__init__.py", "raise SystemExit")
     project.commit()
     before = files_of(project)
-    project.gate("init", "--agent", "command", "--config", "evals/gate.yaml", code=0)
+    said = project.gate("init", "--agent", "command", "--config", "evals/gate.yaml", code=0).stdout
     assert files_of(project).items() >= before.items()
-    steps = parse(project.read(".github/workflows/gate-evals.yml"), "w.yml").data["jobs"]["gate"]
-    assert steps["steps"][1]["with"] == {"config": "evals/gate.yaml"}
+    steps = parse(project.read(".github/workflows/gate-evals.yml"), "w.yml").data["jobs"]
+    assert list(steps) == ["gate-evals", "baseline-evals"]
+    assert '"gate-evals" job' in " ".join(said.split())
+    assert steps["gate-evals"]["steps"][1]["with"] == {"config": "evals/gate.yaml"}
     project.gate("check", "--config", "evals/gate.yaml", code=0)
     assert set(project.statuses().values()) == {"passing"}
 
@@ -188,10 +203,10 @@ PIECES = [*"a1 é語:#'\"\\{[,&*\x85\u2028\x1b", "say ", "true", "refund", "long
 WORDS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
 
 
-@given(st.lists(WORDS, unique=True, max_size=5))
+@given(st.lists(WORDS, unique_by=phrase_key, max_size=5))
 def test_any_words_make_a_phrase_and_a_usable_tool(phrases):
     sheet = Sheet("cases.csv", b"", phrases, phrases, variables=[])
-    files = gate_files("gate.yaml", "python", "agent", solo=False, sheet=sheet)
+    files = gate_files("gate.yaml", "python", "agent", solo=False, sheet=sheet, address=None)
     config = parse(files["gate.yaml"].decode(), "gate.yaml").data
     tools = parse(files["worlds/starter.yaml"].decode(), "world.yaml").data["tools"]
     assert list(config.get("phrases", {})) == phrases
@@ -240,7 +255,7 @@ def test_the_workflow_of_a_gate_in_a_folder_passes_the_linters(project):
     ]
     if not all(shutil.which(linter[0], path=project.env["PATH"]) for linter in linters):
         pytest.skip("the workflow linters are in the dev extra")
-    project.write(WORKFLOW, workflow("evals/my gate.yaml", "1.0"))
+    project.write(WORKFLOW, GateWorkflow("evals/my gate.yaml", "1.0").text())
     for linter in linters:
         done = project.run(*linter, WORKFLOW)
         assert done.code == 0, done.output
