@@ -142,7 +142,7 @@ def _receive_spans(request: Request, body: bytes) -> Response:
     try:
         spans = read_otel(from_protobuf(body) if binary else json.loads(body))
     except ImportError:
-        advice = "to read protobuf, install agent-gate[otel]; or send OTLP as JSON"
+        advice = "to read protobuf, install opentelemetry-proto beside the gate; or send JSON"
         for each in [trial] if trial else list(_by_trace.values()):
             each.log(f"gate: spans were refused: {advice}\n")
         raise HTTPException(415, advice) from None

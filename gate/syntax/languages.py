@@ -3,9 +3,13 @@
 import functools
 import importlib.util
 import threading
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-INSTALL = 'install the extra: pip install "agent-gate[language]"'
+if TYPE_CHECKING:
+    from gate.syntax.language_model import LanguageModel
+
+INSTALL = 'install it beside the gate: pip install "py3langid==0.4.*"'
 
 _MIN_PROBABILITY = 0.25
 _CHARACTERS_READ = 4000
@@ -13,29 +17,41 @@ _loading = threading.Lock()
 
 
 def is_installed() -> bool:
-    return importlib.util.find_spec("py3langid") is not None
+    return _model_file() is not None
 
 
 def known_languages() -> list[str]:
-    return list(_identifier().labels)
+    return _model().codes
 
 
 def languages_of(text: str) -> list[str]:
     """Return the likeliest language and any that is nearly as likely, or [] if it is unclear."""
-    ranked = _identifier().rank(text[:_CHARACTERS_READ])
-    best = ranked[0][1]
+    chances = _model().probabilities(text[:_CHARACTERS_READ])
+    best = max(chances.values())
     if best < _MIN_PROBABILITY:
         return []
-    return [code for code, chance in ranked if chance >= best / 2]
+    likely = [code for code, chance in chances.items() if chance >= best / 2]
+    return sorted(likely, key=lambda code: -chances[code])
 
 
-def _identifier() -> Any:
+def _model_file() -> Path | None:
+    """Find the model without importing its package, which would import NumPy."""
+    package = importlib.util.find_spec("py3langid")
+    if not package or not package.origin:
+        return None
+    file = Path(package.origin).parent / "data/model.npz.xz"
+    return file if file.is_file() else None
+
+
+def _model() -> "LanguageModel":
     with _loading:
         return _load()
 
 
 @functools.cache
-def _load() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+def _load() -> "LanguageModel":
+    from gate.syntax.language_model import LanguageModel
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    file = _model_file()
+    assert file, "a suite with a language check is refused if the model is missing"
+    return LanguageModel(file)
