@@ -1,7 +1,9 @@
 """Progress on standard error: a bar on a terminal, and a few plain lines anywhere else."""
 
 import os
+import shutil
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -9,6 +11,8 @@ from contextlib import AbstractContextManager, contextmanager
 ProgressCallback = Callable[[int, int], None]
 
 _SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_DRAWINGS = 0.2
+_BAR = "Trials |{bar}| {n_fmt}/{total_fmt} {elapsed}"
 
 
 def progress() -> AbstractContextManager[ProgressCallback]:
@@ -18,14 +22,29 @@ def progress() -> AbstractContextManager[ProgressCallback]:
 
 @contextmanager
 def _bar() -> Iterator[ProgressCallback]:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+    from tqdm import tqdm
 
-    columns = ("Trials", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, asked: bar.update(task, completed=done, total=asked)
+    tqdm.set_lock(threading.RLock())  # The default is a semaphore, which a quick exit leaks.
+    columns, rows = shutil.get_terminal_size()  # tqdm draws nothing where a terminal has no size.
+    bar = tqdm(total=0, bar_format=_BAR, leave=False, ncols=min(columns - 1, 70), nrows=rows)
+    ended = threading.Event()
+
+    def draw() -> None:
+        while not ended.wait(_SECONDS_BETWEEN_DRAWINGS):
+            bar.refresh()
+
+    def report(done: int, asked: int) -> None:
+        bar.n, bar.total = done, asked
+
+    drawing = threading.Thread(target=draw, daemon=True)
+    drawing.start()
+    try:
+        yield report
+    finally:
+        ended.set()
+        drawing.join()
+        bar.refresh()
+        bar.close()
 
 
 @contextmanager
