@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.docker_engine import docker_engine  # noqa: F401
 from tests.support.engine import engine  # noqa: F401
 from tests.support.project import Project
 from tests.support.shop import shop, shop_template  # noqa: F401

@@ -75,13 +75,13 @@ class Engine:
         }
 
 
-def _wait_until_listening(engine, service):
+def wait_until_listening(address, service, log):
     while service.poll() is None:
         with socket.socket(socket.AF_UNIX) as probe:
-            if probe.connect_ex(str(engine.socket)) == 0:
+            if probe.connect_ex(str(address)) == 0:
                 return
         time.sleep(0.05)
-    pytest.fail(f"the engine did not start:\n{(engine.folder / 'log').read_text('utf-8')}")
+    pytest.fail(f"the engine did not start:\n{log.read_text('utf-8')}")
 
 
 @pytest.fixture(scope="session")
@@ -102,7 +102,7 @@ def engine():
             ) as service,
         ):
             try:
-                _wait_until_listening(engine, service)
+                wait_until_listening(engine.socket, service, engine.folder / "log")
                 yield engine
             finally:
                 service.kill()
