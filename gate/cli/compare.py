@@ -32,6 +32,7 @@ from gate.syntax.limits import TRIALS
     help="Trials of each case.  [default: baseline.trials]",
 )
 @options.cache_option
+@options.seed_option
 @options.config_option
 @options.out_option
 def command(

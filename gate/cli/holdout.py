@@ -9,7 +9,7 @@ from gate.process.environment import HOLDOUT_KEY
 from gate.syntax.inert import for_terminal
 
 _cases = click.argument("cases", metavar="CASE...", nargs=-1, required=True)
-_REVEAL = "Show what is held out. For your own machine, never for CI."
+_REVEAL = "Show held-out cases in full. For local use only."
 
 
 @click.group("holdout")
@@ -36,7 +36,7 @@ def key(config: Path) -> None:
 @command.command("seal")
 @config_option
 @click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--reveal", is_flag=True, help="Quote held-out text in error messages.")
+@click.option("--reveal", is_flag=True, help="Quote held-out text in errors. For local use only.")
 def seal(config: Path, files: tuple[Path, ...], reveal: bool) -> None:
     """Encrypt FILES into holdout/, or else every unsealed file there.
 

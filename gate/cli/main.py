@@ -46,6 +46,8 @@ def _add_verbose(command: click.Command) -> None:
     """Let `--verbose` come after a command's name as well as before it."""
     if not any(param.name == "verbose" for param in command.params):
         command.params.append(verbose_option())
+    for inner in getattr(command, "commands", {}).values():
+        _add_verbose(inner)
 
 
 @click.group(

@@ -9,7 +9,7 @@ from gate.cli.options import config_option
 
 @click.command("validate")
 @config_option
-@click.option("--reveal", is_flag=True, help="Show held-out text. For local use.")
+@click.option("--reveal", is_flag=True, help="Show held-out cases in full. For local use only.")
 @click.option("--explain", is_flag=True, help="Show how each case was understood.")
 def command(config: Path, reveal: bool, explain: bool) -> None:
     """Report every problem in the config and cases.

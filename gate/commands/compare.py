@@ -45,7 +45,7 @@ def compare(
     with start_run(suite, options, progress) as run:
         versions = [_version(suite, name, agent, options.out) for name, agent in agents.items()]
         requests = [
-            TrialRequest(case, version, version.name, number)
+            TrialRequest(case, version, version.name, number, run_seed=options.seed or 0)
             for number in range(rounds)
             for case in cases
             for version in versions
@@ -56,7 +56,9 @@ def compare(
         findings = unopened_cases(suite) if selection == Selection() else []
         findings += filter(None, (_missing_results(name, cases, ran, stopped) for name in agents))
         notes = [f"Not every trial was run: {stopped}."] if stopped else []
-        result = Result.of(findings, rows, command="compare", notes=notes)
+        result = Result.of(
+            findings, rows, command="compare", seed=options.seed or None, notes=notes
+        )
         critical = {case.id for case in cases if case.case.critical or suite.config.policy.critical}
         compared = comparison.compare(Run(result, ran), list(agents), critical)
         return run.finish(result.model_copy(update={"comparison": compared}))

@@ -12,6 +12,10 @@ def test_help_lists_every_command_with_a_summary(project):
     assert project.gate("--version", code=0).stdout == f"gate {__version__}\n"
 
 
+def test_verbose_can_follow_a_subcommand(project):
+    assert "age1" in project.gate("holdout", "key", "--verbose", code=0).output
+
+
 def test_a_bug_of_ours_shows_its_place_and_none_of_the_data():
     held_out = "zebra"
     try:

@@ -109,9 +109,8 @@ def test_failing_a_critical_case_or_everything_disqualifies():
 
 @pytest.mark.slow
 def test_one_agent_file_is_compared_with_the_configs_agent_on_the_chosen_cases(project):
-    write_desk(
-        project, [desk_case("a", tags=["x"]), desk_case("b")], [desk_case("hush", tags=["x"])]
-    )
+    varied = desk_case("a", tags=["x"], vary={"name": ["Ada", "Bo"]})
+    write_desk(project, [varied, desk_case("b")], [desk_case("hush", tags=["x"])])
     plant(project, {"hush": "tool"}, "other.py")
     project.write("agents/other.yaml", {"python": "other.py:respond"})
 
@@ -122,6 +121,11 @@ def test_one_agent_file_is_compared_with_the_configs_agent_on_the_chosen_cases(p
     written = "".join(file.read_text("utf-8") for file in (project.root / ".gate/latest").iterdir())
     assert "hush" not in written + done.output
     assert "Trials of agents/other.yaml" in project.gate("show", "a", code=0).stdout
+
+    usual = {one["trace"]["seed"] for one in project.trials() if one["case"] == "a"}
+    project.gate("compare", "--agent", "agents/other.yaml", "a", "--seed", "7", code=0)
+    seeds = {one["trace"]["seed"] for one in project.trials()}
+    assert (len(seeds), seeds & usual, project.result()["seed"]) == (5, set(), 7)
 
 
 @pytest.mark.slow
