@@ -13,6 +13,7 @@ from gate.store.redaction import Redactor
 from gate.store.trial_log import writing_to
 
 _FILE = "recorded.jsonl"
+_VERSION = 1
 
 
 class RecordedLog:
@@ -34,8 +35,9 @@ class RecordedLog:
         is_unsafe = is_streamed and self._redactor.redact(said) != said
         calls = [] if is_unsafe else [self._redacted(call) for call in trial.calls]
         self._packed[key] = packed([trial.model_copy(update={"calls": calls})], case)
+        line = {"version": _VERSION, "key": key, "trial": self._packed[key]}
         with writing_to(self._out), (self._out / _FILE).open("a") as file:
-            file.write(json.dumps([key, self._packed[key]]) + "\n")
+            file.write(json.dumps(line) + "\n")
 
     def add_from_shards(self, folder: Path) -> None:
         self._read(folder.rglob(_FILE))
@@ -48,8 +50,10 @@ class RecordedLog:
     def _read(self, files: Iterable[Path]) -> None:
         for file in filter(Path.is_file, files):
             for line in file.read_bytes().splitlines():
-                with contextlib.suppress(ValueError, TypeError):  # A crash cut the line short.
-                    self._packed.update([json.loads(line)])
+                with contextlib.suppress(ValueError, TypeError, KeyError):  # cut short by a crash
+                    stored = json.loads(line)
+                    if stored["version"] == _VERSION:
+                        self._packed[stored["key"]] = stored["trial"]
 
     def _redacted(self, call: RecordedExchange) -> RecordedExchange:
         text = call.body.encode("latin-1").decode(errors="surrogateescape")
