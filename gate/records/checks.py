@@ -277,7 +277,7 @@ class RunCheck(BaseCheck):
     files: list[Annotated[str, Field(min_length=1)]] = Field(
         default_factory=list, description="Files, or folders' contents, to lay over that copy."
     )
-    seconds: float = Field(default=120, gt=0, le=3600)
+    seconds: float = Field(default=120, gt=0, le=3600, description="How long it may take.")
 
     @property
     def result_id(self) -> str:

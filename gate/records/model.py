@@ -1,6 +1,5 @@
 """Settings for calling a model, its price, and its answer."""
 
-import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Protocol
 from urllib.parse import urlsplit
@@ -8,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, field_validator
 
 from gate.records.base import Record
-from gate.records.service import HeaderVariable
+from gate.records.service import Headers, header_faults, header_variables
 from gate.records.trace import Message, Usage
 
 
@@ -38,30 +37,20 @@ class ModelSettings(Record):
     base_url: BaseUrl = Field(default=None, description="By default, the API's own vendor.")
     api_key_env: str | None = Field(default=None, description="The variable that holds the key.")
     params: dict[str, Any] = Field(default_factory=dict, description="Added to every request.")
-    headers: dict[str, str | HeaderVariable] = Field(
+    headers: Headers = Field(
         default_factory=dict, description="Sent with every request. A secret is {env: NAME}."
     )
 
     @property
     def required_variables(self) -> list[str]:
         """Names of the environment variables that hold the key and the headers."""
-        named = [value.env for value in self.headers.values() if isinstance(value, HeaderVariable)]
-        return [*([self.api_key_env] if self.api_key_env else []), *named]
+        return [*filter(None, [self.api_key_env]), *header_variables(self.headers)]
 
     @field_validator("headers")
     @classmethod
-    def _can_be_sent(
-        cls, value: dict[str, str | HeaderVariable]
-    ) -> dict[str, str | HeaderVariable]:
-        for name, text in value.items():
-            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
-                raise ValueError("a header's name must be one word, such as X-Team")
-            if name.lower() in {"content-length", "transfer-encoding"}:
-                raise ValueError(f"the gate sets the header {name} itself: remove it")
-            if isinstance(text, str) and not (text.isascii() and text.isprintable()):
-                raise ValueError(f"the header {name} must be one line of ASCII text")
-        if len({name.lower() for name in value}) < len(value):
-            raise ValueError("a header is given twice: letter case does not matter in its name")
+    def _can_be_sent(cls, value: Headers) -> Headers:
+        for _, message, advice in header_faults(value):
+            raise ValueError(f"{message}: {advice}")
         return value
 
     @field_validator("params")

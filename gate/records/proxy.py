@@ -40,7 +40,7 @@ VENDORS: dict[Provider, Vendor] = {
 class ProxySettings(Record):
     """A provider that the agent reaches through the gate."""
 
-    provider: Provider
+    provider: Provider = Field(description="Whose API the agent's own client speaks.")
     base_url: BaseUrl = Field(
         default=None, description="By default, the provider's usual variable, or else its vendor."
     )

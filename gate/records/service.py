@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -12,7 +13,31 @@ from gate.records.base import Record
 class HeaderVariable(Record):
     """A header's value, read from the environment. It is a secret, and is redacted."""
 
-    env: str
+    env: str = Field(description="The variable that holds the value.")
+
+
+Headers = dict[str, str | HeaderVariable]
+
+
+def header_variables(headers: Headers) -> list[str]:
+    return [each.env for each in headers.values() if isinstance(each, HeaderVariable)]
+
+
+def header_faults(headers: Headers, *also_sent: str) -> Iterator[tuple[str, str, str]]:
+    """Yield the name of each header that cannot be sent, with what is wrong and how to fix it."""
+    sent = {"content-length", "transfer-encoding", *also_sent}
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+            yield name, f'"{name}" cannot name a header', "use letters, digits and -, as in X-Team"
+        elif name.lower() in sent:
+            yield name, f"{name} would be sent twice", "remove this one"
+        elif isinstance(value, str) and not (value.isascii() and value.isprintable()):
+            yield (
+                name,
+                f"{name} holds a line break or a character beyond ASCII",
+                "percent-encode it",
+            )
+        sent.add(name.lower())
 
 
 class HttpSettings(Record):
@@ -20,7 +45,9 @@ class HttpSettings(Record):
 
     url: str | None = Field(default=None, description="The address that each turn is posted to.")
     url_env: str | None = Field(default=None, description="The variable that holds the address.")
-    headers: dict[str, str | HeaderVariable] = Field(default_factory=dict)
+    headers: Headers = Field(
+        default_factory=dict, description="Sent with every request. A secret is {env: NAME}."
+    )
     body: Any = Field(default=None, description="JSON, which may hold {{ message }} and the like.")
     reply: str | None = Field(default=None, min_length=1, description="A path, as in $.answer.")
     api: Literal["openai-chat"] | None = Field(
@@ -38,7 +65,7 @@ class HttpSettings(Record):
     @property
     def variables(self) -> list[str]:
         """The names of the variables that its address and headers are read from."""
-        named = [each.env for each in self.headers.values() if isinstance(each, HeaderVariable)]
+        named = header_variables(self.headers)
         return [self.url_env, *named] if self.url_env else named
 
     def sends(self, name: str) -> bool:

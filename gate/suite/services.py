@@ -6,7 +6,7 @@ from typing import Any
 from gate.agents.service_requests import BODY_SCOPE, HEADER_SCOPE, is_address
 from gate.errors import Problem
 from gate.records.agent import PORT_PLACEHOLDER, AgentConfig, with_port
-from gate.records.service import HttpSettings
+from gate.records.service import HttpSettings, header_faults
 from gate.syntax.located import PathProblems, Steps
 from gate.syntax.paths import path_problem
 from gate.syntax.scope import Scope
@@ -14,8 +14,6 @@ from gate.syntax.template_errors import TemplateFault
 from gate.syntax.templates import compile_value
 
 _STARTED_ADDRESS = re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\]):\{port\}([/?]|$)")
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_FRAMING_HEADERS = ("content-length", "transfer-encoding")
 
 
 def service_problems(agent: AgentConfig) -> PathProblems:
@@ -45,20 +43,12 @@ def _address_problem(url: str | None, *, started: bool) -> Problem | None:
 
 
 def _header_problems(service: HttpSettings, agent: AgentConfig) -> PathProblems:
-    sent = {*_FRAMING_HEADERS, *(["authorization"] if agent.api_key_env else [])}
+    from_key = ["authorization"] if agent.api_key_env else []
+    for name, message, advice in header_faults(service.headers, *from_key):
+        yield ("headers", name), Problem("bad-header", message, advice)
     for name, value in service.headers.items():
-        at = ("headers", name)
-        if not _HEADER_NAME.fullmatch(name):
-            advice = "use letters, digits and -, as in X-Team"
-            yield at, Problem("bad-header", f'"{name}" cannot name a header', advice)
-        elif name.lower() in sent:
-            yield at, Problem("bad-header", f"{name} would be sent twice", "remove this one")
-        elif isinstance(value, str) and not (value.isascii() and value.isprintable()):
-            message = "a header cannot hold a line break or a character beyond ASCII"
-            yield at, Problem("bad-header", message, "percent-encode it, or send it in `body`")
-        elif isinstance(value, str):
-            yield from _template_problems(at, value, HEADER_SCOPE)
-        sent.add(name.lower())
+        if isinstance(value, str):
+            yield from _template_problems(("headers", name), value, HEADER_SCOPE)
 
 
 def _body_problems(service: HttpSettings) -> PathProblems:
