@@ -7,7 +7,8 @@ from gate.commands.reuse import EarlierRun, difference, manifest_of
 from gate.commands.running import ActiveRun
 from gate.gating.experiment import Experiment
 from gate.gating.plan import Plan
-from gate.gating.replay import replay_cases, with_replays
+from gate.gating.replay import replay_cases
+from gate.gating.unreached import with_replays
 from gate.records.requests import TrialRunner
 from gate.repo.history import History
 from gate.runner.shards import ShardedRunner

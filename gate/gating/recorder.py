@@ -8,7 +8,8 @@ from gate.gating.entries import trials_for_entry
 from gate.gating.experiment import MeasuredCase
 from gate.gating.plan import Plan, PlannedCase
 from gate.gating.planner import Planner
-from gate.gating.replay import CaseReplay, counts_of, replay_cases, with_replays
+from gate.gating.replay import CaseReplay, counts_of, replay_cases
+from gate.gating.unreached import with_replays
 from gate.records.baseline import Baseline
 from gate.records.case import BoundCase
 from gate.records.recording import RECORDED_TRIALS, CaseRecording, RecordedTrial

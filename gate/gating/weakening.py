@@ -125,12 +125,7 @@ class Removals:
         fingerprints: Fingerprints,
         describe: Callable[[Check], str],
     ) -> None:
-        self._base, self._change, self._fingerprints, self._describe = (
-            base,
-            change,
-            fingerprints,
-            describe,
-        )
+        self._base, self._fingerprints, self._describe = base, fingerprints, describe
         self._renamed = new_renames(base.config, change.config)
         self._shared = {fingerprints.rule(check, change.root) for check in change.config.must_not}
 

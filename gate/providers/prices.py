@@ -20,7 +20,6 @@ class ModelPricing:
     """
 
     def __init__(self, model: str, url: SplitResult, prices: Mapping[str, Price]) -> None:
-        self._model = model
         self._user_price = prices.get(model)
         # The list is slow to load, and has only https addresses.
         self._lookups: list[tuple[str, str | None]] = []

@@ -5,7 +5,6 @@ where a quote is written twice. The comma in a number, as in 1,000 or 42,50, sep
 """
 
 import re
-from collections.abc import Iterable
 
 _MARKER = r"(?:(?:[-*–—]|\(?\d{1,2}[.)])[^\S\n]++|[•·▪◦●][^\S\n]*+)"
 _ITEM = re.compile(
@@ -61,10 +60,3 @@ def without_marker(text: str) -> str:
 def means_nothing(cell: str) -> bool:
     """Return whether a cell is empty, or holds a dash or "N/A"."""
     return bool(_NOTHING.fullmatch(cell))
-
-
-def join_list(items: Iterable[str]) -> str:
-    """Return a cell that `split_list` reads back as `items`."""
-    return ", ".join(
-        item if _PLAIN.fullmatch(item) else '"' + item.replace('"', '""') + '"' for item in items
-    )

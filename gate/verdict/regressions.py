@@ -41,6 +41,10 @@ class Effort:
     lasting_doubt: float = 8.0
     """The same during the paired retest, where each step costs two trials."""
 
+    def first_trials(self, passes: int, trials: int) -> int:
+        """Return how many passes clear a case that has these counts in the baseline."""
+        return self.looks if passes >= RELIABLE * trials else 1
+
 
 class RegressionSearch:
     """Takes every case from its first trials to a final state."""
@@ -82,10 +86,10 @@ class RegressionSearch:
         cursor = self._cursor
         for case in cursor.cases:
             least = cursor.least_trials(case)
-            reliable = case.stored[0] >= RELIABLE * case.stored[1] and (
-                case.stored[1] or case.base_runs
+            is_comparable = case.stored[1] or case.base_runs
+            case.planned = max(
+                least, self._effort.first_trials(*case.stored) if is_comparable else 1
             )
-            case.planned = max(least, self._effort.looks if reliable else 1)
             if case.change.trials < least:
                 case.state = "error" if case.change.read > case.change.trials else "unsettled"
                 self._red |= cursor.blocks(case)

@@ -21,7 +21,7 @@ from gate.suite.load import load_suite
 from gate.suite.problems import Problems
 from gate.suite.sheets import SheetReader
 from gate.syntax.documents import parse_all
-from gate.syntax.lists import join_list, split_list
+from gate.syntax.lists import split_list
 from gate.syntax.matchers import matcher_problems, matches
 from gate.syntax.paths import path_problem, select
 from gate.syntax.scope import Scope
@@ -29,6 +29,7 @@ from gate.syntax.template_errors import BadArgument, TemplateFault
 from gate.syntax.templates import compile_value
 from gate.syntax.text import decode
 from tests.fuzz import imports, seeds
+from tests.support.lists import join_list
 
 
 class Target(NamedTuple):

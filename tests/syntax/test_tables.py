@@ -8,11 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gate.errors import InputError
-from gate.syntax.lists import join_list, split_list
+from gate.syntax.lists import split_list
 from gate.syntax.tables import read_tables
 from tests.fuzz.seeds import DIVIDER
 from tests.fuzz.targets import as_workbook
 from tests.support.gates import workbook
+from tests.support.lists import join_list
 
 CELLS = st.text(st.sampled_from("ab é,;|\t\n\"'#=“"), max_size=8).map(str.strip)
 ROWS = st.lists(st.tuples(CELLS, CELLS).map(lambda cells: ["x", *cells]), max_size=4)
