@@ -1,3 +1,3 @@
 """Agent Gate stops a pull request from making an LLM agent worse."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"

@@ -1,6 +1,6 @@
 """Fingerprints are stored in users' baselines and acceptances, so their values may never change.
 
-fingerprints.json holds what release 1.0.0 gave for the samples below. Never edit a value in it.
+fingerprints.json holds what the releases gave for the samples below. Never edit a value in it.
 A new field or kind of check needs only a new sample. The release that first ships it adds the
 sample's hashes to that file.
 """
@@ -24,7 +24,7 @@ from gate.syntax.trees import digest
 from tests.support.gates import load
 
 PINNED = json.loads(Path(__file__).with_name("fingerprints.json").read_bytes())
-PINNED_RELEASE = "1.0.0"
+PINNED_RELEASE = "1.1.0"
 ROOTS = {
     "case": Case,
     "check": Check,
