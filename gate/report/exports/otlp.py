@@ -113,7 +113,9 @@ def _span(
 ) -> dict[str, Any]:
     trace = one.trial.trace
     start = max(0, trace.started + (span.start if span else 0))
-    seconds = max(0, span.seconds if span else trace.seconds)
+    # A trial's own time leaves out waits, such as for a busy provider, but its span holds them.
+    ends = [span.seconds] if span else [trace.seconds, *(s.start + s.seconds for s in trace.spans)]
+    seconds = max(0, *ends)
     return {
         "traceId": one.trace_id,
         "spanId": one.span_id(span.id if span else None),

@@ -136,6 +136,15 @@ def test_a_revealed_trial_stays_on_this_machine(tmp_path):
     assert [span.name for span in parsed_spans(document)] == ["invoke_agent a"]
 
 
+def test_a_trials_span_holds_a_step_that_came_after_a_wait(tmp_path):
+    late = reply("Done.") | {"start": 30, "seconds": 2}
+
+    export(run_of([row("a")], [trial("a", "pass", late)]), Exports(otlp_file=True), tmp_path)
+
+    root = parsed_spans(json.loads((tmp_path / "otlp.json").read_text("utf-8")))[0]
+    assert root.end_time_unix_nano - root.start_time_unix_nano == 32 * 10**9
+
+
 @pytest.mark.slow
 def test_langfuse_gets_traces_and_scores_in_its_own_types(exported):
     try:
