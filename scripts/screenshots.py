@@ -23,6 +23,9 @@ IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _OFFLINE += ["--disable-quic", "--disable-gpu", "--no-first-run"]
 
+# With an address, findings are links, as they are on GitHub. The pictures do not show it.
+_AS_ACTION = {"GITHUB_ACTION_REPOSITORY": "example/agent-gate", "GITHUB_ACTION_REF": "v1"}
+
 # Close to how GitHub styles a comment. The Markdown itself goes through GitHub's own parser.
 _COMMENT_STYLE = """
 body { margin: 0; padding: 12px; color: #1f2328; font: 14px/1.5 Helvetica, sans-serif; }
@@ -30,6 +33,7 @@ main { padding: 16px 16px 0; border: 1px solid #d1d9e0; border-radius: 6px; }
 main + main { margin-top: 12px; }
 header { margin: -16px -16px 16px; padding: 8px 16px; background: #f6f8fa; color: #59636e; }
 header { border-bottom: 1px solid #d1d9e0; border-radius: 6px 6px 0 0; }
+a { color: #0969da; }
 h3 { margin: 0 0 16px; font-size: 1.25em; font-weight: 600; }
 p, ul, table, details, pre { margin: 0 0 16px; }
 details[open] > summary { margin-bottom: 12px; }
@@ -97,7 +101,8 @@ def main() -> None:
         demo.copy_gate(folder)
         demo.edit_policy(folder)
         check = [sys.executable, "-m", "gate", "check", "--base", "main"]
-        if subprocess.run(check, cwd=folder, env=demo.ENVIRONMENT, check=False).returncode != 1:
+        env = demo.ENVIRONMENT | _AS_ACTION
+        if subprocess.run(check, cwd=folder, env=env, check=False).returncode != 1:
             sys.exit("The gate should have blocked the demo's change.")
         out = folder / ".gate" / "latest"
         comment = (out / "comment.md").read_text(encoding="utf-8")

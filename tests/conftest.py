@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,9 +7,11 @@ from hypothesis import settings
 
 from tests.support.docker_engine import docker_engine  # noqa: F401
 from tests.support.engine import engine  # noqa: F401
+from tests.support.launcher import NO_ADDRESS
 from tests.support.project import Project
 from tests.support.shop import shop, shop_template  # noqa: F401
 
+sys.path.insert(0, str(NO_ADDRESS))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

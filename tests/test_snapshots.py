@@ -14,6 +14,7 @@ from tests.support.shop import FILES, Shop
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 MOMENT = "2026-01-02T03:04:05+00:00"
+ACTION = {"GITHUB_ACTION_REPOSITORY": "acme/gate", "GITHUB_ACTION_REF": "v1"}
 TIMES = [
     (r"\d{4}-\d\d-\d\dT[\d:.]+\+00:00", MOMENT),
     (r'(time="|"(?:\w+_)?seconds(?:_\w+)?": )[\d.e-]+', r"\g<1>0"),
@@ -64,7 +65,7 @@ def test_the_reports_match_their_snapshots(template, tmp_path, name, change, cod
     shop.copy(template.root)
     shop.env = template.env
     change(shop)
-    shown = {"terminal.txt": shop.check(code=code).stdout}
+    shown = {"terminal.txt": shop.check(code=code, env=ACTION if name == "red" else None).stdout}
     for file in ("comment.md", "junit.xml", "result.json"):
         shown[file] = shop.read(f".gate/latest/{file}")
     for file, text in shown.items():

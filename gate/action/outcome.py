@@ -15,6 +15,7 @@ from gate.records.result import Finding, Result, Run, verdict_of
 from gate.report import markdown as md
 from gate.report.annotations import annotations, workflow_command
 from gate.report.comment import comment_blocks
+from gate.report.manual import BAD_INPUT
 from gate.store.redaction import Redactor
 from gate.syntax.wording import counted
 
@@ -94,6 +95,7 @@ def of_problems(error: InputError, gate: str = "") -> StepOutcome:
         f"### Not checked: {counted(len(error.problems), 'problem')} to fix first.",
         md.fence(shown),
         f"The log has {hidden} more." if hidden else "",
+        f"<sub>{BAD_INPUT.pointer()}</sub>",
     ]
     marks = [_annotation(problem, posixpath.dirname(gate)) for problem in error.problems[:10]]
     return StepOutcome(2, list(filter(None, blocks)), marks, log=redacted(str(error)))

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from gate.records.result import Run
+from gate.report.manual import where_to_start
 from gate.report.terminal import TerminalText, Tone
 from gate.report.terminal_summary import draw_summary
 
@@ -22,10 +23,12 @@ _STYLES: dict[Tone, dict[str, Any]] = {
 
 
 def print_summary(run: Run, out: Path) -> None:
-    """Print the findings, rates, notes and verdict of `run`, in at most 80 columns."""
+    """Print the findings, rates, notes and verdict of `run`, wrapped to 80 columns."""
     terminal = TerminalText(min(80, terminal_width()))
     draw_summary(terminal, run)
     terminal.add(f"Report: {out / 'report.html'}", "faint")
+    if section := where_to_start(run.result):
+        terminal.add_unwrapped(f"Help: {section.url or section.in_words}", "faint")
     print_text(terminal)
 
 

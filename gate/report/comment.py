@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gate.records.result import UNMEASURED, Finding, Result, Run, SuiteChange
 from gate.records.scorecard import Comparison, Scorecard
-from gate.report import comparison, culprits, figures, replays, words
+from gate.report import comparison, culprits, figures, manual, replays, words
 from gate.report import markdown as md
 from gate.report.comment_failures import evidence, failure_table
 from gate.report.groups import (
@@ -124,7 +124,8 @@ def _findings(found: list[FindingEvidence], limits: _SizeLimits) -> list[str]:
     lines = []
     for group in group_similar(found, limits.rows):
         finding, case = group[0].finding, combined_case(group)
-        head = f"**{words.label(finding.kind, len(group))}**"
+        label = words.label(finding.kind, len(group))
+        head = f"**{manual.section_on(finding.kind).linked(label)}**"
         head += " (not measured)" * (finding.accepted and finding.kind in UNMEASURED)
         most = min(limits.names, 3 if finding.kind in UNMEASURED else 30)
         head += f" {listed(map(md.code, names(group)), most)}".rstrip()
@@ -275,4 +276,9 @@ def _footer(run: Run) -> str:
     facts = [md.text(fact) for fact in words.footer_facts(result, run.trials)]
     facts += [md.code(result.config)] * (result.config != "gate.yaml")
     facts += filter(None, [md.link("Run and full report", result.run_url or "")])
+    # With an address, each finding is its own link.
+    if (first := manual.where_to_start(result)) and (
+        first is manual.AFTER_A_MERGE or not first.url
+    ):
+        facts.append(first.pointer())
     return f"<sub>{' · '.join(facts)}</sub>" if facts else ""

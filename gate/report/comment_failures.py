@@ -2,8 +2,8 @@
 
 from gate.records.result import Result
 from gate.records.trial import Trial
+from gate.report import manual, steps, words, workspace
 from gate.report import markdown as md
-from gate.report import steps, words, workspace
 from gate.report.groups import FindingEvidence, combined_case, failed_checks, names, statements
 from gate.report.trace_diff import TraceDiff
 from gate.report.trials import offending_spans
@@ -22,7 +22,8 @@ def failure_table(groups: list[list[FindingEvidence]]) -> str:
 
 def _row(group: list[FindingEvidence]) -> list[str]:
     first, case = group[0], combined_case(group)
-    asides = [words.label(first.finding.kind, len(group)).lower()]
+    kind = first.finding.kind
+    asides = [manual.section_on(kind).linked(words.label(kind, len(group)).lower())]
     asides += ["held out"] * (case is not None and case.set == "holdout")
     asides += ["the base's version of the case"] * all(item.finding.earlier for item in group)
     asides += ["also on the base"] * all(map(_base_violates, group))

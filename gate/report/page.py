@@ -10,7 +10,7 @@ from string import Template
 from typing import Any, get_args
 
 from gate.records.result import CaseResult, Finding, Result, Run, Status
-from gate.report import comparison, culprits, figures, page_figures, replays, words
+from gate.report import comparison, culprits, figures, manual, page_figures, replays, words
 from gate.report.groups import (
     FindingEvidence,
     Statement,
@@ -133,6 +133,7 @@ def _finding(group: list[FindingEvidence]) -> dict[str, Any]:
     shared, own = map(_said, statements(group))
     return {
         "label": words.label(finding.kind, len(group)),
+        "help": manual.section_on(finding.kind).url,
         "state": "blocks" if finding.blocks else "accepted" if finding.accepted else "noted",
         "names": names(group),
         "counts": words.counts(case) if case else "",

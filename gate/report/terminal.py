@@ -43,6 +43,10 @@ class TerminalText:
                 self._put(first + line, tone)
                 first = rest
 
+    def add_unwrapped(self, text: str, tone: Tone = "plain") -> None:
+        """Add one line however long it is, so that a link in it can be clicked."""
+        self._put(text, tone)
+
     def gap(self) -> None:
         if self.lines and self.lines[-1].text:
             self.lines.append(StyledLine(""))

@@ -21,6 +21,8 @@ PRELOADED = """
     gate.commands.baseline gate.commands.validate gate.agents.model gate.syntax.expressions
     gate.agents.proxied httpx httpcore github jsonschema regex tabulate yaml
 """
+# An installation that records no source, so that no link depends on where this clone came from.
+NO_ADDRESS = Path(__file__).with_name("installed")
 _sending = threading.Lock()
 
 
@@ -54,6 +56,7 @@ def _server():
 def _serve():
     # This checkout's code is under test, whichever one the environment has installed.
     sys.path.insert(0, str(Path(__file__).parents[2]))
+    sys.path.insert(0, str(NO_ADDRESS))
     from gate.__main__ import main
     from gate.records.base import Record
 

@@ -16,10 +16,11 @@ function blamedSection({ blamed }, known) {
 function findingsSection(run, known) {
   const name = (id) => (known.has(id) ? caseLink(id) : el("code", id));
   const said = ([says, detail, acceptance]) => [el("bdi", prose(says)), " ", detail && el("code", detail), acceptance && el("small", prose(acceptance))];
-  const finding = ({ label, state, names, counts, shared, example }) =>
+  const finding = ({ label, help, state, names, counts, shared, example }) =>
     el(
       `li.${state}`,
-      el("span.kind", el("span.sign", { "aria-hidden": "true" }, state === "blocks" ? "✗" : "!"), label,
+      el("span.kind", el("span.sign", { "aria-hidden": "true" }, state === "blocks" ? "✗" : "!"),
+        help ? el("a", { href: help, rel: "noreferrer", title: "What this means, and what to do" }, label) : label,
         state !== "blocks" && el("small", state === "accepted" ? "accepted" : "does not block")),
       el("span.names", names.slice(0, NAMES_SHOWN).map(name),
         names.length > NAMES_SHOWN && `and ${(names.length - NAMES_SHOWN).toLocaleString("en")} more`,
