@@ -48,7 +48,11 @@ runs:
         INPUT_REQUIREMENTS: ${{ inputs.requirements }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_MERGE: ${{ inputs.merge }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
       run: |
+        # For the links to the manual. The runner empties these two in a composite action's script.
+        export GITHUB_ACTION_REPOSITORY=$ACTION_REPOSITORY GITHUB_ACTION_REF=$ACTION_REF
         # The agent gets the workflow's Python, and with it whatever earlier steps installed.
         export GATE_PYTHON=${GATE_PYTHON:-$(command -v python > /dev/null && echo python || echo python3)}
         exec "$RUNNER_TEMP/agent-gate/bin/python" -I -m gate action

@@ -232,8 +232,10 @@ def act_on_host(job, code, path):
     }
     inputs = {name: spec.get("default", "") for name, spec in action["inputs"].items()}
     inputs["github-token"] = variables.pop("INPUT_GITHUB-TOKEN")
+    context = {f"inputs.{name}": value for name, value in inputs.items()}
+    context |= {"github.action_repository": "acme/gate", "github.action_ref": "v1"}
     for step in action["runs"]["steps"]:
-        mapped = {key: inputs[value[11:-3]] for key, value in step.get("env", {}).items()}
+        mapped = {key: context[value[4:-3]] for key, value in step.get("env", {}).items()}
         ran = job.workspace.run(
             "bash", "-eo", "pipefail", "-c", step["run"], env=variables | mapped
         )
@@ -250,7 +252,8 @@ def test_the_host_action_gives_the_agent_the_workflows_own_python(hub, runner, t
     job = runner.pull_request(pull).check_out()
     path = f"{own / 'bin'}{os.pathsep}{os.environ['PATH']}"
     assert act_on_host(job, 1, path).outputs["violations"] == "1"
-    assert job.workspace.statuses()["torn-jacket"] == "passing" and pull.comments
+    assert job.workspace.statuses()["torn-jacket"] == "passing"
+    assert "/acme/gate/blob/v1/docs/how-to/red.md#violation" in pull.comments[0].body
 
 
 def test_the_host_action_sets_up_and_starts_each_version(hub, runner):

@@ -78,7 +78,7 @@ def test_both_actions_and_the_manual_agree():
     assert image["inputs"] == host["inputs"]
     assert list(image["outputs"]) == list(host["outputs"])
     passed = {f"INPUT_{name.upper()}": f"${{{{ inputs.{name} }}}}" for name in image["inputs"]}
-    assert host["runs"]["steps"][-1]["env"] == passed
+    assert host["runs"]["steps"][-1]["env"].items() >= passed.items()
     manual = (REPOSITORY / "docs/reference/action.md").read_text("utf-8")
     assert not [
         name for name in image["inputs"] | image["outputs"] if f"| `{name}` |" not in manual
