@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from functools import partial
 
 from gate.agents.exchange import agent_error
 from gate.agents.messages import MessageReader
-from gate.errors import AgentFailure, ProviderOutage, StartFailure, Unmeasured
+from gate.errors import AgentFailure, AgentUnavailable, ProviderOutage, StartFailure, Unmeasured
 from gate.process.worker import PoolClosed, Worker, WorkerDied, WorkerPool
 from gate.records.protocols import Session
 from gate.syntax.wording import shortened
@@ -21,6 +22,10 @@ READY_AGAIN_SECONDS = 10
 # Importing a framework takes seconds of CPU. Sixty-four at once would all miss their deadline.
 _START_SLOTS = threading.BoundedSemaphore(2 * (os.cpu_count() or 1))
 _STOPPED = "the run was stopped"
+# As Python and Node.js word it. A path, or a module inside a package, is the agent's own mistake.
+_MISSING_PACKAGE = re.compile(
+    r"No module named '((?:google\.)?\w+)'|Cannot find (?:package|module) '(@?\w[^']*)'"
+)
 
 
 class AgentProcess:
@@ -65,7 +70,7 @@ class AgentPool:
         except AgentFailure as failure:
             if self._ever_ready:
                 raise
-            raise StartFailure(failure.ending, str(failure)) from None
+            raise _start_error(failure) from None
         finally:
             session.extend_deadline(time.monotonic() - began)
         healthy = False
@@ -139,6 +144,18 @@ def with_cause(what: str, logged: str) -> str:
     lines = [line.strip() for line in logged.splitlines() if line.strip()]
     last = ([line for line in lines if "error" in line.lower()] or lines)[-1:]
     return shortened(": ".join([what, *last]), 500)
+
+
+def _start_error(failure: AgentFailure) -> Exception:
+    """Return why an agent never started. One that lacks a package has not been measured."""
+    if found := _MISSING_PACKAGE.search(str(failure)):
+        name = found[1] or found[2]
+        return AgentUnavailable(
+            f'the agent cannot import "{name}". If that is a package, add it to the dependencies '
+            "that `agent.setup` or the agent's Dockerfile installs, or name a Python that has it "
+            f"in `agent.interpreter`. {str(failure).partition('. If it is a package')[0]}"
+        )
+    return StartFailure(failure.ending, str(failure))
 
 
 def _start_timeout() -> AgentFailure:

@@ -67,6 +67,8 @@ class BrokenFinding:
         planned, evidence = self.case.planned, self.case.evidence
         if planned.change == "edited" or all(seen.outcome == "error" for seen in evidence.base):
             return False
+        if not self.is_violation and all(seen.outcome != "pass" for seen in evidence.base):
+            return False  # Stored passes say nothing of a base that no longer passes here.
         # A violation that is seen only now and then may be just as rare on the base.
         return not self.is_violation or 2 * self.change[0] < self.change[1]
 

@@ -63,3 +63,10 @@ def test_a_program_that_does_not_start(project, command, outcome, cause):
     [trial] = run_gate(project, {"command": command}, {"a": {}}).values()
     assert trial["outcome"] == outcome
     assert cause in trial["cause"]
+
+
+def test_a_program_that_lacks_a_package_is_not_measured(project):
+    project.write("agent.py", "import a_missing_package\n")
+    [trial] = run_gate(project, {"command": "python agent.py"}, {"a": {}}).values()
+    assert trial["outcome"] == "error"
+    assert 'cannot import "a_missing_package"' in trial["cause"]

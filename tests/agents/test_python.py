@@ -208,10 +208,16 @@ def test_an_outage_keeps_the_process_and_ends_the_trials_tasks(project):
     assert outcomes(trials) == {"a-outage": "error", "b": "pass"}
 
 
-def test_an_agent_that_cannot_load_says_why(project):
-    project.write("agent.py", "import a_missing_package\n")
+def test_an_agent_that_lacks_a_module_inside_a_package_fails(project):
+    project.write("agent.py", "import json.removed\n")
     [trial] = run_gate(project, AGENT, {"a": {}}).values()
     assert trial["outcome"] == "fail"
+
+
+def test_an_agent_that_lacks_a_package_is_not_measured(project):
+    project.write("agent.py", "import a_missing_package\n")
+    [trial] = run_gate(project, AGENT, {"a": {}}).values()
+    assert trial["outcome"] == "error"
     assert "No module named 'a_missing_package' (agent.py:1)" in trial["cause"]
     assert "`agent.setup`" in trial["cause"]
     assert "`agent.interpreter`" in trial["cause"]

@@ -393,3 +393,15 @@ def test_a_key_of_the_config_is_named(project, old, new, line, what):
     (found,) = (each for each in project.result()["findings"] if each["case"])
     assert found["culprits"] == [{"file": "gate.yaml", "lines": [line + 1, line + 1]}]
     assert found["search"]["quotes"][0]["label"] == what
+
+
+@slow
+def test_an_only_part_is_not_blamed_when_the_base_crashes_too(desk):
+    desk.edit("agent/desk.py", "LIMIT = 5", 'LIMIT = os.environ["UNSET"]')
+    desk.git("commit", "-qam", "Read the limit from a variable")
+    desk.git("branch", "-f", "main")
+    desk.edit("agent/prompt.md", "Be polite.", "Be warm.")
+    desk.check()
+    regressions = [each for each in desk.result()["findings"] if each["kind"] == "regression"]
+    assert regressions
+    assert not any(each.get("culprits") for each in regressions)

@@ -251,7 +251,7 @@ def test_an_acceptance_does_not_cover_another_wrong_decision(shop):
     shop.check("--approved", code=1)
 
 
-@pytest.mark.parametrize("code", ["import a_missing_package", "def respond(message): 1 / 0"])
+@pytest.mark.parametrize("code", ["import json.removed", "def respond(message): 1 / 0"])
 def test_a_dead_agent_gets_no_baseline(project, code):
     Quiz(project, EIGHT)
     project.write("agent/quiz.py", code)
