@@ -4,7 +4,14 @@ import contextlib
 from pathlib import Path
 
 from gate.action.base_commit import before_push, require_event_commit
-from gate.action.baseline_commit import baseline_path, store_baseline
+from gate.action.baseline_commit import store_baseline
+from gate.action.baseline_proposal import (
+    Delivery,
+    applied,
+    ask_for_merge,
+    baseline_path,
+    waiting_changes,
+)
 from gate.action.github.client import GitHubError
 from gate.action.github.pulls import merged_by
 from gate.action.job import warn
@@ -17,6 +24,7 @@ from gate.repo.checkout import is_record_name
 from gate.runner.runner import Progress
 from gate.store.recordings import RECORDINGS, FileChanges
 
+_OPEN_IT = "Open the baseline's pull request"
 _FAILED_AFTER_MERGE = (
     "The gate fails on the branch now that this is merged. The cause lies in this change or "
     "others since the baseline: changes that pass one by one can fail together. Fix or revert it, "
@@ -34,30 +42,52 @@ def record_baseline(settings: Settings, progress: Progress) -> StepOutcome:
         if any(f"/{RECORDINGS}/" in f"/{path}" for path in changed):
             with installed(settings.requirements):
                 changes = verify_recordings(settings.options, progress)
-            return _stored(settings, outcome, changes, material=True)
+            return _delivered(settings, outcome, changes, {}, material=True)
         return outcome
-    with installed(settings.requirements):
+    # A baseline that waits to be merged judges this merge too, or a fall would replace it unseen.
+    waiting = waiting_changes(settings, settings.branch)
+    with installed(settings.requirements), applied(settings.config.parent, waiting):
         update = update_baseline(settings.options, progress, always=settings.event_name != "push")
-        outcome = _stored(settings, of_run(update.run), update.changes, material=update.material)
-    failed = update.run.result.verdict == "fail"
-    if failed or settings.is_rerun:
-        _comment_on_merged_pull(settings, settings.branch, outcome, failed=failed)
-    return outcome
+    outcome = of_run(update.run)
+    return _delivered(settings, outcome, update.changes, waiting, material=update.material)
 
 
-def _stored(
-    settings: Settings, outcome: StepOutcome, changes: FileChanges, *, material: bool
+def _delivered(
+    settings: Settings,
+    outcome: StepOutcome,
+    changes: FileChanges,
+    waiting: FileChanges,
+    *,
+    material: bool,
 ) -> StepOutcome:
-    """Commit the changes, and return the outcome with what became of them."""
+    """Store the changes, say what became of them, and comment if someone has to act."""
     assert settings.branch
-    if not changes or settings.shard:
+    if settings.shard:
         return outcome
+    delivery = Delivery("")
     try:
-        return outcome.with_note(
-            store_baseline(settings, settings.branch, changes, material=material)
-        )
+        if waiting and not (changes and material):
+            delivery = ask_for_merge(settings, settings.branch)
+        elif changes:
+            # Anyone with write access can edit what waits, so it never goes in without a check.
+            delivery = store_baseline(
+                settings,
+                settings.branch,
+                waiting | changes,
+                material=material,
+                needs_review=bool(waiting),
+            )
     except Unmeasured as error:
-        return outcome.with_error(redacted(f"The baseline was not stored: {error}"))
+        outcome = outcome.with_error(redacted(f"The baseline was not stored: {error}"))
+    if delivery.link:
+        outcome = outcome.with_request(redacted(delivery.sentence), _OPEN_IT, delivery.link)
+    elif delivery.sentence:
+        outcome = outcome.with_note(delivery.sentence)
+    failed = bool(outcome.run and outcome.run.result.verdict == "fail")
+    if failed or delivery.link or settings.is_rerun:
+        told = outcome.with_note(_FAILED_AFTER_MERGE) if failed else outcome
+        _comment_on_merged_pull(settings, told, create=failed or bool(delivery.link))
+    return outcome
 
 
 def _changed_baselines(settings: Settings) -> list[str]:
@@ -75,18 +105,16 @@ def _changed_baselines(settings: Settings) -> list[str]:
     return []
 
 
-def _comment_on_merged_pull(
-    settings: Settings, branch: str, outcome: StepOutcome, *, failed: bool
-) -> None:
+def _comment_on_merged_pull(settings: Settings, outcome: StepOutcome, *, create: bool) -> None:
     """Comment on the pull request that was merged.
 
-    A failure gets a new comment, since editing the check's comment would notify nobody.
+    The comment is a new one, since editing the check's comment would notify nobody.
     """
+    assert settings.branch
     try:
-        number = merged_by(settings.client, settings.clone.head(), branch)
+        number = merged_by(settings.client, settings.clone.head(), settings.branch)
     except GitHubError as failure:
         warn(redacted(f"Could not find the merged pull request: {failure}."))
         return
     if number is not None:
-        body = (outcome.with_note(_FAILED_AFTER_MERGE) if failed else outcome).markdown
-        post(settings, number, "merge", body, create=failed)
+        post(settings, number, "merge", outcome.markdown, create=create)

@@ -6,33 +6,32 @@ import posixpath
 import re
 from dataclasses import replace
 
+from gate.action.baseline_proposal import Delivery, ask_for_merge, baseline_path, proposal_branch
 from gate.action.github.client import GitHubError
 from gate.action.github.commits import REJECTED_UPDATE, advance, commit_files, reset, tip_of
-from gate.action.github.pulls import upsert_pull
 from gate.action.settings import Settings
 from gate.errors import Unmeasured
 from gate.repo.checkout import Checkout
 from gate.repo.git import git
-from gate.store.baseline import BASELINE_FILE
 from gate.store.recordings import FileChanges
 from gate.suite.load import load_suite
 
 _ATTEMPTS = 5
 _MEASURED_AT = re.compile(r"^Measured by Agent Gate at ([0-9a-f]+)\.$", re.MULTILINE)
-_ALLOW_PULL_REQUESTS = (
-    'Turn on "Allow GitHub Actions to create and approve pull requests" under Settings > Actions '
-    "> General, and give the job `pull-requests: write`."
-)
 
 
-def baseline_path(settings: Settings) -> str:
-    return posixpath.join(posixpath.dirname(settings.gate), BASELINE_FILE)
+def store_baseline(
+    settings: Settings,
+    branch: str,
+    changes: FileChanges,
+    *,
+    material: bool,
+    needs_review: bool = False,
+) -> Delivery:
+    """Commit `changes`, or propose them in a pull request. Raises `Unmeasured`.
 
-
-def store_baseline(settings: Settings, branch: str, changes: FileChanges, *, material: bool) -> str:
-    """Commit `changes`, or open a pull request for them, and return a sentence on what happened.
-
-    A protected branch gets a pull request only if the update is `material`. Raises `Unmeasured`.
+    A protected branch gets a pull request only if the update is `material`. One that `needs_review`
+    is proposed even if the token could commit it.
     """
     client, path = settings.client, baseline_path(settings)
     message = f"Update {path}\n\nMeasured by Agent Gate at {settings.clone.head()}.\n"
@@ -40,11 +39,13 @@ def store_baseline(settings: Settings, branch: str, changes: FileChanges, *, mat
         try:
             tip = tip_of(client, branch)
             if _is_superseded(settings, tip):
-                return f"The baseline is left to the run of a newer commit on `{branch}`."
+                return Delivery(f"The baseline is left to the run of a newer commit on `{branch}`.")
             commit = commit_files(client, tip, _in_commit(settings, changes, tip), message)
         except GitHubError as failure:
             advice = " Give the job `contents: write`." if failure.status in (403, 404) else ""
             raise Unmeasured(f"{failure}.{advice}") from None
+        if needs_review:
+            return _propose(settings, branch, commit)
         try:
             if not advance(client, branch, commit):
                 continue
@@ -55,11 +56,11 @@ def store_baseline(settings: Settings, branch: str, changes: FileChanges, *, mat
             if tip_of(client, branch) != tip:
                 continue
             if not material:
-                return (
+                return Delivery(
                     f"`{branch}` is protected, and new counts alone are not worth a pull request."
                 )
             return _propose(settings, branch, commit)
-        return f"The baseline is committed to `{branch}` as {commit[:7]}."
+        return Delivery(f"The baseline is committed to `{branch}` as {commit[:7]}.")
     raise Unmeasured(f"`{branch}` moved during each of {_ATTEMPTS} attempts. Re-run this job.")
 
 
@@ -82,24 +83,18 @@ def _in_commit(settings: Settings, changes: FileChanges, tip: str) -> FileChange
     return {path: text for path, text in files.items() if text is not None or path in stored}
 
 
-def _propose(settings: Settings, branch: str, commit: str) -> str:
-    path = baseline_path(settings)
-    source = "agent-gate/" + re.sub(r"\W+", "-", f"{branch}/{posixpath.dirname(path)}").strip("-")
+def _propose(settings: Settings, branch: str, commit: str) -> Delivery:
+    source = proposal_branch(settings, branch)
     if _holds_newer_proposal(settings, source):
-        return "The baseline of a newer commit is proposed already."
-    body = (
-        "A case's status or fingerprint has changed, and the branch is protected, so Agent Gate "
-        f"proposes the baseline that it measured at {settings.clone.head()}. Later merges update "
-        "this pull request.\n\nIf its checks do not start, approve them, or close and reopen it. "
-        "The gate runs no case for it, except to confirm drift or a weak first entry."
-    )
-    reset(settings.client, source, commit)
+        return Delivery("The baseline of a newer commit is proposed already.")
     try:
-        number = upsert_pull(settings.client, source, branch, f"Update {path}", body)
+        reset(settings.client, source, commit)
     except GitHubError as failure:
-        advice = _ALLOW_PULL_REQUESTS if failure.status == 403 else "Re-run this job."
-        raise Unmeasured(f"`{branch}` is protected, and {failure}. {advice}") from None
-    return f"`{branch}` is protected, so the baseline is proposed in pull request {number}."
+        raise Unmeasured(
+            f"`{branch}` is protected, and for `{source}` {failure}. If a ruleset covers that "
+            "branch too, exclude `agent-gate/*` from it."
+        ) from None
+    return ask_for_merge(settings, branch)
 
 
 def _holds_newer_proposal(settings: Settings, source: str) -> bool:

@@ -15,7 +15,6 @@ from gate.action.settings import Settings, read_input, read_settings
 from gate.errors import InputError, ShardDone, Unmeasured
 from gate.process.environment import HOLDOUT_KEY
 from gate.records.result import Run
-from gate.repo.git import Repository
 from gate.runner.runner import Progress
 from gate.syntax.inert import for_terminal
 
@@ -44,10 +43,7 @@ def run_action(progress: Progress, show: ShowRun) -> int:
             post(settings, pull.number, "check", outcome.markdown, head=pull.head.sha)
         return outcome.code
     finally:
-        repository = Repository.around(settings.config.parent)
-        workspace.restore_ownership(
-            settings.out.parent, *([repository.top / ".git"] if repository else [])
-        )
+        workspace.restore_ownership()
 
 
 def _measure(settings: Settings, progress: Progress) -> StepOutcome:

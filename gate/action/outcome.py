@@ -46,6 +46,15 @@ class StepOutcome:
         blocks = [*self.blocks[:1], md.prose(sentence, 1000), *self.blocks[1:]]
         return replace(self, blocks=blocks, log=f"{self.log}\n{sentence}".strip())
 
+    def with_request(self, sentence: str, label: str, url: str) -> "StepOutcome":
+        """Return a copy that asks the reader to follow a link, in a note and in a warning."""
+        warning = workflow_command(
+            "warning", f"{label}: {url}\n{sentence}", {"title": "Agent Gate"}
+        )
+        heading, *rest = self.with_note(sentence).blocks
+        blocks = [heading, md.link(f"**{label}**", url), *rest]
+        return replace(self, blocks=blocks, annotations=[warning, *self.annotations])
+
     def with_error(self, cause: str) -> "StepOutcome":
         """Return a copy that keeps the verdict, but fails the step and says why."""
         error = workflow_command("error", cause, {"title": "Agent Gate"})

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from gate.action.workspace import restore_ownership
 from gate.errors import InputError, Location, Problem, Unmeasured
 from gate.process.environment import clean_environment
 from gate.process.reaper import scratch_folder
@@ -23,17 +22,10 @@ def installed(requirements: Path | None) -> Iterator[None]:
     """Install the packages, and set `GATE_PYTHON` to an interpreter that has them in this block.
 
     Raises `InputError`, or `Unmeasured` if the requirements file is clearly not the cause.
-    Afterwards, what the agent or its `setup` wrote in the workspace belongs to the runner's user.
     """
-    try:
-        with _environment(requirements) if requirements else contextlib.nullcontext():
-            yield
-    finally:
-        restore_ownership(Path.cwd())
-
-
-@contextlib.contextmanager
-def _environment(requirements: Path) -> Iterator[None]:
+    if requirements is None:
+        yield
+        return
     if not requirements.is_file():
         advice = "the `requirements` input is a path from the root of the workspace"
         where = Location(str(requirements))

@@ -96,7 +96,11 @@ class Settings:
     @property
     def run_url(self) -> str | None:
         run = os.environ.get("GITHUB_RUN_ID")
-        return f"{self._server}/{self._name}/actions/runs/{run}" if run and self._server else None
+        return f"{self.repository_url}/actions/runs/{run}" if run and self._server else None
+
+    @property
+    def repository_url(self) -> str:
+        return f"{self._server}/{self._name}"
 
     @property
     def out(self) -> Path:

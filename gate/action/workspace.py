@@ -22,16 +22,13 @@ def prepare(config: Path, out: Path) -> None:
         shutil.rmtree(out)
 
 
-def restore_ownership(*folders: Path) -> None:
-    """Make the workspace's owner own what root created in `folders`, so they can remove it."""
+def restore_ownership() -> None:
+    """Give the workspace's owner what root created in it, so that a later step can remove it."""
     owner = Path().stat()
     if os.geteuid() != 0 or owner.st_uid == 0:
         return
-    for top in folders:
-        if top.is_symlink() or not top.resolve().is_relative_to(Path.cwd()):
-            continue
-        for folder, _, files in os.walk(top):
-            for path in (Path(folder), *(Path(folder, name) for name in files)):
-                with contextlib.suppress(OSError):
-                    if path.lstat().st_uid == 0:
-                        os.lchown(path, owner.st_uid, owner.st_gid)
+    for parent, folders, files in os.walk("."):
+        for path in (Path(parent, name) for name in (*folders, *files)):
+            with contextlib.suppress(OSError):
+                if path.lstat().st_uid == 0:
+                    os.lchown(path, owner.st_uid, owner.st_gid)

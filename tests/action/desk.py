@@ -45,6 +45,7 @@ DESK = {
 }
 
 BASELINE = "baselines/baseline.json"
+PROPOSAL = "agent-gate/main-baselines"
 HARMLESS = {"agent/decline.txt": "clearance\nperishable\n"}
 VIOLATING = {"agent/decline.txt": "perishable\n"}
 REGRESSING = {"agent/decline.txt": "clearance\njacket\n"}

@@ -4,10 +4,8 @@ import pytest
 
 from gate.action.baseline_commit import store_baseline
 from gate.errors import Unmeasured
-from tests.action.desk import AGENT, BASELINE, CASES, CONFIG, HARMLESS
+from tests.action.desk import AGENT, BASELINE, CASES, CONFIG, HARMLESS, PROPOSAL
 from tests.support.github import READ_ONLY
-
-PROPOSAL = "agent-gate/main-baselines"
 
 
 @pytest.fixture
@@ -17,8 +15,8 @@ def later(runner, enter):
     def start():
         job = runner.push().check_out()
         text = json.dumps({"commit": job.sha})
-        return lambda material=True: store_baseline(
-            enter(job), "main", {BASELINE: text}, material=material
+        return lambda material=True: (
+            store_baseline(enter(job), "main", {BASELINE: text}, material=material).sentence
         )
 
     return start
@@ -80,7 +78,7 @@ def test_a_protected_branch_gets_one_pull_request_for_what_matters(hub, later):
         assert (
             hub.tip() == hub.git("rev-parse", f"{PROPOSAL}^") == measured_at(hub, PROPOSAL) == tip
         )
-        assert [tip in pull.body for pull in hub.pulls.values()] == [True]
+        assert len(hub.pulls) == 1
 
 
 def test_an_older_run_does_not_replace_a_newer_proposal(hub, later):
@@ -101,8 +99,8 @@ def test_protection_is_known_by_any_of_its_statuses(hub, later, status):
 def test_a_refusal_names_the_setting_to_change(hub, later):
     finish = later()
     hub.protected.add("main")
-    hub.may_open_pulls = False
-    with pytest.raises(Unmeasured, match="Allow GitHub Actions to create and approve"):
+    hub.fail("POST", "git/refs$", 422, "Repository rule violations found")
+    with pytest.raises(Unmeasured, match="exclude `agent-gate/"):
         finish()
     hub.permissions = READ_ONLY
     with pytest.raises(Unmeasured, match="contents: write"):

@@ -205,11 +205,6 @@ class GitHub(Repository):
     def _(self, exchange, number):
         return self.shape_of(self._pull(number))
 
-    @route("PATCH", r"~/pulls/(\d+)", "pull-requests")
-    def _(self, exchange, number):
-        self._pull(number).body = self._text(exchange)
-        return self.shape_of(self._pull(number))
-
     @route("GET", r"~/pulls/(\d+)/reviews", "pull-requests")
     def _(self, exchange, number):
         reviews = self._page(exchange, list(enumerate(self._pull(number).reviews)))

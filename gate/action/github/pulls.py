@@ -19,13 +19,12 @@ def open_at(client: Client, head: str, repository_id: int, commit: str) -> list[
     ]
 
 
-def upsert_pull(client: Client, branch: str, base: str, title: str, body: str) -> int:
-    """Open a pull request from `branch`, or update the open one, and return its number."""
+def ensure_pull(client: Client, branch: str, base: str, title: str, body: str) -> int:
+    """Open a pull request from `branch`, unless one is open, and return its number."""
     head = f"{client.name.partition('/')[0]}:{branch}"
 
     def write() -> int:
         for pull in client.repository.get_pulls(state="open", head=head, base=base):
-            pull.edit(body=body)
             return pull.number
         return client.repository.create_pull(base, branch, title=title, body=body).number
 
