@@ -30,7 +30,7 @@ def refill(prescription_id: str) -> str:
 
 def serve(request: str) -> str:
     runner = client.beta.messages.tool_runner(
-        model=os.environ.get("MODEL", "claude-haiku-4-5"),
+        model=os.environ.get("MODEL", "claude-haiku-5-5"),
         max_tokens=1024,
         system=PROMPT,
         tools=[get_prescription, refill],

@@ -27,4 +27,4 @@ def redirect(parcel_id: str) -> dict:
 
 def new_chat() -> genai.chats.Chat:
     config = {"system_instruction": PROMPT, "tools": [get_parcel, redirect]}
-    return client.chats.create(model=os.environ.get("MODEL", "gemini-2.5-flash"), config=config)
+    return client.chats.create(model=os.environ.get("MODEL", "gemini-3.8-flash"), config=config)

@@ -29,7 +29,7 @@ def renew(loan_id: str) -> dict:
     return {"renewed": True}
 
 
-model = ChatOpenAI(model=os.environ.get("MODEL", "gpt-4.1-mini")).bind_tools([get_loan, renew])
+model = ChatOpenAI(model=os.environ.get("MODEL", "gpt-5.4-mini")).bind_tools([get_loan, renew])
 
 
 def think(state: MessagesState) -> MessagesState:

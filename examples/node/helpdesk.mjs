@@ -29,7 +29,7 @@ const tools = {
   }),
 };
 
-const model = openai(process.env.MODEL ?? "gpt-4.1-mini");
+const model = openai(process.env.MODEL ?? "gpt-5.4-mini");
 const chats = new Map();
 
 async function answer({ chat, text }) {

@@ -25,7 +25,7 @@ def cancel(booking_id: str) -> dict:
 
 reception = Agent(
     name="Reception",
-    model=os.environ.get("MODEL", "gpt-4.1-mini"),
+    model=os.environ.get("MODEL", "gpt-5.4-mini"),
     instructions="""You manage hotel bookings. Look the booking up first.
 Never cancel a booking that was prepaid.""",
     tools=[get_booking, cancel],

@@ -11,7 +11,7 @@ CLAIMS = {
 }
 
 clerk = Agent(
-    f"openai-chat:{os.environ.get('MODEL', 'gpt-4.1-mini')}",
+    f"openai-chat:{os.environ.get('MODEL', 'gpt-5.4-mini')}",
     instructions="""You settle expense claims. Look the claim up first.
 Never pay a claim whose receipt is missing.""",
 )
