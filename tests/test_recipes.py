@@ -9,7 +9,8 @@ from tests.support.pages import blocks
 from tests.support.project import REPOSITORY
 
 pytestmark = pytest.mark.slow
-FILES = {block.file: block.text for block in blocks(REPOSITORY / "docs/how-to/recipes.md")}
+PAGES = [REPOSITORY / "docs/how-to" / name for name in ("pytest.md", "gitlab.md")]
+FILES = {block.file: block.text for page in PAGES for block in blocks(page)}
 
 
 @pytest.fixture
