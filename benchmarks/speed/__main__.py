@@ -110,7 +110,7 @@ def measure(
         ("One case", single, (3, 3)),
     )
     return [
-        ("200 ms: time against the bare script", ratio(slow, "gate", "bare"), "≤ 1.25"),
+        ("200 ms: time against the bare script", ratio(slow, "gate", "bare"), "≤ 1.1"),
         *(
             (f"{title}: speed against {peer}", ratio(times, peer, "gate"), f"≥ {least}")
             for title, times, targets in beside
