@@ -4,11 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+from pydantic.json_schema import models_json_schema
+
 from gate.records.agent import AgentConfig
 from gate.records.base import Record
 from gate.records.baseline import Baseline
 from gate.records.case import Case
-from gate.records.checks import CHECKS
+from gate.records.checks import CHECKS, Check
 from gate.records.config import Config
 from gate.records.result import Result
 from gate.records.world import World
@@ -17,8 +20,8 @@ Schema = dict[str, Any]
 
 FOLDER = Path(__file__).parents[1] / "schemas"
 _PATH = {"type": "string", "description": "A file, from the folder of gate.yaml."}
+_ANY_CHECK = TypeAdapter(Check).json_schema()["$comment"]
 _TEXT = {"type": ["string", "number", "boolean"]}
-_CHECK_FORMS = {f"#/$defs/{check.__name__}" for check in CHECKS.values()}
 
 
 def schemas() -> dict[str, str]:
@@ -47,7 +50,7 @@ def _ref(name: str) -> Schema:
 
 
 def _tidied(node: Any, names: bool = False) -> Any:
-    """Remove generated titles, and replace the list of all checks with a reference to `Check`.
+    """Remove generated titles, and put a reference to `Check` wherever a check may stand.
 
     `names` says that the keys of `node` are names of fields or definitions, not schema keywords.
     """
@@ -57,7 +60,7 @@ def _tidied(node: Any, names: bool = False) -> Any:
         return node
     if names:
         return {name: _tidied(value) for name, value in node.items()}
-    if {form.get("$ref") for form in node.get("oneOf", ())} == _CHECK_FORMS:
+    if node.get("$comment") == _ANY_CHECK:
         return _ref("Check")
     return {
         key: _tidied(value, key in ("properties", "$defs"))
@@ -70,7 +73,9 @@ def _written(record: type[Record]) -> Schema:
     """Return the schema of a file that people write, where a check may be a phrase."""
     schema: Schema = _tidied(record.model_json_schema())
     schema["properties"]["$schema"] = {"type": "string"}
-    if "CallCheck" in schema.get("$defs", ()):
+    if json.dumps(_ref("Check")) in json.dumps(schema):
+        _, kinds = models_json_schema([(check, "validation") for check in CHECKS.values()])
+        schema["$defs"] = dict(sorted((schema["$defs"] | _tidied(kinds)["$defs"]).items()))
         phrase = {"type": "string", "description": "One of the config's phrases."}
         forms = [_ref(check.__name__) for check in CHECKS.values()]
         schema["$defs"]["Check"] = {"anyOf": [phrase, *forms]}

@@ -4,9 +4,10 @@ A class here defines only a check's keys. Its docstring appears in the JSON Sche
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar, Union
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from pydantic import Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag
+from pydantic import Field, GetPydanticSchema, StrictBool, StrictFloat, StrictInt
+from pydantic_core import PydanticCustomError, core_schema
 
 from gate.records.base import Record
 from gate.syntax.trees import digest
@@ -304,11 +305,23 @@ def kind_of(value: Any) -> str | None:
     return next((key for key in value if key in CHECKS), None) if isinstance(value, dict) else None
 
 
-if TYPE_CHECKING:
-    Check = BaseCheck
-else:
-    _TAGGED = tuple(Annotated[check, Tag(kind)] for kind, check in CHECKS.items())
-    Check = Annotated[Union[_TAGGED], Discriminator(kind_of)]  # noqa: UP007
+def _as_its_kind(value: Any) -> BaseCheck:
+    if (kind := kind_of(value)) is None:
+        raise PydanticCustomError("unknown_check", "Input should be a kind of check")
+    return value if isinstance(value, BaseCheck) else CHECKS[kind].model_validate(value)
+
+
+# With a union of all the kinds, every run would wait for pydantic to build each kind's validator.
+# This way, a check is validated and dumped by its own class, which is built on first use.
+Check = Annotated[
+    BaseCheck,
+    GetPydanticSchema(
+        lambda *_: core_schema.no_info_after_validator_function(
+            _as_its_kind, core_schema.any_schema()
+        ),
+        lambda *_: {"$comment": "Any kind of check."},  # scripts/schemas.py lists them.
+    ),
+]
 
 
 def parts(check: Check) -> list[Check]:

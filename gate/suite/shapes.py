@@ -151,7 +151,7 @@ def _reword(detail: ErrorDetails, target: _ErrorTarget) -> Problem:
     match detail["type"]:
         case "missing":
             return Problem("missing-key", f"{noun} needs {name}", f"add {name}")
-        case "union_tag_not_found" | "union_tag_invalid":
+        case "unknown_check":
             if isinstance(value, list):
                 advice = "write {all_of: [...]} if all must hold, or {any_of: [...]} if one must"
                 return Problem("bad-value", "a check cannot be a list", advice)
@@ -194,9 +194,7 @@ def _follow(model: type[Record], loc: Steps) -> _ErrorTarget:
         while "schema" in node or "schema_ref" in node:
             record = node["cls"] if node["type"] == "model" else record
             node = node["schema"] if "schema" in node else named[node["schema_ref"]]
-        if node.get("type") == "tagged-union":
-            node = node["choices"].get(step, {})
-        elif node.get("type") == "union":
+        if node.get("type") == "union":
             members = [one[0] if isinstance(one, tuple) else one for one in node["choices"]]
             node = next((member for member in members if _is_member(member, str(step), named)), {})
         elif step != "[key]":

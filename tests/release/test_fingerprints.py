@@ -16,7 +16,8 @@ from gate import __version__
 from gate.records.agent import AgentConfig
 from gate.records.base import Record
 from gate.records.case import Case
-from gate.records.checks import Check, DecisionSource
+from gate.records.checks import CHECKS as KINDS
+from gate.records.checks import BaseCheck, Check, DecisionSource
 from gate.records.config import Limits
 from gate.records.world import World
 from gate.repo.fingerprints import Fingerprints, fingerprint_of
@@ -162,7 +163,10 @@ def records_in(value):
 
 
 def classes_in(annotation, found):
-    if isinstance(annotation, type) and issubclass(annotation, Record):
+    if annotation is BaseCheck:
+        for kind in KINDS.values():
+            classes_in(kind, found)
+    elif isinstance(annotation, type) and issubclass(annotation, Record):
         if annotation not in found:
             found.add(annotation)
             annotation.model_rebuild()
