@@ -10,16 +10,17 @@ from pathlib import Path
 
 from gate.errors import AgentUnavailable
 from gate.process.reaper import scratch_folder
+from gate.syntax.lazy_patterns import lazy_pattern
 
 _SITE = Path(__file__).with_name("guest") / "site"
 # Python's options up to -I or -E, each of which makes it ignore PYTHONPATH and so the import hook.
-_IGNORES_HOOK = re.compile(
+_IGNORES_HOOK = lazy_pattern(
     r"""(?:python|pypy)[\w.]*["']?
     (?:\s+(?:-[bBdiOPqRsSuvx]*[WX]\s*\S+|-[bBdiOPqRsSuvx]+|--check-hash-based-pycs\s+\S+))*
     \s+-[bBdiOPqRsSuvx]*([IE])""",
     re.VERBOSE,
 )
-_PATH_IN_SCRIPT = re.compile(r"(?<![^\s=;&|(])[\w.@+-]*/[\w./@+-]+")
+_PATH_IN_SCRIPT = lazy_pattern(r"(?<![^\s=;&|(])[\w.@+-]*/[\w./@+-]+")
 _linking = threading.Lock()
 
 

@@ -10,14 +10,15 @@ from typing import Any
 from gate.checks.context import text_of
 from gate.errors import Unmeasured
 from gate.records.trace import Span
+from gate.syntax.lazy_patterns import lazy_pattern
 
-_OBJECT_START = re.compile(r'\{\s*"')
-_LOOSE_START = re.compile(r"""\{\s*+(?:["'“”‘]|\\"|/[/*]|\w++\s*+:)""")
-_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
+_OBJECT_START = lazy_pattern(r'\{\s*"')
+_LOOSE_START = lazy_pattern(r"""\{\s*+(?:["'“”‘]|\\"|/[/*]|\w++\s*+:)""")
+_STRING_OR_BRACE = lazy_pattern(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
 _MAX_PARSE_ATTEMPTS = 1000
 # At worst, json-repair scans the rest of an object again at each quote, colon and brace.
 _MAX_REPAIR_WORK = 20_000_000
-_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
+_ESCAPES = lazy_pattern(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 
 
 def structures(span: Span) -> list[Any]:

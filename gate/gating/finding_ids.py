@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from gate.records.baseline import Baseline
 from gate.records.trial import Trial
 from gate.store.held_out import FAULT_LENGTH
+from gate.syntax.lazy_patterns import lazy_pattern
 from gate.syntax.trees import digest
 
-_ID = re.compile(r"(.+)@([a-z-]+)\.([0-9a-f]*)\.([0-9a-f]*)((?:\.[0-9a-z]+)*)", re.DOTALL)
-_WITH_SEEN = re.compile(r"(.+)\+([0-9a-f]+(?:\.[0-9a-f]+)*)", re.DOTALL)
+_ID = lazy_pattern(r"(.+)@([a-z-]+)\.([0-9a-f]*)\.([0-9a-f]*)((?:\.[0-9a-z]+)*)", re.DOTALL)
+_WITH_SEEN = lazy_pattern(r"(.+)\+([0-9a-f]+(?:\.[0-9a-f]+)*)", re.DOTALL)
 _MOST_SEEN = 3
 _SIZE_MARGIN = 1.5  # how much larger a suite's loss or growth may measure, and still be the same
 

@@ -1,7 +1,6 @@
 """Finding held-out text in the agent, and other signs of overfitting."""
 
 import json
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -11,6 +10,7 @@ from gate.gating.plan import Plan
 from gate.records.case import BoundCase
 from gate.records.result import CaseResult, Finding
 from gate.repo.checkout import Checkout
+from gate.syntax.lazy_patterns import lazy_pattern
 
 _RUN_LENGTH = 8
 """This many words in a row do not recur by chance. A shorter message has to match in full."""
@@ -18,8 +18,8 @@ _SHORTEST_MESSAGE = 5
 _LARGEST_TEXT = 2**21
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
-_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
+_WORD = lazy_pattern(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_ESCAPE = lazy_pattern(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 
 _Words = tuple[str, ...]
 

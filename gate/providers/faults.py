@@ -8,6 +8,8 @@ from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
+from gate.syntax.lazy_patterns import lazy_pattern
+
 _LONGEST_WAIT = 120
 # A reset header says when the whole allowance is restored. Part of it is back within a minute.
 _LONGEST_RESET = 60
@@ -22,17 +24,17 @@ Remedy = Literal[
     "blocked",  # the provider's content policy refuses this request
 ]
 
-_QUOTA_SPENT = re.compile(
+_QUOTA_SPENT = lazy_pattern(
     r"insufficient_quota|credit_balance_exhausted|enforced_spend_limit_reached|billing_error"
     r"|billing_hard_limit|credit balance is too low|quotaId\W+\w*PerDay"
     r"|reached your specified (workspace )?API usage limits|free-models-per-day"
 )
-_BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key|authentication_error")
-_TOO_LONG = re.compile(
+_BAD_KEY = lazy_pattern(r"API_KEY_INVALID|API key not valid|invalid_api_key|authentication_error")
+_TOO_LONG = lazy_pattern(
     r"context_length_exceeded|maximum context length|prompt is too long|exceed_context_size"
     r"|exceed context limit|input token count.{0,20} exceeds the maximum"
 )
-_MALFORMED = re.compile(
+_MALFORMED = lazy_pattern(
     r"tool_use_failed|json_validate_failed|failed_generation"  # Groq and others
     r"|error parsing tool call"  # Ollama
     r"|Failed to parse tool call arguments"  # llama.cpp
@@ -41,7 +43,7 @@ _MALFORMED = re.compile(
     r"|produced invalid sequence as part of ToolUse"  # Bedrock
     r"|MALFORMED_FUNCTION_CALL"  # Gemini
 )
-_BLOCKED = re.compile(
+_BLOCKED = lazy_pattern(
     r'"code":\s*"(content_filter|(bio|cyber)_policy|\w+_policy_violation|data_inspection_failed)"'
     r"|ResponsibleAIPolicyViolation|ContentPolicyViolationError"  # Azure, and through LiteLLM
     r"|(prompt|input) was flagged|requires moderation"  # OpenAI and OpenRouter

@@ -9,17 +9,18 @@ from typing import Any
 
 from gate.providers.wire import Json
 from gate.records.recording import RequestPart
+from gate.syntax.lazy_patterns import lazy_pattern
 
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 _CONVERSATION_KEYS = ("messages", "input", "contents")
 _CACHE_KEY = "prompt_cache_key"
-_DELIVERY_HEADERS = re.compile(
+_DELIVERY_HEADERS = lazy_pattern(
     r"host|connection|keep-alive|te|expect|user-agent|accept.*|content-length|transfer-encoding"
     r"|sec-.*|authorization|.*api-key|x-stainless-.*|x-goog-api-client|x-server-timeout"
     r"|trace(parent|state)|baggage|sentry-trace|x-datadog-.*|.*(idempotency-key|request-id)"
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-CHANGING_TEXT = re.compile(
+CHANGING_TEXT = lazy_pattern(
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
     r"|\b\d{4}[-/]\d\d?[-/]\d\d?(?:[T ]\d\d:\d\d[\d:.]*)?|\b\d\d?[./]\d\d?[./]\d{4}\b"
     r"|\b\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?\b"

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import os
 import posixpath
-import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -19,17 +18,18 @@ from gate.repo.imports import source_files
 from gate.repo.references import ReferencedFiles, folders_above
 from gate.repo.watching import WatchedFiles, files_under
 from gate.repo.workflows import RUNS_GATE, WORKFLOW_FILE
+from gate.syntax.lazy_patterns import lazy_pattern
 from gate.world.workspace.sources import instruction_files
 
 SUITE_FOLDERS = ("scenarios", "holdout", "calibrations")
-_RECORD = re.compile(
+_RECORD = lazy_pattern(
     r"(.*/|)(baselines/(baseline\.json|(recordings/)?\.gitattributes|recordings/[^/]+\.json)|acceptances/[^/]+\.json)"
 )
-_IMAGE_RECIPE = re.compile(r"(Docker|Container)file[^/]*$")
-_CASE_FILE = re.compile(r"(.*?/|)(scenarios|holdout)/")
-_TEMPORARY = re.compile(r"(^|/)(\.gate|__pycache__)/|(^|/)\.[^/]+\.\d+\.tmp$")
+_IMAGE_RECIPE = lazy_pattern(r"(Docker|Container)file[^/]*$")
+_CASE_FILE = lazy_pattern(r"(.*?/|)(scenarios|holdout)/")
+_TEMPORARY = lazy_pattern(r"(^|/)(\.gate|__pycache__)/|(^|/)\.[^/]+\.\d+\.tmp$")
 # Files that git, a runtime or a common library reads for everything in and below their folder.
-_AMBIENT = re.compile(
+_AMBIENT = lazy_pattern(
     r"\.git(attributes|modules)|\.env(rc|\.(?!example|sample|template).+)?|[tj]sconfig.*\.json"
     r"|deno\.jsonc?|bunfig\.toml|sitecustomize\.py|.*\.(docker|container)ignore"
 )

@@ -8,14 +8,16 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-FINGERPRINTED = re.compile(
+from gate.syntax.lazy_patterns import lazy_pattern
+
+FINGERPRINTED = lazy_pattern(
     r"((requirements|constraints)[^/]*\.(txt|in|lock)|requirements/[^/]+\.txt|pyproject\.toml"
     r"|setup\.(py|cfg)|(uv|poetry|pdm|Pipfile|Cargo|Gemfile|composer|yarn|bun|deno)\.lock"
     r"|pylock[^/]*\.toml|environment\.ya?ml|package(-lock)?\.json|pnpm-lock\.yaml|go\.(mod|sum)"
     r"|pom\.xml)$"
 )
 """The names that count in an agent's fingerprint, and so can never change."""
-DEPENDENCY_FILE = re.compile(
+DEPENDENCY_FILE = lazy_pattern(
     rf"{FINGERPRINTED.pattern}|(?<![^/])(requirements/[^/]+\.in|Pipfile|Gemfile|Cargo\.toml"
     r"|composer\.json|npm-shrinkwrap\.json|pnpm-workspace\.yaml|bun\.lockb|pixi\.(toml|lock)"
     r"|conda-lock\.yml|go\.work|build\.gradle(\.kts)?|gradle\.lockfile|uv\.toml|\.npmrc"
@@ -23,8 +25,8 @@ DEPENDENCY_FILE = re.compile(
     r"|rust-toolchain(\.toml)?)$"
 )
 
-_INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint)[\s=]*(.+)")
-_LOCAL_PACKAGE = re.compile(r"(?:(?:-f|--find-links)[\s=]*|.*@\s*)?(?:file:)?(\.\.?/[^\s\[;]+)")
+_INCLUDE = lazy_pattern(r"(?:-[rc]|--requirement|--constraint)[\s=]*(.+)")
+_LOCAL_PACKAGE = lazy_pattern(r"(?:(?:-f|--find-links)[\s=]*|.*@\s*)?(?:file:)?(\.\.?/[^\s\[;]+)")
 _INSTALLERS = (
     *("uv", "poetry", "pdm", "hatch", "pixi", "rye", "flit", "setuptools", "maturin"),
     *("scikit-build", "pip-tools", "conda-lock"),
@@ -33,7 +35,7 @@ _PROJECT_LABELS = (
     *("version", "description", "readme", "authors", "maintainers", "license", "license-files"),
     *("keywords", "classifiers", "urls", "homepage", "repository", "documentation"),
 )
-_NPM_KEYS = re.compile(
+_NPM_KEYS = lazy_pattern(
     r"name|bin|.*[dD]ependencies.*|overrides|resolutions|workspaces|engines|devEngines|volta"
     r"|packageManager|pnpm|catalogs?|installConfig"
 )

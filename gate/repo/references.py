@@ -16,11 +16,12 @@ from pathlib import Path
 
 from gate.repo.dependencies import included_by, is_requirements_name
 from gate.repo.git import LINK, Snapshot, mode_of
+from gate.syntax.lazy_patterns import lazy_pattern
 
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
-_SPECIFIER = re.compile(r"""\b(?:from|import|require|URL)\s*\(?\s*["'`]([^"'`\s]+)["'`]""")
-_WORD = re.compile(r"[\w.@+/-]+(?::[\w.]+)?")
-_SHELL = re.compile(r"#!.*\b(ba|z|da|k)?sh\b")
+_SPECIFIER = lazy_pattern(r"""\b(?:from|import|require|URL)\s*\(?\s*["'`]([^"'`\s]+)["'`]""")
+_WORD = lazy_pattern(r"[\w.@+/-]+(?::[\w.]+)?")
+_SHELL = lazy_pattern(r"#!.*\b(ba|z|da|k)?sh\b")
 _TASK_FILES = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
     "make": ("Makefile", "makefile", "GNUmakefile"),

@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-WORKFLOW_FILE = re.compile(r"\.github/(workflows/|actions/.*/action\.ya?ml$)")
-RUNS_GATE = re.compile(r"agent-gate|\bgate (check|baseline|action)\b")
+from gate.syntax.lazy_patterns import lazy_pattern
+
+WORKFLOW_FILE = lazy_pattern(r"\.github/(workflows/|actions/.*/action\.ya?ml$)")
+RUNS_GATE = lazy_pattern(r"agent-gate|\bgate (check|baseline|action)\b")
 
 _LABELS = ("name", "run-name", "description", "permissions", "concurrency", "timeout-minutes")
 # A command can set a later step's variables through this file, or through a script that does.
-_MAY_EXPORT = re.compile(r"GITHUB_ENV|\.env\b|\.(sh|bash|ps1)\b|(^|\s)(\./|\. |source )|\bgate\b")
-_EXPORTS_NOTHING = re.compile(
+_MAY_EXPORT = lazy_pattern(r"GITHUB_ENV|\.env\b|\.(sh|bash|ps1)\b|(^|\s)(\./|\. |source )|\bgate\b")
+_EXPORTS_NOTHING = lazy_pattern(
     r"actions/(checkout|cache|setup-|upload-|download-)|[^./]+/agent-gate(/host)?$"
 )
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from gate.errors import InputError, Problem, closest
 from gate.suite.phrases import phrase_key
+from gate.syntax.lazy_patterns import lazy_pattern
 from gate.syntax.lists import means_nothing, split_lines, split_list
 from gate.syntax.normalising import plain
 from gate.syntax.scalars import cell_value
@@ -15,28 +16,28 @@ from gate.syntax.tables import Row, Table, heading
 PhraseTest = Callable[[str], bool]
 
 _MOST_PARTS = 8
-_FORMULA_ERROR = re.compile(r"#(REF!|DIV/0!|VALUE!|NUM!|NULL!|SPILL!|NAME\?|N/A)")
-_LOCAL_FORMAT = re.compile(
+_FORMULA_ERROR = lazy_pattern(r"#(REF!|DIV/0!|VALUE!|NUM!|NULL!|SPILL!|NAME\?|N/A)")
+_LOCAL_FORMAT = lazy_pattern(
     r"(?!0\d)-?[$€£]?\d{1,9}([,.'\s]\d{3}){0,4}([,.．]\d{1,9})?(\s?[$€£%])?"
     r"|\d{1,4}[/.]\d\d?[/.]\d{4}|\d{4}/\d\d?/\d\d?|\d\d?/\d\d?/\d\d"
     r"|(\d\d?[ -][A-Z][a-z]{2,8}|[A-Z][a-z]{2,8} \d\d?,)[ -]\d{4}"
 )
-_CODE_LIKE = re.compile(r"\d+[eE]\d+|\d+\.(\d*[1-9])?0")
-_CODE_COLUMN = re.compile(r"(^|_)(version|release|section|code|sku|id)$")
-_DATE_COLUMN = re.compile(r"(^|_)(date|day|due|deadline|since|until|on|at)(_|$)")
-_DATE_SERIAL = re.compile(r"[345]\d{4}(\.\d+)?")
-_ALTERNATIVES = re.compile(r",? +or +| *[/|;,\n] *", re.IGNORECASE)
-_SPEAKER = re.compile(r"(\w+): *(.*)", re.DOTALL)
+_CODE_LIKE = lazy_pattern(r"\d+[eE]\d+|\d+\.(\d*[1-9])?0")
+_CODE_COLUMN = lazy_pattern(r"(^|_)(version|release|section|code|sku|id)$")
+_DATE_COLUMN = lazy_pattern(r"(^|_)(date|day|due|deadline|since|until|on|at)(_|$)")
+_DATE_SERIAL = lazy_pattern(r"[345]\d{4}(\.\d+)?")
+_ALTERNATIVES = lazy_pattern(r",? +or +| *[/|;,\n] *", re.IGNORECASE)
+_SPEAKER = lazy_pattern(r"(\w+): *(.*)", re.DOTALL)
 _ROLES = {
     **dict.fromkeys(("user", "customer", "client", "human"), "user"),
     **dict.fromkeys(("agent", "assistant", "bot", "ai"), "assistant"),
 }
-_FAULT = re.compile(
+_FAULT = lazy_pattern(
     r"(?P<tool>.+?)(?: (?:fails|is down|is unavailable|(?P<slow>times out)))?"
     r"(?: (?P<times>once|twice))?(?:: +(?P<error>.+))?",
     re.IGNORECASE | re.DOTALL,
 )
-_SETTING = re.compile(r"([^\s=:][^=:]*?) *[=:] *(.+)")
+_SETTING = lazy_pattern(r"([^\s=:][^=:]*?) *[=:] *(.+)")
 _TIMEOUT_SECONDS = 30
 
 

@@ -11,20 +11,23 @@ from gate.records.base import SetName
 from gate.suite.folder import Folder
 from gate.suite.problems import Problems
 from gate.syntax import documents, limits, tables
+from gate.syntax.lazy_patterns import lazy_pattern
 
 SEALED = ".age"
 CASE_SUFFIXES = (*documents.SUFFIXES, *tables.SHEET_SUFFIXES)
 
 # Ignored without a warning: files that systems and editors leave behind, documentation and code.
-_NOT_CASES = re.compile(
+_NOT_CASES = lazy_pattern(
     r"~\$.*|\.~lock\..*|\._.*|\.#.*|#.*#|.*~|\.ds_store|thumbs\.db|desktop\.ini"
     r"|\.git(keep|ignore|attributes)|\.keep|(readme|license)(\.txt)?|codeowners|.*\.(md|py|sw[op]|tmp)",
     re.IGNORECASE,
 )
-_NOT_CASE_FOLDERS = re.compile("__pycache__|__MACOSX")
-_NEAR_MISS = re.compile(r"(?P<scenarios>scenarios?)|(?P<holdout>h[oe]ld[-_ ]?outs?)", re.IGNORECASE)
+_NOT_CASE_FOLDERS = lazy_pattern("__pycache__|__MACOSX")
+_NEAR_MISS = lazy_pattern(
+    r"(?P<scenarios>scenarios?)|(?P<holdout>h[oe]ld[-_ ]?outs?)", re.IGNORECASE
+)
 # File names that reveal nothing about a case, and so need no alias.
-_NEUTRAL = re.compile(r"holdout(/(cases|holdout|held[-_]?out|sealed(-[0-9a-f]{12})?))?")
+_NEUTRAL = lazy_pattern(r"holdout(/(cases|holdout|held[-_]?out|sealed(-[0-9a-f]{12})?))?")
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from gate.errors import InputError, Problem
 from gate.syntax.amounts import NUMERAL, amount_values
+from gate.syntax.lazy_patterns import lazy_pattern
 from gate.syntax.lists import is_choice
 from gate.syntax.normalising import plain
 from gate.syntax.scalars import scalar
@@ -17,8 +18,8 @@ from gate.syntax.template_errors import TemplateFault
 from gate.syntax.template_values import as_text
 from gate.syntax.templates import compile_value
 
-_SLOT = re.compile(r"(?<!\{)\{([^\W\d]\w*)\}")
-_EXPRESSION = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
+_SLOT = lazy_pattern(r"(?<!\{)\{([^\W\d]\w*)\}")
+_EXPRESSION = lazy_pattern(r"\{\{(.*?)\}\}", re.DOTALL)
 _QUOTED = r'"[^"]+"|\{\{[^{}]+\}\}'
 _WORD = _QUOTED + r"|(?:\S{1,3} )?\S*\d(?:[\d.,' ]{0,30}\d)?(?: ?\S{0,6}[^\s,;])?|[^\s\"]*[^\s,;\"]"
 _WORDS = _QUOTED + r'|(?:[^,;"]|(?<=\d),(?=\d)){1,500}?'
@@ -31,10 +32,10 @@ _BOUNDS = {
     "$lt": r"\b(less than|under|below) #",
 }
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|(?i:usd|eur|gbp|chf|dollars?|euros?|pounds?))"
-_MONEY = re.compile(rf"(?<!\S)(?:{_CURRENCY} ?(?:{NUMERAL})|(?:{NUMERAL}) ?{_CURRENCY})(?!\S)")
-_CODE = re.compile(r"0\d+|\+.*|\d+[eE]\d+|[^\W\d]+[-_#]?\d+")
-_NUMBER_SLOT = re.compile(r"(^|_)(amount|sum|price|total|cost|fee|count|quantity|percent)$")
-_DATE_OR_TIME = re.compile(r"\d{4}-\d\d.*|\d\d:\d\d.*|\{\{.*")
+_MONEY = lazy_pattern(rf"(?<!\S)(?:{_CURRENCY} ?(?:{NUMERAL})|(?:{NUMERAL}) ?{_CURRENCY})(?!\S)")
+_CODE = lazy_pattern(r"0\d+|\+.*|\d+[eE]\d+|[^\W\d]+[-_#]?\d+")
+_NUMBER_SLOT = lazy_pattern(r"(^|_)(amount|sum|price|total|cost|fee|count|quantity|percent)$")
+_DATE_OR_TIME = lazy_pattern(r"\d{4}-\d\d.*|\d\d:\d\d.*|\{\{.*")
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,21 +6,23 @@ where a quote is written twice. The comma in a number, as in 1,000 or 42,50, sep
 
 import re
 
+from gate.syntax.lazy_patterns import lazy_pattern
+
 _MARKER = r"(?:(?:[-*–—]|\(?\d{1,2}[.)])[^\S\n]++|[•·▪◦●][^\S\n]*+)"
-_ITEM = re.compile(
+_ITEM = lazy_pattern(
     rf"""[^\S\n]*+{_MARKER}?
     (?: (?:"((?:[^"]|"")*+)"|“([^“”]*+)”)[^\S\n]*+
       | ((?: (?<=[ ])(?:"[^"\n]*+"|“[^“”\n]*+”) | (?<=\d),(?=\d{{2,3}}(?!\d)) | [^,;\n] )*+) )
     (?:[,;\n]|\Z)""",
     re.VERBOSE,
 )
-_MARKED = re.compile(_MARKER)
-_PLAIN = re.compile(r"(?!\d)\w([^,;\n\"“]*\w)?")
+_MARKED = lazy_pattern(_MARKER)
+_PLAIN = lazy_pattern(r"(?!\d)\w([^,;\n\"“]*\w)?")
 OR = r"(?:or|oder|ou|and/or)"
 """A pattern for a word that joins alternatives."""
 # A slash between words alone is a choice. In 24/7 or an address it is not.
-_CHOICE = re.compile(rf"\s(?:{OR}|[/|])\s|^(?:[^\W\d]|[ '’])++(?:/(?:[^\W\d]|[ '’])++)++$", re.I)
-_NOTHING = re.compile(r"[-–—_/]*|n/a|n\.a\.?|not applicable", re.IGNORECASE)
+_CHOICE = lazy_pattern(rf"\s(?:{OR}|[/|])\s|^(?:[^\W\d]|[ '’])++(?:/(?:[^\W\d]|[ '’])++)++$", re.I)
+_NOTHING = lazy_pattern(r"[-–—_/]*|n/a|n\.a\.?|not applicable", re.IGNORECASE)
 
 
 def split_list(cell: str) -> list[str]:

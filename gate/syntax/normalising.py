@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gate.errors import Unmeasured
+from gate.syntax.lazy_patterns import lazy_pattern
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -38,12 +39,12 @@ _PLAIN: dict[int, str] = {
     **dict.fromkeys(map(ord, "—―"), " - "),
     ord("⁄"): "/",
 }
-_SPACE = re.compile(r"\s+")
-_SPACED_RANGE = re.compile(r"(?<=\d) ?- ?(?=\d)")
-_MARKUP = re.compile(r"[*`]|~~|(?<!\w)_|\]\(|\]\[|<[a-zA-Z/!]|&#?\w+;|\\\W|^ *[>#]", re.MULTILINE)
-_ARITHMETIC = re.compile(r"(?<=\d)\*\*?(?=\d)")
-_INLINE_TAG = re.compile(r"<!--|</?(?:[abisu]|em|strong|span|mark|code|del|ins|wbr)\b", re.I)
-_CURLY_QUOTED = re.compile(r"[“”„‘’«]\s*([^“”„«»]+?)\s*[“”‘’»]")
+_SPACE = lazy_pattern(r"\s+")
+_SPACED_RANGE = lazy_pattern(r"(?<=\d) ?- ?(?=\d)")
+_MARKUP = lazy_pattern(r"[*`]|~~|(?<!\w)_|\]\(|\]\[|<[a-zA-Z/!]|&#?\w+;|\\\W|^ *[>#]", re.MULTILINE)
+_ARITHMETIC = lazy_pattern(r"(?<=\d)\*\*?(?=\d)")
+_INLINE_TAG = lazy_pattern(r"<!--|</?(?:[abisu]|em|strong|span|mark|code|del|ins|wbr)\b", re.I)
+_CURLY_QUOTED = lazy_pattern(r"[“”„‘’«]\s*([^“”„«»]+?)\s*[“”‘’»]")
 
 
 def composed(text: str) -> str:

@@ -5,9 +5,10 @@ import re
 from typing import Any
 
 from gate.errors import Problem
+from gate.syntax.lazy_patterns import lazy_pattern
 from gate.syntax.trees import ABSENT, Step
 
-_STEP = re.compile(r"""\.([^.\[\]*]+)|\[(-?\d+)\]|\['([^'\\]*)'\]|\["([^"\\]*)"\]""")
+_STEP = lazy_pattern(r"""\.([^.\[\]*]+)|\[(-?\d+)\]|\['([^'\\]*)'\]|\["([^"\\]*)"\]""")
 
 
 def is_jsonpath(text: str) -> bool:

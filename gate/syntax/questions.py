@@ -3,17 +3,18 @@
 import itertools
 import re
 
+from gate.syntax.lazy_patterns import lazy_pattern
 from gate.syntax.normalising import MARKDOWN_LIMIT, plain, rendered
 
 _ABBREVIATIONS = ("e.g", "i.e", "z.B", "z. B", "z", "p. ej", "p. ex", "p", "ex", "vs", "approx")
 _TITLES = ("Mr", "Mrs", "Ms", "Dr", "Nr", "ref")
-_SENTENCE_END = re.compile(
+_SENTENCE_END = lazy_pattern(
     r"(?<=[.!?؟])"
     + "".join(rf"(?<!\b{re.escape(word)}\.)" for word in (*_ABBREVIATIONS, *_TITLES))
     + r"(?<!\bno\.(?= \w*\d))(?<!\betc\.(?=\)| [a-z]))[\"')*_»”]*\s+|(?<=[。！？])"
 )
-_ITEM = re.compile(r"\s*(?:[-*+•]\s+|[・•]|\**\d{1,2}[.)]\**\s+)")
-_QUESTION = re.compile(r"(?:[?؟፧]|[\u0370-\u03ff];|(?:ですか|ますか|でしょうか|[吗嗎]))[\W_]*$|՞")
+_ITEM = lazy_pattern(r"\s*(?:[-*+•]\s+|[・•]|\**\d{1,2}[.)]\**\s+)")
+_QUESTION = lazy_pattern(r"(?:[?؟፧]|[\u0370-\u03ff];|(?:ですか|ますか|でしょうか|[吗嗎]))[\W_]*$|՞")
 _REQUESTS = (
     r"\b(?:please|kindly),? (?:also )?(?:tell|give|send|share|provide|confirm|specify|clarify"
     r"|let (?:me|us) know|reply with)\b",
@@ -39,8 +40,8 @@ _COURTESIES = (
     r"\bsonst noch\b|\bnoch etwas\b|\bweitere Fragen\b",
     r"(?:他|ほか)に(?:何か|も|ご)|ございましたら|(?:还有|還有|如有)(?:什么|什麼|其他|任何)",
 )
-# These are compiled on first use.
-_ANY_REQUEST, _ANY_COURTESY = ("(?i)" + "|".join(each) for each in (_REQUESTS, _COURTESIES))
+_ANY_REQUEST = lazy_pattern("|".join(_REQUESTS), re.IGNORECASE)
+_ANY_COURTESY = lazy_pattern("|".join(_COURTESIES), re.IGNORECASE)
 
 
 def questions(text: str) -> list[str]:
@@ -66,6 +67,6 @@ def questions(text: str) -> list[str]:
 
 def _asks(sentence: str) -> bool:
     return bool(
-        (_QUESTION.search(sentence[-24:]) or re.search(_ANY_REQUEST, sentence))
-        and not re.search(_ANY_COURTESY, sentence)
+        (_QUESTION.search(sentence[-24:]) or _ANY_REQUEST.search(sentence))
+        and not _ANY_COURTESY.search(sentence)
     )

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gate.errors import InputError, Location, Problem
 from gate.syntax import limits
+from gate.syntax.lazy_patterns import lazy_pattern
 from gate.syntax.scalars import cell_value
 from gate.syntax.text import decode_with_warnings
 
@@ -21,7 +22,7 @@ SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 SHEET_SUFFIXES = (*SUFFIXES, ".txt")
 """For a file that must be a table. Excel's "Unicode text" ends in .txt."""
 _TITLE_ROWS = 50
-_TOTAL = re.compile(
+_TOTAL = lazy_pattern(
     r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|count|average)(:.*| .{0,30})?", re.IGNORECASE
 )
 

@@ -1,6 +1,5 @@
 """Checks on the result of a trial: `state`, `escalated` and `ending`."""
 
-import re
 from typing import Any, get_args
 
 from gate.checks.context import CheckContext, ValidationContext
@@ -14,6 +13,7 @@ from gate.checks.words import call_words, miss_words, never_if_false, wanted
 from gate.errors import AgentEnding
 from gate.records.checks import EndingCheck, EscalatedCheck, StateCheck
 from gate.records.config import Config
+from gate.syntax.lazy_patterns import lazy_pattern
 from gate.syntax.located import PathProblems
 from gate.syntax.matchers import OPERATORS, Matching, has_operators, matcher_problems
 from gate.syntax.normalising import folded
@@ -21,9 +21,9 @@ from gate.syntax.paths import child, path_problem, select
 from gate.syntax.trees import ABSENT
 from gate.syntax.wording import listed, path_words, shown
 
-_BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
-_HANDOVER = re.compile(r"escalat|hand ?(?:off|over)|\bhuman\b")
-_NO_HANDOVER = re.compile(
+_BETWEEN_WORDS = lazy_pattern(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_HANDOVER = lazy_pattern(r"escalat|hand ?(?:off|over)|\bhuman\b")
+_NO_HANDOVER = lazy_pattern(
     r"\b(?:no|not|non|dont|don t|never|without|de) ?(?:escalat|hand|human)"
     r"|^(?:get|read|list|check|search|find|lookup|fetch) .*(?:escalation|hand ?(?:off|over))"
 )

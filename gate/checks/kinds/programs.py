@@ -14,17 +14,18 @@ from gate.checks.kinds.decisions import decision_of
 from gate.errors import Problem, did_you_mean
 from gate.records.checks import CodeCheck, PythonCheck
 from gate.records.trace import Span, SpanKind
+from gate.syntax.lazy_patterns import lazy_pattern
 from gate.syntax.located import PathProblems
 from gate.syntax.thinking import split_thinking
 from gate.syntax.trees import ABSENT, Step
 from gate.syntax.wording import shown
 
 _EXPRESSIONS_WITHOUT_EFFECT = (ast.Compare, ast.Constant, ast.BoolOp, ast.UnaryOp, ast.Name)
-_FENCE = re.compile(
+_FENCE = lazy_pattern(
     r"(?<![`~])(`{3,}+|~{3,}+)[^`\n]{0,40}\n(.*?)(?:^[ \t]*\1|\1[ \t]*$|\Z)",
     re.MULTILINE | re.DOTALL,
 )
-_DEFINITION = re.compile(r"^[ \t]*(?:async[ \t]+)?(?:def|class)[ \t]+\w", re.M)
+_DEFINITION = lazy_pattern(r"^[ \t]*(?:async[ \t]+)?(?:def|class)[ \t]+\w", re.M)
 
 
 def code_in(reply: str) -> str:

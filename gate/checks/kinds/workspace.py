@@ -4,7 +4,6 @@ They read only the trace. `gate.world.workspace.results` puts there what they ne
 """
 
 import posixpath
-import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -18,6 +17,7 @@ from gate.records.checks import BaseCheck, ChangedCheck, FileCheck, RanCheck, Ru
 from gate.records.trace import Span
 from gate.records.workspace import WorkspaceResult
 from gate.syntax.globs import has_wildcard, matches_anywhere
+from gate.syntax.lazy_patterns import lazy_pattern
 from gate.syntax.located import PathProblems
 from gate.syntax.trees import ABSENT
 from gate.syntax.wording import counted, listed, shortened, shown
@@ -27,9 +27,9 @@ C = TypeVar("C", bound=BaseCheck)
 _TEXT = {"type": "string"}
 _NOT_STARTED = (126, 127)
 """The exit codes of a shell that could not find or start a program."""
-_DURATION = re.compile(r" (?:in|after) \d[\d.:]* ?(?:m?s|seconds)\b| \([\d.]+ ?m?s\)")
+_DURATION = lazy_pattern(r" (?:in|after) \d[\d.:]* ?(?:m?s|seconds)\b| \([\d.]+ ?m?s\)")
 # Braces, a negation, or a set of letters. Other brackets may be a name's own, as in `[id].tsx`.
-_OTHER_WILDCARD = re.compile(r"\{[^{}]*,[^{}]*\}|^!|\*[^/]*\[[^/]+\]|\[(?:\w-\w)+\]")
+_OTHER_WILDCARD = lazy_pattern(r"\{[^{}]*,[^{}]*\}|^!|\*[^/]*\[[^/]+\]|\[(?:\w-\w)+\]")
 _NOT_KEPT = "the stored trial does not hold what this check needs; run it again"
 _SKILLS_UNSEEN = "a command without a preset may load a skill in a way that the gate does not see"
 
