@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from gate import __version__
 from gate.errors import Unmeasured
@@ -23,8 +22,7 @@ if TYPE_CHECKING:
     from gate.gating.plan import Plan
 
 
-@dataclass(frozen=True, slots=True)
-class EarlierRun:
+class EarlierRun(NamedTuple):
     """The check that an output folder holds, or else why its trials cannot be used."""
 
     manifest: ReuseManifest | None = None

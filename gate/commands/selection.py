@@ -2,16 +2,15 @@
 
 import fnmatch
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from gate.errors import InputError, Problem, did_you_mean
 from gate.records.case import BoundCase, Suite
 from gate.store.runs import read_result
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(NamedTuple):
     """A case must meet every criterion that is given, by any of its values."""
 
     ids: Sequence[str] = ()

@@ -1,7 +1,8 @@
 """The result of a check, from its plan, its measurements and its review."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from gate.gating.accept_commands import add_accept_commands
 from gate.gating.acceptances import AcceptanceSet
@@ -16,8 +17,7 @@ from gate.records.result import CaseResult, Finding, Result
 from gate.syntax.wording import counted, listed, shortened
 
 
-@dataclass(frozen=True, slots=True)
-class Review:
+class Review(NamedTuple):
     """Who stands behind a change."""
 
     approved: bool

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gate.records.baseline import Baseline
 from gate.records.trial import Trial
@@ -49,8 +50,7 @@ class FindingId:
         return self.name, self.kind, self.content, self.entry
 
 
-@dataclass(frozen=True, slots=True)
-class SeenFault:
+class SeenFault(NamedTuple):
     """What a reviewer saw of a finding, written `agent.fault.fault`.
 
     An id names the checks that failed. This ties an acceptance to how they failed as well.

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from gate.gating.opened import suite_code
 from gate.records.case import BoundCase, Suite
@@ -12,8 +13,7 @@ from gate.records.world import World
 from gate.repo.fingerprints import Fingerprints, code_references, fingerprint_of, is_judged
 
 
-@dataclass(frozen=True, slots=True)
-class CasePair:
+class CasePair(NamedTuple):
     """A case of the change and the same case on the base. Either is None if it is not there."""
 
     now: BoundCase | None

@@ -80,8 +80,7 @@ class MatchedFinding(NamedTuple):
     acceptance: Acceptance | None
 
 
-@dataclass(frozen=True, slots=True)
-class BaselineClaim:
+class BaselineClaim(NamedTuple):
     """A low pass count that the change adds to the baseline, which the check has to confirm."""
 
     case: BoundCase

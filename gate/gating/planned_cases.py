@@ -1,7 +1,8 @@
 """Matching each case with its baseline entry, its version on the base, and the base's agent."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from gate.gating.pairing import CasePair, CaseVersions
 from gate.gating.plan import PlannedCase
@@ -10,8 +11,7 @@ from gate.records.case import BoundCase
 from gate.repo.fingerprints import Fingerprints
 
 
-@dataclass(frozen=True, slots=True)
-class BaseAgent:
+class BaseAgent(NamedTuple):
     """What is known about the base's agent."""
 
     runs: bool

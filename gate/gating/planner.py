@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from gate.errors import InputError, Unmeasured
 from gate.gating.acceptances import AcceptanceSet, ids_in
@@ -29,8 +29,7 @@ from gate.syntax.trees import digest
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class StoredState:
+class StoredState(NamedTuple):
     """The baseline and the acceptances of one commit."""
 
     baseline: Baseline | None

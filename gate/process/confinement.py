@@ -13,9 +13,8 @@ from gate.process.containers.engine import WORK, Engine, Spec
 from gate.process.environment import clean_environment, with_gate_python
 from gate.process.reaper import scratch_folder
 from gate.process.worker import STDERR_KEPT, Worker, WorkerDied, log_tail
-from gate.records.agent import AgentConfig
+from gate.records.agent import NOT_CONFINED, AgentConfig
 
-NOT_CONFINED = "set agent.image, or `unconfined: true` to let commands run on this machine"
 NOT_FOUND = (126, 127)
 """The exit codes of a shell that could not find or start a program."""
 OWN_FOLDER = "/gate"

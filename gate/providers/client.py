@@ -3,9 +3,9 @@
 import json
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from gate.errors import AgentUnavailable
 from gate.providers import anthropic, chat, responses
@@ -27,8 +27,7 @@ WIRES: dict[str, Wire] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Completion:
+class Completion(NamedTuple):
     turn: Turn
     usage: Usage
     seconds: float

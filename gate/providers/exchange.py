@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,8 +13,7 @@ class Response:
     body: bytes
 
 
-@dataclass(frozen=True, slots=True)
-class OpenResponse:
+class OpenResponse(NamedTuple):
     """A response whose body is still arriving."""
 
     status: int

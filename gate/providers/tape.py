@@ -118,7 +118,7 @@ class Tape:
 
         def read_and_keep(response: OpenResponse) -> T:
             try:
-                value = read(replace(response, chunks=copied(response.chunks)))
+                value = read(response._replace(chunks=copied(response.chunks)))
             except AttemptFailed as failure:
                 # A refusal is the provider's answer to this request. An outage is not.
                 if failure.remedy in _LASTING:

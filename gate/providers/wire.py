@@ -8,7 +8,7 @@ arguments are repaired.
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NoReturn, Protocol
+from typing import Any, Literal, NamedTuple, NoReturn, Protocol
 
 from gate.records.protocols import ToolResult, ToolSpec
 from gate.syntax.thinking import split_thinking
@@ -26,8 +26,7 @@ Stop = Literal[
 ]
 
 
-@dataclass(frozen=True, slots=True)
-class RequestedCall:
+class RequestedCall(NamedTuple):
     id: str
     name: str
     args: Any

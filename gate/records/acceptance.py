@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 
 
 class Accepted(Record):
@@ -21,7 +21,7 @@ class Acceptance(Record):
     reason: str = Field(min_length=1)
     date: datetime.date
     until: datetime.date | None = Field(default=None, description="Its last day, in UTC.")
-    findings: list[Accepted] = Field(default_factory=list)
+    findings: list[Accepted] = Field(default_factory=new_list)
     across_cases: bool = Field(default=False, description="For these must-nots in any case.")
     unmeasured: bool = Field(default=False, description="Waives the errors of its own change.")
     agent: str | None = Field(default=None, description="The agent that it was written for.")

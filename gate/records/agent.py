@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 from gate.records.model import FileText, ModelSettings
 from gate.records.proxy import Provider, ProxySettings
 from gate.records.service import HttpSettings
@@ -20,6 +20,7 @@ PRESET_PROVIDERS: dict[str, Provider] = {
     "gemini": "gemini",
 }
 INPUT_PLACEHOLDER = "{input}"
+NOT_CONFINED = "set agent.image, or `unconfined: true` to let commands run on this machine"
 _Name = Annotated[str, Field(min_length=1)]
 PORT_PLACEHOLDER = re.compile(r"(?<!\$)\{port\}")
 
@@ -68,7 +69,9 @@ class DockerSettings(Record):
     dockerfile: _Name | None = None
     context: str | None = Field(default=None, description="By default, the Dockerfile's folder.")
     command: list[str] | None = Field(default=None, description="In place of the image's own.")
-    files: list[str] = Field(default_factory=list, description="Copied to /work, where it starts.")
+    files: list[str] = Field(
+        default_factory=new_list, description="Copied to /work, where it starts."
+    )
     network: str = Field(default="none", description="none, host, bridge, or a network's name.")
     memory_mb: int = Field(default=1024, ge=8)
     processes: int = Field(default=256, ge=1, description="Threads count too.")
@@ -106,13 +109,15 @@ class AgentConfig(ModelSettings):
         description="package.module.function: the world's tool that it becomes.",
     )
     files: list[_Name] = Field(
-        default_factory=list, description="Instruction files, laid into every workspace."
+        default_factory=new_list, description="Instruction files, laid into every workspace."
     )
     system: str | FileText | None = None
-    env: list[str] = Field(default_factory=list, description="Variables that the agent is given.")
+    env: list[str] = Field(
+        default_factory=new_list, description="Variables that the agent is given."
+    )
     tools: list[str] | None = Field(default=None, description="The only tools that it is offered.")
     descriptions: dict[str, str] = Field(default_factory=dict, description="Reworded, by tool.")
-    own_tools: list[str] = Field(default_factory=list, description="Tools it runs and reports.")
+    own_tools: list[str] = Field(default_factory=new_list, description="Tools it runs and reports.")
     interpreter: str | None = Field(default=None, description="The agent's Python.")
     reuse: bool = Field(default=True, description="Whether one process may serve several trials.")
     serve: str | None = Field(default=None, description="The tool server's host or host:port.")

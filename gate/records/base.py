@@ -7,6 +7,11 @@ from pydantic import BaseModel, ConfigDict
 SetName = Literal["scenarios", "holdout"]
 
 
+def new_list() -> list[Any]:
+    """Return an empty list. As a default factory, `list` itself is slow for pydantic to inspect."""
+    return []
+
+
 class Record(BaseModel):
     """Immutable, serialisable data. Unknown keys are errors.
 

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 
 Reader = Literal["agent", "suite"]
 """Whose Python code opened a file: the agent's, or that of a world or a check."""
@@ -26,7 +26,9 @@ class Entry(Record):
         description="The reference commit: the one that this entry was measured at. Null: the "
         "baseline's agent, which was not committed yet. Empty: an earlier, unknown commit.",
     )
-    paths: list[str] = Field(default_factory=list, description="Hashes of passing trials' calls.")
+    paths: list[str] = Field(
+        default_factory=new_list, description="Hashes of passing trials' calls."
+    )
     ever_failed: bool = Field(default=False, description="Whether a trial outside it failed.")
     cost: float | None = Field(
         default=None, ge=0, description="A mean per trial, like those below."

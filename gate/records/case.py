@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from gate.errors import Location, Problem
-from gate.records.base import Record, SetName
+from gate.records.base import Record, SetName, new_list
 from gate.records.checks import Check
 from gate.records.config import Config
 from gate.records.staging import Staging
@@ -24,7 +24,7 @@ class ReferenceCall(Record):
 class Reference(Record):
     """A solution that `gate validate` runs, to prove that the case can be passed."""
 
-    calls: list[ReferenceCall] = Field(default_factory=list)
+    calls: list[ReferenceCall] = Field(default_factory=new_list)
     reply: str = ""
     decision: Any = None
 
@@ -34,9 +34,9 @@ class Case(Staging):
 
     id: str = Field(min_length=1)
     type: str | None = None
-    tags: list[str] = Field(default_factory=list)
-    expect: list[Check] = Field(default_factory=list)
-    must_not: list[Check] = Field(default_factory=list)
+    tags: list[str] = Field(default_factory=new_list)
+    expect: list[Check] = Field(default_factory=new_list)
+    must_not: list[Check] = Field(default_factory=new_list)
     trials: int | None = Field(
         default=None, ge=1, le=TRIALS, description="The fewest trials of this case."
     )

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from pydantic import Field, GetPydanticSchema, StrictBool, StrictFloat, StrictInt
 from pydantic_core import PydanticCustomError, core_schema
 
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 from gate.syntax.trees import digest
 
 Role = Literal["expect", "must_not"]
@@ -221,7 +221,9 @@ class AnswerCheck(BaseCheck):
     kind = "answer"
     answer: str | StrictInt | StrictFloat
     match: AnswerMatch = "exact_or_contains"
-    accept: list[str] = Field(default_factory=list, description="Other accepted texts or patterns.")
+    accept: list[str] = Field(
+        default_factory=new_list, description="Other accepted texts or patterns."
+    )
 
 
 class CodeCheck(BaseCheck):
@@ -276,7 +278,7 @@ class RunCheck(BaseCheck):
     kind = "run"
     run: str = Field(min_length=1)
     files: list[Annotated[str, Field(min_length=1)]] = Field(
-        default_factory=list, description="Files, or folders' contents, to lay over that copy."
+        default_factory=new_list, description="Files, or folders' contents, to lay over that copy."
     )
     seconds: float = Field(default=120, gt=0, le=3600, description="How long it may take.")
 

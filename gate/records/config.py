@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from gate.records.agent import AgentConfig
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 from gate.records.checks import Check, DecisionSource
 from gate.records.export import Exports
 from gate.records.model import ModelConfig, Price
@@ -20,7 +20,7 @@ class Limits(Record):
 
 
 class HoldoutSettings(Record):
-    recipients: list[str] = Field(default_factory=list, description="Public age keys.")
+    recipients: list[str] = Field(default_factory=new_list, description="Public age keys.")
 
 
 class Config(Record):
@@ -30,7 +30,7 @@ class Config(Record):
     escalation: list[str] | None = Field(
         default=None, description="Tools and decisions that hand a case to a person."
     )
-    must_not: list[Check] = Field(default_factory=list)
+    must_not: list[Check] = Field(default_factory=new_list)
     phrases: dict[str, Check] = Field(default_factory=dict)
     columns: dict[str, str] = Field(
         default_factory=dict,

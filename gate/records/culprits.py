@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 
 Breaks = Literal["alone", "together", "each"]
 """How the parts of a change break a case: one alone, two only together, or each of two."""
@@ -57,18 +57,18 @@ class CulpritSearch(Record):
     trials: int = Field(default=0, ge=0)
     cost: float = Field(default=0, description="Of those trials, as far as it is known.")
     breaks: Breaks | None = None
-    quotes: list[QuotedPart] = Field(default_factory=list, description="One for each culprit.")
+    quotes: list[QuotedPart] = Field(default_factory=new_list, description="One for each culprit.")
     with_lines: TrialTally | None = None
     without_lines: TrialTally | None = None
     shared_with: list[str] = Field(
-        default_factory=list, description="The other cases that have the same culprits."
+        default_factory=new_list, description="The other cases that have the same culprits."
     )
-    fixed: list[FixedCase] = Field(default_factory=list)
+    fixed: list[FixedCase] = Field(default_factory=new_list)
     limit: str = Field(default="", description="If it is unfinished: what ended it.")
     suspected: int = Field(
         default=0, ge=0, description="With no culprit: the parts still in doubt."
     )
-    suspects: list[Culprit] = Field(default_factory=list, description="Where they are, if few.")
+    suspects: list[Culprit] = Field(default_factory=new_list, description="Where they are, if few.")
 
     @property
     def culprits(self) -> list[Culprit]:

@@ -1,7 +1,6 @@
 """Settings for calling a model, its price, and its answer."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator
@@ -78,8 +77,7 @@ class Price(Record):
     cache_write: float | None = Field(default=None, ge=0, description="Input stored in the cache.")
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(NamedTuple):
     """One finished reply of a model, without its reasoning."""
 
     text: str

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from gate.records.trace import ANY_TOOL, Message, Span, SpanKind, Usage
 from gate.syntax.path_names import PathNames
@@ -19,8 +19,7 @@ class ToolSpec:
     parameters: dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class ToolResult:
+class ToolResult(NamedTuple):
     """A tool call's result. With `error` set, the call did not execute, and the agent sees why."""
 
     value: Any = None

@@ -1,7 +1,6 @@
 """`agent.proxy`: the providers whose traffic passes through the gate."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -11,8 +10,7 @@ from gate.records.model import BaseUrl
 Provider = Literal["openai", "anthropic", "gemini"]
 
 
-@dataclass(frozen=True, slots=True)
-class Vendor:
+class Vendor(NamedTuple):
     """A provider's own address, and the variables that its SDKs read. The usual one is first."""
 
     base_url: str

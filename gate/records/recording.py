@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 from gate.records.trace import Ending
 from gate.records.trial import Outcome, Trial
 
@@ -72,7 +72,7 @@ class RequestDifference(Record):
     where: str = Field(description='Such as "the system prompt" or "the outcome".')
     text: str = Field(default="", description="What it now says. Never from a held-out case.")
     changing: str = Field(default="", description="The date or id that is all that differs.")
-    cases: list[str] = Field(default_factory=list)
+    cases: list[str] = Field(default_factory=new_list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,4 +92,4 @@ class ReplaySummary(Record):
     cases: int = Field(description="How many were replayed, and not run live.")
     calls: int = Field(description="The model calls that their first live trials would have made.")
     cost: float | None = Field(description="Of those calls, in US dollars. Null if unpriced.")
-    differences: list[RequestDifference] = Field(default_factory=list)
+    differences: list[RequestDifference] = Field(default_factory=new_list)

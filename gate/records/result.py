@@ -1,13 +1,12 @@
 """`result.json`: the outcome of a run. It holds no secret and no held-out text."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
 from gate.errors import Location
-from gate.records.base import Record, SetName
+from gate.records.base import Record, SetName, new_list
 from gate.records.culprits import Culprit, CulpritSearch
 from gate.records.recording import ReplaySummary
 from gate.records.scorecard import Comparison, Scorecard
@@ -93,7 +92,7 @@ class Finding(Record):
         default=None, description="Of the whole suite: its fall in pass rate, or relative growth."
     )
     culprits: list[Culprit] = Field(
-        default_factory=list, description="The lines to blame. Empty when nothing was proved."
+        default_factory=new_list, description="The lines to blame. Empty when nothing was proved."
     )
     search: CulpritSearch | None = Field(default=None, description="How they were looked for.")
 
@@ -117,7 +116,7 @@ class CaseResult(Record):
     errors: Count = 0
     violations: Count = 0
     type: str | None = None
-    tags: list[str] = Field(default_factory=list)
+    tags: list[str] = Field(default_factory=new_list)
     before: Counts | None = None
     change: Literal["new", "edited", "renamed"] | None = None
     accepted: bool = False
@@ -168,9 +167,11 @@ class Result(Record):
     replay: ReplaySummary | None = None
     report_only: bool = False
     run_url: str | None = None
-    notes: list[str] = Field(default_factory=list, description="Plain sentences for the reviewer.")
-    suite_changes: list[SuiteChange] = Field(default_factory=list)
-    agent_changes: list[AgentChange] = Field(default_factory=list)
+    notes: list[str] = Field(
+        default_factory=new_list, description="Plain sentences for the reviewer."
+    )
+    suite_changes: list[SuiteChange] = Field(default_factory=new_list)
+    agent_changes: list[AgentChange] = Field(default_factory=new_list)
     scorecard: Scorecard | None = None
     comparison: Comparison | None = None
 
@@ -184,8 +185,7 @@ class Result(Record):
         return 0 if self.report_only else EXIT_CODES[self.verdict]
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(NamedTuple):
     """A result with its trials. Every report is made from this."""
 
     result: Result

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 
 
 class Shift(Record):
@@ -30,7 +30,7 @@ class Figures(Record):
         default=None, description="The 95% interval of `success`."
     )
     pass_k: list[float] = Field(
-        default_factory=list, description="The chance that k trials all pass, from k = 1."
+        default_factory=new_list, description="The chance that k trials all pass, from k = 1."
     )
     right_process: float | None = None
     lucky: float | None = Field(
@@ -74,7 +74,7 @@ class Scorecard(Record):
     by_type: dict[str, Figures]
     by_tag: dict[str, Figures]
     never_failed: list[str] = Field(
-        default_factory=list, description="Cases with no failure on record, which may be stale."
+        default_factory=new_list, description="Cases with no failure on record, which may be stale."
     )
 
 
@@ -94,7 +94,7 @@ class Disagreement(Record):
     case: str
     counts: list[tuple[int, int]] = Field(description="Passes and trials, for each candidate.")
     violations: list[int] = Field(
-        default_factory=list, description="Trials with a violation, for each candidate."
+        default_factory=new_list, description="Trials with a violation, for each candidate."
     )
 
 

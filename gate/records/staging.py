@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 from gate.records.trace import Message
 from gate.records.world import Moment
 
@@ -53,7 +53,7 @@ class Withheld(Record):
     """An answer that the user gives once, and only if the agent asks for it."""
 
     asked: str | list[str] = Field(
-        default_factory=list,
+        default_factory=new_list,
         description="The question must hold one of these. By default, any question will do.",
     )
     say: str = Field(min_length=1)
@@ -70,17 +70,19 @@ class Staging(Record):
     """What the user says in a case, and what happens in its world."""
 
     input: str
-    history: list[Message] = Field(default_factory=list, description="Messages before the input.")
-    turns: list[str] = Field(default_factory=list, description="The user's later messages.")
-    answers: list[Withheld] = Field(default_factory=list)
+    history: list[Message] = Field(
+        default_factory=new_list, description="Messages before the input."
+    )
+    turns: list[str] = Field(default_factory=new_list, description="The user's later messages.")
+    answers: list[Withheld] = Field(default_factory=new_list)
     user: PlayedUser | None = None
     state: dict[str, Any] = Field(
         default_factory=dict, description="Merged over the world's state."
     )
     vars: dict[str, Any] = Field(default_factory=dict, description="For the world's templates.")
     now: Moment | None = Field(default=None, description="The fixed clock. Replaces the world's.")
-    faults: list[Fault] = Field(default_factory=list)
-    events: list[Event] = Field(default_factory=list)
+    faults: list[Fault] = Field(default_factory=new_list)
+    events: list[Event] = Field(default_factory=new_list)
     vary: dict[str, Any] = Field(
         default_factory=dict,
         description="Values drawn for each trial: from a list, from {min, max}, or by a template. "

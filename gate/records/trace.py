@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from gate.errors import AgentEnding
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 from gate.records.workspace import WorkspaceResult
 from gate.syntax.trees import ABSENT, Step, differences, replaced
 
@@ -77,14 +77,14 @@ class Trace(Record):
     seed: int = 0
     ending: Ending = "finished"
     detail: str = Field(default="", description="Why it did not finish.")
-    spans: list[Span] = Field(default_factory=list)
+    spans: list[Span] = Field(default_factory=new_list)
     start_state: Any = Field(
         default=None, description="Set only if the case does not determine it."
     )
-    changes: list[StateChange] = Field(default_factory=list)
+    changes: list[StateChange] = Field(default_factory=new_list)
     success: bool | None = Field(default=None, description="A Python world's own judgment.")
     unseen_tools: list[str] = Field(
-        default_factory=list, description="The agent's own tools whose calls it did not report."
+        default_factory=new_list, description="The agent's own tools whose calls it did not report."
     )
     stderr: str = ""
     workspace: WorkspaceResult | None = None

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 from gate.records.trace import Trace
 from gate.syntax.trees import digest
 
@@ -85,7 +85,7 @@ class Score(Record):
 
     outcome: Outcome
     cause: str = Field(default="", description="One line on why it did not pass.")
-    checks: list[CheckResult] = Field(default_factory=list)
+    checks: list[CheckResult] = Field(default_factory=new_list)
     metrics: Metrics = Field(default_factory=Metrics)
     path: str = Field(default="", description="A short hash of the tools called and the decision.")
     fault: str = Field(default="", description="A short hash of what exactly went wrong.")
@@ -101,9 +101,12 @@ class Trial(Score):
     earlier: bool = Field(default=False, description="Of the base's version of an edited case.")
     key: str = Field(default="", description="A hash of all that produced the trace.")
     trace: Trace
-    retried: list[str] = Field(default_factory=list, description="The errors of earlier attempts.")
+    retried: list[str] = Field(
+        default_factory=new_list, description="The errors of earlier attempts."
+    )
     tools: list[str] = Field(
-        default_factory=list, description="Behind the proxy, a hash of each tool offered or called."
+        default_factory=new_list,
+        description="Behind the proxy, a hash of each tool offered or called.",
     )
 
     @property

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 
 
 class FileChange(Record):
@@ -34,14 +34,15 @@ class CommandResult(Record):
 
 
 class WorkspaceResult(Record):
-    changes: list[FileChange] = Field(default_factory=list)
+    changes: list[FileChange] = Field(default_factory=new_list)
     unlisted: int = Field(default=0, description="How many more files changed.")
     searched: list[str] = Field(
-        default_factory=list, description="Patterns of which a match is listed, if there is any."
+        default_factory=new_list,
+        description="Patterns of which a match is listed, if there is any.",
     )
     unread: str = Field(default="", description="Why changes may have been missed.")
-    files: list[FileReading] = Field(default_factory=list)
-    runs: list[CommandResult] = Field(default_factory=list)
+    files: list[FileReading] = Field(default_factory=new_list)
+    runs: list[CommandResult] = Field(default_factory=new_list)
     marks_calls: bool = Field(
         default=False, description="Whether tool spans say which are commands and skills."
     )

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from gate.records.base import Record
+from gate.records.base import Record, new_list
 
 
 def _moment(text: str) -> str:
@@ -65,10 +65,10 @@ class Tool(Record):
 
     description: str = ""
     parameters: dict[str, Any] | None = Field(default=None, description="JSON Schema.")
-    replay: list[Recording] = Field(default_factory=list, description="Results, by arguments.")
+    replay: list[Recording] = Field(default_factory=new_list, description="Results, by arguments.")
     let: dict[str, str] = Field(default_factory=dict, description="Names for expressions.")
-    errors: list[Refusal] = Field(default_factory=list)
-    effects: list[Effect] = Field(default_factory=list)
+    errors: list[Refusal] = Field(default_factory=new_list)
+    effects: list[Effect] = Field(default_factory=new_list)
     returns: Any = Field(default=None, description="A value, which may hold {{ expressions }}.")
     writes: bool | None = Field(default=None, description="By default, whether it has effects.")
 

@@ -1,7 +1,6 @@
 """Files that say which packages are installed, and whether two versions of one say the same."""
 
 import ast
-import configparser
 import json
 import posixpath
 import re
@@ -59,6 +58,8 @@ def is_requirements_name(path: str) -> bool:
 
 def same_packages(path: str, before: bytes, after: bytes) -> bool:
     """Return whether two versions of a dependency file are known to install the same packages."""
+    import configparser
+
     import yaml
 
     name = posixpath.basename(path)
@@ -178,6 +179,8 @@ def _npm_lock(text: str) -> Any:
 
 
 def _setup_cfg(text: str) -> Any:
+    import configparser
+
     parser = configparser.ConfigParser(interpolation=None)
     parser.read_string(text)
     kept = [name for name in parser if re.match("options|metadata|build|install|easy_", name)]

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from gate.errors import Unmeasured
 from gate.repo import lfs
@@ -24,8 +25,7 @@ _PLAIN_INDEX = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"
 OUTSIDE_SPARSE = "is outside the sparse checkout (add it there)"
 
 
-@dataclass(frozen=True, slots=True)
-class ExportGap:
+class ExportGap(NamedTuple):
     """A file or submodule that an export lacks, or holds only in its stored form."""
 
     reason: str

@@ -7,8 +7,8 @@ import re
 import shlex
 import shutil
 import stat
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from gate.errors import Unmeasured
 from gate.process.git import git as git
@@ -56,8 +56,7 @@ def without_filters(names: set[str]) -> list[str]:
     return [word for name in names for each in settings for word in ("-c", f"filter.{name}.{each}")]
 
 
-@dataclass(frozen=True, slots=True)
-class Repository:
+class Repository(NamedTuple):
     top: Path
 
     @classmethod

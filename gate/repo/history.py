@@ -4,8 +4,9 @@ import contextlib
 import logging
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from gate.agents.exported import ExportRedirect
 from gate.errors import InputError, Unmeasured
@@ -26,8 +27,7 @@ _AGENT_KEY = re.compile(r"""(?m)^agent\s*:|["']agent["']\s*:""")
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class ExportedCommit:
+class ExportedCommit(NamedTuple):
     """A commit written into a temporary folder. `config` is None if it has no such gate."""
 
     commit: str

@@ -1,7 +1,7 @@
 """The lines to blame, as each report words and shows them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gate.records.culprits import Culprit, CulpritSearch, QuotedPart, TrialTally
 from gate.records.result import Finding, Result
@@ -15,8 +15,7 @@ _VIOLATES = "violates a must-not in"
 _HOW = {"together": " They break it only together.", "each": " Each breaks it on its own."}
 
 
-@dataclass(frozen=True, slots=True)
-class BlamedLines:
+class BlamedLines(NamedTuple):
     """Lines of the change, and the blocking findings that they cause."""
 
     findings: list[Finding]

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
@@ -28,8 +27,7 @@ class StepPair(NamedTuple):
     same: bool
 
 
-@dataclass(frozen=True, slots=True)
-class TraceDiff:
+class TraceDiff(NamedTuple):
     """A trial's steps, aligned with those of a passing trial (the reference) if there is one."""
 
     trial: Trial

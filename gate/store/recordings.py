@@ -8,7 +8,7 @@ import re
 import zlib
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from gate.errors import InputError
 from gate.process.files import write_atomically
@@ -28,7 +28,7 @@ FileChanges = dict[str, str | None]
 """By path from the gate's folder, a file's new text, or None if it is removed."""
 
 _FORMAT = StoredFormat(CaseRecording, "broken-recording", "run `gate baseline`")
-_TRIALS = TypeAdapter(list[RecordedTrial])
+_TRIALS = TypeAdapter(list[RecordedTrial], config=ConfigDict(defer_build=True))
 _MOST_BYTES = 256 * 2**20
 _PADDING = 1024
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from gate.agents.coding.presets import PRESETS
 from gate.errors import Problem, closest
-from gate.process.confinement import NOT_CONFINED
-from gate.records.agent import INPUT_PLACEHOLDER, PRESET_PROVIDERS, AgentConfig
+from gate.records.agent import INPUT_PLACEHOLDER, NOT_CONFINED, PRESET_PROVIDERS, AgentConfig
 from gate.records.case import Case
 from gate.syntax.located import PathProblems
 

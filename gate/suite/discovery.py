@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from gate.errors import InputError, Location, Problem
 from gate.records.base import SetName
@@ -30,8 +31,7 @@ _NEAR_MISS = lazy_pattern(
 _NEUTRAL = lazy_pattern(r"holdout(/(cases|holdout|held[-_]?out|sealed(-[0-9a-f]{12})?))?")
 
 
-@dataclass(frozen=True, slots=True)
-class CaseFile:
+class CaseFile(NamedTuple):
     name: str
     """Its path from the gate's folder."""
     set: SetName

@@ -9,7 +9,7 @@ import operator
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.errors import Problem, Unmeasured, did_you_mean
 from gate.syntax.amounts import amount_values, only_in_longer_number, states_sum
@@ -31,8 +31,7 @@ _MAYBE_MOMENT = r"(?i)\d|day\b|\b(?:now|next|last|tomorrow|tonight|noon|midnight
 Compare = Callable[[Any, Any], bool]
 
 
-@dataclass(frozen=True, slots=True)
-class Miss:
+class Miss(NamedTuple):
     """One place where a value does not match, with what was wanted and what was found."""
 
     path: tuple[Step, ...]

@@ -5,7 +5,7 @@ paired retest: fresh trials of the base and the change in turn. The two steps sh
 allowance for a false red is divided among the few cases that were picked, and not among all.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gate.records.evidence import Observation
 from gate.verdict.blame import runs_properly
@@ -30,8 +30,7 @@ _MOST_PAIRS = 40
 _MOST_WITHOUT_BASE = 40  # trials against stored counts; three times that while none passes
 
 
-@dataclass(frozen=True, slots=True)
-class Effort:
+class Effort(NamedTuple):
     """How many trials the rule spends. More catch more regressions, and add no false reds."""
 
     looks: int = 2

@@ -3,8 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from gate.errors import did_you_mean
 from gate.records.protocols import ToolResult, ToolSpec
@@ -24,8 +23,7 @@ class WorldBackend(Protocol):
     def finish(self) -> dict[str, Any]: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Toolbox:
+class Toolbox(NamedTuple):
     """The tools of a world, shared by all its trials."""
 
     tools: Mapping[str, Tool]

@@ -1,8 +1,8 @@
 """Compiling and running a tool that is declared in YAML."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from gate.records.world import Effect, Tool
 from gate.syntax.scope import Scope, Values
@@ -20,8 +20,7 @@ _OPEN_SCHEMAS = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"}
 _Compiled = TypeVar("_Compiled")
 
 
-@dataclass(frozen=True, slots=True)
-class _CompiledEffect:
+class _CompiledEffect(NamedTuple):
     operation: str
     target: "StatePath"
     value: Render

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.checks.context import CheckContext, ValidationContext, text_of
 from gate.checks.evaluation import Evaluation, unknown_if_unreported
@@ -26,8 +25,7 @@ from gate.syntax.trees import ABSENT
 from gate.syntax.wording import shown
 
 
-@dataclass(frozen=True, slots=True)
-class _StatedDecision:
+class _StatedDecision(NamedTuple):
     value: Any = ABSENT
     span: Span | None = None
     repaired: bool = False

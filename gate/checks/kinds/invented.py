@@ -3,8 +3,8 @@
 import functools
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 from gate.checks.context import CheckContext, text_of
 from gate.checks.evaluation import Evaluation, happened, unknown_if_unreported
@@ -60,8 +60,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(NamedTuple):
     kind: Fact
     text: str
     span: Span

@@ -4,8 +4,8 @@ import contextlib
 import os
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from gate.errors import AgentUnavailable, InputError, Unmeasured
 from gate.process.git import git
@@ -32,8 +32,7 @@ _GIT_CONFIG = f"""\
 _BYTES_KEPT = 2**28
 
 
-@dataclass(frozen=True, slots=True)
-class Workspace:
+class Workspace(NamedTuple):
     path: Path
     start: Contents
     """Its files before the agent ran."""
