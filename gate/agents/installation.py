@@ -15,7 +15,7 @@ from gate.records.agent import AgentConfig
 from gate.records.requests import AgentVersion
 
 SETUP_SECONDS = 3600
-_STARTS_EMPTY = "It starts with no Python packages, and gets only the variables in `env`."
+_STARTS_EMPTY = "A setup starts with no Python packages, and gets only the variables in `env`."
 _SERVICE_ADVICE = "A service belongs in `start`."
 _Explain = Callable[[ShellProcess, str, str], str]
 

@@ -82,7 +82,8 @@ class Launcher:
         """Return why a script failed. The cause comes first, since reports shorten a message."""
         output = self.last_output(process)
         quoted = f"Its last output:\n{output}" if output else "It printed nothing."
-        return "\n".join(filter(None, [with_cause(what, output), advice, quoted]))
+        # Reports put it all on one line, where the brackets set the advice apart from the output.
+        return "\n".join(filter(None, [with_cause(what, output), advice and f"({advice})", quoted]))
 
     def raise_if_refused(self) -> None:
         """Raise `AgentUnavailable` if this is an export that has needed another version's files."""

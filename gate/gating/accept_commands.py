@@ -23,9 +23,8 @@ def add_accept_commands(
     then = "and commit the file"
     then += "; it counts once someone with write access approves." if needs_approval else "."
     waive = f"To merge without measuring, run {accept_command(head, '--unmeasured')} {then}"
-    ids = list(
-        dict.fromkeys(_argument(f) for f in findings if _can_be_accepted(f) and not is_outage(f))
-    )
+    named = (f for f in findings if _can_be_accepted(f) and not is_outage(f))
+    ids = list(dict.fromkeys(argument for f in named for argument in _arguments(f)))
     if len(ids) > _MOST_IDS or any(each.startswith("-") for each in ids):
         ids = ["--all"]
         then = f"beside this run's result.json (name its folder with --out) {then}"
@@ -38,8 +37,11 @@ def add_accept_commands(
     ]
 
 
-def _argument(finding: Finding) -> str:
-    return f"{finding.id}+{finding.seen}" if finding.seen else finding.id
+def _arguments(finding: Finding) -> list[str]:
+    if finding.kind == "renamed-tool" and finding.subject == "tools":
+        # Declaring the rename, as its help says, gives a second finding with the same hash.
+        return [finding.id, f"renamed_{finding.id}"]
+    return [f"{finding.id}+{finding.seen}" if finding.seen else finding.id]
 
 
 def _can_be_accepted(finding: Finding) -> bool:

@@ -100,6 +100,7 @@ def unreadable_base(name: str, error: Exception) -> Finding:
         id=str(FindingId("base", "error", content_hash("unreadable"))),
         message=f"The base, {name[:12]}, cannot be read, so it cannot judge this change.",
         detail=cause,
+        help="Fetch the commit if the clone lacks it. If its config is broken, repair that here.",
     )
 
 

@@ -9,6 +9,7 @@ from gate.records.case import BoundCase, Suite
 from gate.records.requests import has_draws
 from gate.records.result import CaseResult, Finding, Status
 from gate.records.trial import CheckResult, Outcome, Trial
+from gate.syntax.wording import counted
 
 _SHOWN_OUTCOME: dict[str, Outcome] = {"violation": "violation", "error": "error"}
 
@@ -38,7 +39,8 @@ def unopened_cases(suite: Suite) -> list[Finding]:
         subject="holdout",
         blocks=True,
         id=str(FindingId("holdout", "error")),
-        message=f"Sealed cases could not be opened ({suite.locked} files): there is no key.",
+        message=f"Sealed cases could not be opened ({counted(suite.locked, 'file')}): "
+        "there is no key.",
         help=f"Set {HOLDOUT_KEY}, or the action's holdout-key.",
     )
     return [finding] if suite.locked else []

@@ -57,6 +57,9 @@ def _settings(record: Record, prefix: str = "") -> dict[str, Any]:
     for name, value in record.__dict__.items():
         if isinstance(value, Record) and name not in ("agent", "world"):
             flat |= _settings(value, f"{prefix}{name}.")
+        elif name == "prices":
+            for model, price in value.items():
+                flat[f"prices.{model}"] = [f"{of} {each}" for of, each in price.data().items()]
         elif prefix or name not in ("agent", "world", "must_not", "phrases"):
             flat[prefix + name] = value
     return flat

@@ -107,7 +107,7 @@ def _error_help(finding: Finding, trials: Sequence[Trial]) -> str:
     if any(trial.unknown_must_not for trial in trials):
         return "Find out why the must-not could not be evaluated, since it may have happened."
     if finding.only_with_change:
-        return "Look at what this change does to the model, its settings or its requests."
+        return "Look at what this change does to the model, or to whatever else the error names."
     return "First check the provider, or whatever else the error names, and run the check again."
 
 

@@ -24,6 +24,7 @@ from gate.syntax.wording import counted, listed
 _SIGNS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️"}
 _SEE_FULL_REPORT = "`report.html` and `result.json` have everything."
 _LONG_COMMAND = re.compile(r"`(gate accept [^`]{50,})`")
+_REASON_LAST = re.compile(r'^(gate accept)(.*)( --reason "why")$')
 
 
 class _SizeLimits(NamedTuple):
@@ -161,7 +162,8 @@ def _advice(blocking: list[FindingEvidence], result: Result, limits: _SizeLimits
     lines = _capped([md.prose(line, 1500) for line in said], min(limits.rows, 6))
     return [
         f"**Next:** {lines[0]}" if len(lines) == 1 else _section("Next", lines),
-        md.fence([command[1]], "sh") if command else "",
+        # The reason is the one part to edit, so it comes before the ids, which scroll out of view.
+        md.fence([_REASON_LAST.sub(r"\1\3\2", command[1])], "sh") if command else "",
     ]
 
 

@@ -92,7 +92,7 @@ def _unknown(cursor: EvidenceCursor, measure: str, samples: Samples) -> Finding 
             subject=measure,
             blocks=True,
             message="Growth of cost is limited, but the agent's cost is unpriced.",
-            help="Give the model's price under `prices`, or remove `policy.growth.cost`.",
+            help="Give the model's price under `prices`.",
         )
     if measure in ("cost", "tokens") and _stopped_reporting(samples):
         return Finding(
@@ -100,7 +100,7 @@ def _unknown(cursor: EvidenceCursor, measure: str, samples: Samples) -> Finding 
             subject=measure,
             blocks=True,
             message=f"Growth of {measure} is limited, but the agent no longer reports its usage.",
-            help=f"Report it again, or remove `policy.growth.{measure}`.",
+            help="Have the agent report its usage again.",
         )
     if not samples:
         cursor.note(f"The limit on growth of {measure} awaits a baseline that records it.")

@@ -292,6 +292,9 @@ def test_a_renamed_tool_is_noticed_before_any_trial(shop):
     said = " ".join(shop.check(code=1).stdout.split())
     assert 'renamed_tools: {"send_label": "email_label"}' in said
     assert (shop.trials(), shop.blocking()) == ([], {("renamed-tool", None)})
+    paste_accept_command(shop)
+    shop.configure(renamed_tools={"send_label": "email_label"})
+    shop.check("--approved", code=0)
 
 
 def test_an_entry_of_four_in_five_rises_after_a_fix(project):

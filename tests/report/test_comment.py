@@ -56,7 +56,8 @@ def test_the_verdict_comes_first_and_then_what_blocks(planted):
         lines[3],
     )
     assert lines[8].startswith("**Next:** Fix or revert the lines above. If this is intended")
-    assert (lines[9], lines[10][:18], lines[11]) == ("```sh", "gate accept first@", "```")
+    assert (lines[9], lines[11]) == ("```sh", "```")
+    assert lines[10].startswith('gate accept --reason "why" first@')
     assert lines[12] == "**Worth knowing**"
     assert [line[:9] for line in lines[14:-1]] == ["<details>"] * 7
     assert lines[-2].endswith("scenarios 20% · held out 0%")
