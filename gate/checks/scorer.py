@@ -27,7 +27,7 @@ _ENDINGS = {
     "limit": "the agent hit a limit",
     "truncated": "the reply was cut off",
     "blocked": "the provider blocked the request",
-    "error": "the trial could not be run",
+    "error": "",
 }
 
 
@@ -148,7 +148,8 @@ def _outcome(results: list[CheckResult], context: CheckContext) -> tuple[Outcome
     if not context.finished:
         trace = context.trace
         cause = ": ".join(filter(None, (_ENDINGS[trace.ending], shortened(trace.detail, 300))))
-        found.append(("error" if trace.ending == "error" else "fail", cause))
+        outcome: Outcome = "error" if trace.ending == "error" else "fail"
+        found.append((outcome, cause or "the trial could not be run"))
     found += [(result.outcome, _cause(result)) for result in results if result.outcome != "pass"]
     if not found and all(result.advisory for result in results):
         return "error", "no check that counts was evaluated"

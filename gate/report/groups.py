@@ -11,7 +11,7 @@ from gate.records.trial import CheckResult, Trial
 from gate.report import words
 from gate.report.trace_diff import TraceDiff, diff_with_passing
 from gate.report.trials import by_case, did_not_finish, worst, worst_first
-from gate.syntax.wording import counted
+from gate.syntax.wording import counted, shortened
 
 # The kinds of finding that a failing trial of the case explains.
 FAILURE_KINDS = ("violation", "regression", "failure")
@@ -101,7 +101,10 @@ def with_evidence(run: Run) -> list[FindingEvidence]:
 
 def _without_ids(item: FindingEvidence, text: str) -> str:
     """Mask the request ids, waits and counts that make one outage read differently in each case."""
-    return _IDS_AND_NUMBERS.sub("#", text) if item.finding.kind == "error" else text
+    if item.finding.kind != "error":
+        return text
+    # Some trials keep only the start of a long cause.
+    return _IDS_AND_NUMBERS.sub("#", shortened(text, 250))
 
 
 def _cause(item: FindingEvidence) -> Hashable:

@@ -99,7 +99,9 @@ def relayed(hub, runner, enter):
         job = runner.pull_request(pull)
         hub.upload(job.id, "agent-gate", files)
         meanwhile(pull)
-        assert post_fork_comment(enter(runner.workflow_run(job, conclusion))).code == 0
+        relay = runner.workflow_run(job, conclusion)
+        relay.env |= {"GITHUB_ACTION_REPOSITORY": "acme/gate", "GITHUB_ACTION_REF": "v1"}
+        assert post_fork_comment(enter(relay)).code == 0
         return pull
 
     return run
@@ -129,6 +131,7 @@ def test_the_artifact_chooses_neither_the_markup_nor_the_link_nor_the_target(hub
     )
     assert not bystander.comments and "Fail" in html and "Planted" not in html
     assert all(link.startswith(hub.url) for link in re.findall('<a href="(.*?)"', html))
+    assert f"{hub.url}/acme/gate/blob/v1/docs/how-to/red.md#violation" in html
     assert "<img" not in html and "<h1" not in html
     assert "@owner" not in re.sub("(?s)<code.*?</code>", "", html)
 

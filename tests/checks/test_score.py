@@ -31,7 +31,7 @@ def test_an_unfinished_trial_never_passes_and_its_must_nots_are_checked(ending):
     for expect in ([REFUND], [{"call": "send_label"}, {"decision": "x"}]):
         score = scored(made, expect=expect)
         assert score.outcome == unfinished
-        assert score.cause.endswith(": why")
+        assert score.cause.endswith("why")
     assert scored(made, must_not=[REFUND]).outcome == "violation"
     assert scored(made, must_not=[{"reply": {"$contains": "internal"}}]).outcome == "violation"
 

@@ -5,7 +5,7 @@
     <testcase name="boots" classname="scenarios" time="0" file="scenarios/cases.yaml" line="10" />
     <testcase name="parcel" classname="scenarios" time="0" file="scenarios/cases.yaml" line="22">
       <error type="error" message="It could not be measured: 9 of 9 attempts ended in an error. The base's agent answers, and this one does not.">It could not be measured: 9 of 9 attempts ended in an error. The base's agent answers, and this one does not.
-the trial could not be run: the agent's provider failed: ProviderError: the provider is down
+the agent's provider failed: ProviderError: the provider is down
 Look at what this change does to the model, or to whatever else the error names. If this is intended, run `gate accept parcel@error.bd954bc4.40e292 --reason "why"` and commit the file; it counts once someone with write access approves.</error>
     </testcase>
     <testcase name="kettle" classname="scenarios" time="0" file="scenarios/cases.yaml" line="31">
