@@ -6,3 +6,6 @@ rules:
         actions/*: ref-pin
         __OWNER__/*: ref-pin
         "*": hash-pin
+  adhoc-packages:
+    # These install the package manager itself, which no lock file lists.
+    ignore: [sample-init-pnpm.yml, sample-init-both.yml]

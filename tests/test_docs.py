@@ -85,7 +85,11 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.slow
-@each_page
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if page.name != "tutorial.md"],  # test_tutorial.py runs that one.
+    ids=lambda page: str(page.relative_to(REPOSITORY)),
+)
 def test_commands_run_from_top_to_bottom(page, tmp_path):
     folder = page.parent.relative_to(REPOSITORY).as_posix()
     project = repository(tmp_path / "0", folder if folder.startswith("examples/") else "desk")

@@ -1,7 +1,6 @@
 """`gate init`."""
 
 import os
-import shlex
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -12,28 +11,23 @@ from gate.cli.options import config_option
 from gate.syntax.inert import for_terminal
 
 if TYPE_CHECKING:
-    from gate.commands.init import NewGate
-    from gate.commands.scaffold.coding import Instructions
+    from gate.commands.scaffold.new_gate import NewGate
     from gate.records.agent import AgentKind
 
-# What the user must do before these kinds of agent can be measured.
-_PREPARATION = {
-    "model": "Name your model and its address in {config}",
-    "http": "Start the service with `python3 {agent}/server.py`",
-    "docker": "Have Docker or Podman running",
-    "cli": "Have Docker or Podman running, and set {key}",
-}
 _PRESETS = ("claude", "codex", "gemini")
 
 
 @click.command("init")
+@click.option("--python", metavar="FILE:NAME", help="Your agent: a function that takes a message.")
+@click.option(
+    "--command", "program", metavar="COMMAND", help="Your agent: a program that reads turns."
+)
+@click.option("--start", metavar="COMMAND", help="Your agent: a web service, run on {port}.")
 @click.option(
     "--agent",
     "choice",
     type=click.Choice(["python", "command", "model", "http", "docker", "cli", *_PRESETS]),
-    default="python",
-    show_default=True,
-    help="The kind of agent to start with. cli is the coding agent that fits your files.",
+    help="A kind of sample agent to start with. cli is the coding agent that fits your files.",
 )
 @click.option(
     "--from",
@@ -57,43 +51,58 @@ _PRESETS = ("claude", "codex", "gemini")
 @click.option("--solo", is_flag=True, help="For a sole maintainer: accept without an approval.")
 @config_option
 def command(
-    choice: str,
+    python: str | None,
+    program: str | None,
+    start: str | None,
+    choice: str | None,
     spreadsheet: Path | None,
     columns: tuple[tuple[str, str], ...],
     action: str | None,
     solo: bool,
     config: Path,
 ) -> None:
-    """Write a small working gate and its workflow. Nothing is overwritten."""
-    from gate.commands.init import init
+    """Write a gate and a workflow that fit this repository.
 
+    With no agent named, it takes the one that is plain from the code, or else writes a sample.
+    Your agent is not run, and nothing is installed or overwritten.
+    """
+    from gate.commands.init import InitOptions, init
+    from gate.commands.scaffold.own_agent import AgentEntry
+
+    if sum(each is not None for each in (python, program, start, choice)) > 1:
+        raise click.UsageError("give only one of --python, --command, --start and --agent")
     if columns and not spreadsheet:
         raise click.UsageError("--column needs --from")
     preset = choice if choice in _PRESETS else None
-    kind = cast("AgentKind", "cli" if preset else choice)
-    if spreadsheet and kind == "cli":
+    agent: AgentEntry | AgentKind | None = cast("AgentKind | None", "cli" if preset else choice)
+    if spreadsheet and agent == "cli":
         raise click.UsageError("--from is not for a coding agent; copy the sheet into scenarios/")
-    new_gate = init(
-        config,
-        kind,
-        solo=solo,
-        spreadsheet=spreadsheet,
-        columns=dict(columns),
-        preset=preset,
-        action=action,
-    )
+    if python is not None:
+        agent = AgentEntry("python", python)
+    elif program is not None:
+        agent = AgentEntry("command", program)
+    elif start is not None:
+        agent = AgentEntry("start", start)
+    _tell(init(InitOptions(config, agent, preset, spreadsheet, dict(columns), action, solo)))
+
+
+def _tell(new_gate: "NewGate") -> None:
+    from gate.commands.scaffold.advice import findings, next_steps
+
+    found = list(findings(new_gate))
+    for label, text in found:
+        _say_wrapped(f"{label:10}", text)
+    if found:
+        _say("")
     for path in new_gate.written:
         _say(f"Wrote {os.path.relpath(path)}")
     for path in new_gate.kept:
         _say(f"Kept  {os.path.relpath(path)}, which was already there")
-    if kind not in _PREPARATION:
+    if new_gate.is_free_to_run:
         _measure(new_gate)
     _say("\nNext:")
-    for number, step in enumerate(_steps(new_gate, kind), 1):
-        # A command stays on one line, so that it can be copied.
-        parts = [p.replace(" ", "\0") if at % 2 else p for at, p in enumerate(step.split("`"))]
-        lines = textwrap.wrap("`".join(parts), 75, break_long_words=False, break_on_hyphens=False)
-        _say(f"  {number}. " + "\n     ".join(lines).replace("\0", " "))
+    for number, step in enumerate(next_steps(new_gate), 1):
+        _say_wrapped(f"  {number}. ", step)
 
 
 def _measure(new_gate: "NewGate") -> None:
@@ -111,58 +120,12 @@ def _measure(new_gate: "NewGate") -> None:
     _say(f"Wrote {os.path.relpath(update.file)}: {passing} of {len(result.cases)} cases pass")
 
 
-def _steps(new_gate: "NewGate", kind: str) -> list[str]:
-    from gate.commands.scaffold.files import STARTER_CASES
-
-    config, agent = os.path.relpath(new_gate.config), os.path.relpath(new_gate.agent_folder)
-    flag = "" if config == "gate.yaml" else f" --config {shlex.quote(config)}"
-    cases = os.path.relpath(new_gate.config.parent / STARTER_CASES)
-    found, workflow = new_gate.instructions, new_gate.workflow
-    if kind in _PREPARATION:
-        key = found and found.key_variable
-        first = _PREPARATION[kind].format(config=config, agent=agent, key=key)
-        first += f", then measure it with `gate baseline{flag}`."
-    else:
-        first = f"See it block: set RETURN_DAYS to 60 in {agent}/desk.py, run `gate check{flag}`, "
-        first += "and undo the edit."
-    review = f"correct the {new_gate.guesses} guessed phrases in {config}. "
-    review += f"Read how each row was understood with `gate validate --explain{flag}`"
-    own = review if new_gate.guesses else f"your cases in place of {cases}"
-    facts = f"These columns are given to the agent as facts: {', '.join(new_gate.variables)}. If "
-    facts += f'one holds checks, later turns or notes, say so under "columns" in {config}.'
-    place, last = f"your own agent in {agent}/", "Commit and push"
-    if found and kind == "cli":
-        fixtures = os.path.relpath(new_gate.config.parent / "fixtures")
-        place = f"a small copy of your project in {fixtures}/"
-        last = f"Add {found.key_variable} to the repository's secrets, commit and push"
-    return [
-        first,
-        *([facts] if new_gate.variables else []),
-        f"Put {place} and {own}. Try them with `gate run{flag}`, then run `gate baseline{flag}`.",
-        *([] if workflow.address else [_replace_placeholder(workflow.path)]),
-        f'{last}, and make the "{workflow.job}" job a required check on GitHub.',
-        *([_offer(found)] if found and kind != "cli" else []),
-    ]
-
-
-def _replace_placeholder(path: str) -> str:
-    from gate.commands.scaffold.workflow import PLACEHOLDER
-
-    return (
-        f"In {path}, replace {PLACEHOLDER.repository} with the GitHub repository that holds Agent "
-        "Gate. This copy was not installed from GitHub, so its address is unknown. Name only one "
-        "that you trust: the action gets the job's secrets."
-    )
-
-
-def _offer(found: "Instructions") -> str:
-    from gate.syntax.wording import counted
-
-    skills = f", with {counted(len(found.skills), 'skill')}" if found.skills else ""
-    return (
-        f"This repository instructs a coding agent in {', '.join(found.entries)}{skills}. To gate "
-        f"that too, run `gate init --agent {found.preset} --config coding-gate/gate.yaml`."
-    )
+def _say_wrapped(margin: str, text: str) -> None:
+    # A command stays on one line, so that it can be copied.
+    parts = [p.replace(" ", "\0") if at % 2 else p for at, p in enumerate(text.split("`"))]
+    width = 80 - len(margin)
+    lines = textwrap.wrap("`".join(parts), width, break_long_words=False, break_on_hyphens=False)
+    _say(margin + f"\n{' ' * len(margin)}".join(lines).replace("\0", " "))
 
 
 def _say(text: str) -> None:

@@ -1,24 +1,26 @@
-"""`gate init`: write a small working gate and its workflow, and overwrite nothing."""
+"""`gate init`: write a gate and a workflow that fit the repository, and overwrite nothing."""
 
 import contextlib
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from gate.commands.baseline import BaselineUpdate, update_baseline
 from gate.commands.options import RunOptions
 from gate.commands.scaffold.coding import (
-    Instructions,
     coding_gate_files,
     find_instructions,
     require_instructions_in,
 )
-from gate.commands.scaffold.files import gate_files
+from gate.commands.scaffold.files import MODEL_KEY, gate_files, own_gate_files
 from gate.commands.scaffold.guesses import Sheet
+from gate.commands.scaffold.new_gate import NewGate
+from gate.commands.scaffold.own_agent import AgentEntry, OwnAgent, describe_agent, find_entries
+from gate.commands.scaffold.stack import ManifestReader
 from gate.commands.scaffold.workflow import GateWorkflow
 from gate.errors import InputError, Location, Problem, Unmeasured
 from gate.process.address import ActionAddress, installed_from
@@ -38,69 +40,74 @@ from gate.syntax.tables import SHEET_SUFFIXES
 
 
 @dataclass(frozen=True, slots=True)
-class NewGate:
-    """The files of a gate that `gate init` has just written."""
+class InitOptions:
+    """What the user has asked `gate init` for."""
 
     config: Path
-    agent_folder: Path
-    written: list[Path]
-    kept: list[Path]
-    """Files that were already there, and are used as they are."""
-    guesses: int
-    """How many phrases of the spreadsheet were given a check that a person must review."""
-    variables: Sequence[str]
-    """The spreadsheet's columns that were taken for facts, which the agent is given."""
-    instructions: Instructions | None
-    """The repository's instructions for a coding agent, whether or not this gate is for them."""
-    workflow: GateWorkflow
+    agent: AgentEntry | AgentKind | None = None
+    """An existing agent, or a kind of sample. With None, the repository is searched for one."""
+    preset: str | None = None
+    """For a `cli` agent. By default, the one that fits the repository's instruction files."""
+    spreadsheet: Path | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """What the spreadsheet's own headings mean, as in the config."""
+    action: str | None = None
+    solo: bool = False
 
 
-def init(
-    config: Path,
-    kind: AgentKind,
-    *,
-    solo: bool,
-    spreadsheet: Path | None,
-    columns: Mapping[str, str] | None = None,
-    preset: str | None = None,
-    action: str | None = None,
-) -> NewGate:
-    """Write a gate that is known to load. After an `InputError`, nothing has been written.
-
-    `columns` says what the spreadsheet's own headings mean, as the config's key does. A `cli`
-    agent is `preset`, or else the one that fits the repository's instruction files.
-    """
-    config = config_path(config if config.suffix else config / "gate.yaml")
-    root = config.parent
-    if config.suffix not in (".yaml", ".yml"):
-        advice = "name a folder, or a file such as evals/gate.yaml"
-        raise InputError(Problem("bad-path", f"{config.name} is not a YAML file", advice))
-    sheet = _read_sheet(spreadsheet, columns or {}) if spreadsheet else None
+def init(options: InitOptions) -> NewGate:
+    """Write a gate that is known to load. After an `InputError`, nothing has been written."""
+    config = _config_file(options.config)
+    root, top, address = config.parent, _top_of(config), _address(options.action)
+    sheet = _read_sheet(options.spreadsheet, options.columns) if options.spreadsheet else None
+    reader, agent = ManifestReader(top), options.agent
+    candidates = (
+        [] if agent else find_entries(Path.cwd() if Path.cwd().is_relative_to(top) else top, reader)
+    )
+    if [each.key for each in candidates] == ["python"]:
+        agent = candidates[0]
+    own = describe_agent(agent, root, reader) if isinstance(agent, AgentEntry) else None
+    kind: AgentKind = agent if isinstance(agent, str) else "python"
     folder = "gate_agent" if _is_taken(root / "agent") else "agent"
-    top, address, secrets = _top_of(config), _address(action), []
     instructions = find_instructions(top)
-    if kind == "cli":
-        instructions = require_instructions_in(top, preset)
-        files = coding_gate_files(instructions, config, top, folder, solo=solo, address=address)
+    if own:
+        files = own_gate_files(config.name, own, solo=options.solo, sheet=sheet, address=address)
+        secrets = own.keys
+    elif kind == "cli":
+        instructions = require_instructions_in(top, options.preset)
+        files = coding_gate_files(
+            instructions, config, top, folder, solo=options.solo, address=address
+        )
         secrets = [instructions.key_variable]
     else:
-        files = gate_files(config.name, kind, folder, solo=solo, sheet=sheet, address=address)
-    _require_loadable(files, config.relative_to(top), instructions.entries if instructions else [])
-
+        files = gate_files(
+            config.name, kind, folder, solo=options.solo, sheet=sheet, address=address
+        )
+        secrets = [MODEL_KEY] if kind == "model" else []
+    inside = config.relative_to(top)
+    named = [
+        *(instructions.entries if instructions else ()),
+        *(_files_of(own, root, top) if own else ()),
+    ]
+    _require_loadable(files, inside, named)
+    host_steps = own.host_steps if own else None
+    workflow = GateWorkflow(inside.as_posix(), _default_branch(top), address, secrets, host_steps)
     planned = {root / name: content for name, content in files.items()}
-    kept = [path for path in planned if spreadsheet and path.resolve() == spreadsheet.resolve()]
-    _require_free_paths(config, [path for path in planned if path not in kept], kept)
-    workflow = GateWorkflow(
-        config.relative_to(top).as_posix(), _default_branch(top), address, secrets
+    planned[top / workflow.path] = workflow.text().encode()
+    written, kept = _write(config, planned, options.spreadsheet, top / workflow.path)
+    return NewGate(
+        config,
+        workflow,
+        written,
+        kept,
+        own,
+        kind,
+        root / folder,
+        candidates,
+        sheet,
+        instructions,
+        reader.notes,
     )
-    path = top / workflow.path
-    planned[path] = workflow.text().encode()
-    kept += [path] if _is_taken(path) else []
-    written = [path for path in planned if path not in kept]
-    for path in written:
-        write_atomically(path, planned[path])
-    guesses, variables = (len(sheet.phrases), sheet.variables) if sheet else (0, ())
-    return NewGate(config, root / folder, written, kept, guesses, variables, instructions, workflow)
 
 
 def measure(new_gate: NewGate) -> BaselineUpdate:
@@ -109,6 +116,27 @@ def measure(new_gate: NewGate) -> BaselineUpdate:
         update = update_baseline(RunOptions(config=new_gate.config, out=out), lambda *_: None)
     update.write()
     return update
+
+
+def _config_file(named: Path) -> Path:
+    config = config_path(named if named.suffix else named / "gate.yaml")
+    if config.suffix not in (".yaml", ".yml"):
+        advice = "name a folder, or a file such as evals/gate.yaml"
+        raise InputError(Problem("bad-path", f"{config.name} is not a YAML file", advice))
+    return config
+
+
+def _write(
+    config: Path, files: Mapping[Path, bytes], spreadsheet: Path | None, workflow: Path
+) -> tuple[list[Path], list[Path]]:
+    """Return the files that were written, and those that may be there already and are."""
+    kept = [path for path in files if spreadsheet and path.resolve() == spreadsheet.resolve()]
+    _require_free_paths(config, [path for path in files if path not in (*kept, workflow)], kept)
+    kept += [workflow] if _is_taken(workflow) else []
+    written = [path for path in files if path not in kept]
+    for path in written:
+        write_atomically(path, files[path])
+    return written, kept
 
 
 def _address(action: str | None) -> ActionAddress | None:
@@ -195,10 +223,16 @@ def _require_free_paths(config: Path, wanted: list[Path], kept: list[Path]) -> N
             raise InputError(Problem("already-exists", message, advice, shown))
 
 
-def _require_loadable(files: Mapping[str, bytes], config: Path, instructions: list[str]) -> None:
-    """Load a copy of the gate. `config` and `instructions` are paths in the repository."""
+def _files_of(own: OwnAgent, root: Path, top: Path) -> list[str]:
+    """Return the files and folders that the config of an existing agent names, from `top`."""
+    names = [*own.watch, *([own.value.rpartition(":")[0]] if own.entry.key == "python" else [])]
+    return [os.path.relpath(root / name, top) + "/" * name.endswith("/") for name in names]
+
+
+def _require_loadable(files: Mapping[str, bytes], config: Path, named: list[str]) -> None:
+    """Load a copy of the gate. `config` and the files that are `named` in it run from the top."""
     with scratch_folder() as top:
-        for entry in instructions:
+        for entry in named:
             name = f"{entry}file" if entry.endswith("/") else entry
             write_atomically(top / name, b"", durable=False)
         for name, content in files.items():

@@ -191,6 +191,8 @@ def _make_importable(file: Path) -> str:
     while top != top.parent and (len(parts) <= depth or (top / "__init__.py").is_file()):
         parts, top = [top.name, *parts], top.parent
     sys.path[:0] = [p for p in {str(top): 0, str(file.parent): 0} if p not in sys.path]
+    # With the gate in a folder beside the app's, the app's imports start above them both.
+    sys.path.append(os.path.commonpath([Path.cwd(), file]))
     finder: Any = _ShadowedFinder(file, parts[0], top)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
     name = ".".join(parts)

@@ -22,7 +22,6 @@ _LANGUAGES = {
     **{"english": "en", "french": "fr", "german": "de", "spanish": "es", "italian": "it"},
     **{"portuguese": "pt", "dutch": "nl", "polish": "pl", "japanese": "ja", "chinese": "zh"},
 }
-_STARTER_TOOLS = ("get_order", "refund")
 _TAKES_AMOUNT = "parameters: {type: object, properties: {amount: {type: number}}}"
 _NAME_LIMIT = 60  # Providers refuse a tool whose name is over 64 characters.
 
@@ -42,8 +41,11 @@ class Sheet:
     """What the team's own headings mean."""
 
 
-def guess(sheet: Sheet) -> tuple[str, str]:
-    """Return the lines that `sheet` adds to `gate.yaml`, and those it adds to the world's tools."""
+def guess(sheet: Sheet, declared: Sequence[str] = ()) -> tuple[str, str]:
+    """Return the lines that `sheet` adds to `gate.yaml`, and those it adds to the world's tools.
+
+    The world has the `declared` tools already.
+    """
     config: list[str] = []
     tools: dict[str, list[str]] = {}
     if sheet.variables:
@@ -71,9 +73,9 @@ def guess(sheet: Sheet) -> tuple[str, str]:
             "# or text can never fire. Correct it, then remove its comment.",
             "phrases:",
         ]
-    config += _phrase_lines(sheet.phrases, tools)
+    config += _phrase_lines(sheet.phrases, tools, declared)
     for name in map(heading, sheet.failing_tools):
-        if name not in (*_STARTER_TOOLS, *map(heading, tools)):
+        if name not in (*declared, *map(heading, tools)):
             tools[quoted(name)] = ["description: A tool that a case makes fail."]
     world = [
         line for name, body in tools.items() for line in (f"{name}:", *(f"  {x}" for x in body))
@@ -91,7 +93,9 @@ def _column_lines(sheet: Sheet) -> Iterator[str]:
         yield from (f"  {quoted(title)}: {IGNORE}" for title in sheet.rubric_columns)
 
 
-def _phrase_lines(phrases: Sequence[str], tools: dict[str, list[str]]) -> Iterator[str]:
+def _phrase_lines(
+    phrases: Sequence[str], tools: dict[str, list[str]], declared: Sequence[str]
+) -> Iterator[str]:
     """Yield a line that defines each phrase, and add to `tools` those that the lines name."""
     defined = set()
     for phrase in phrases:
@@ -103,7 +107,7 @@ def _phrase_lines(phrases: Sequence[str], tools: dict[str, list[str]]) -> Iterat
         if spoken:
             check = _speech_check(spoken[1])
         else:
-            name = _tool_name(words, taken={*_STARTER_TOOLS, *tools})
+            name = _tool_name(words, taken={*declared, *tools})
             tools[name] = [f"description: {quoted(words)}", "writes: true"]
             tools[name] += [_TAKES_AMOUNT] if matcher else []
             check = f"{{call: {name}{f', args: {{amount: {matcher}}}' if matcher else ''}}}"

@@ -7,6 +7,8 @@ from pathlib import Path
 from gate.commands.scaffold.guesses import quoted
 from gate.process.address import ActionAddress
 
+_NOT_TEXT = ("on", "off", "yes", "no", "true", "false", "null", "y", "n", ".inf", ".nan")
+
 
 class _StarterTemplate(string.Template):
     delimiter = "%"  # Workflows and worlds have their own uses for $ and for braces.
@@ -25,7 +27,9 @@ def with_schema(name: str, text: str, address: ActionAddress | None) -> str:
     return f"# yaml-language-server: $schema={address.raw(f'schemas/{name}.schema.json')}\n{text}"
 
 
-def scalar(text: str) -> str:
+def scalar(text: str, *, in_list: bool = False) -> str:
     """Return `text` as YAML, with quotes only where they may be needed."""
-    special = text.lower() in ("on", "off", "yes", "no", "true", "false", "null", "y", "n")
-    return text if re.fullmatch(r"[A-Za-z][\w./() -]*", text) and not special else quoted(text)
+    inner = r"[\w./() -]" if in_list else r"([\w./() &={}-]|:\w)"
+    if re.fullmatch(rf"[./]*[A-Za-z]{inner}*(?<! )", text) and text.lower() not in _NOT_TEXT:
+        return text
+    return quoted(text)

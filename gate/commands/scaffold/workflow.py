@@ -21,6 +21,8 @@ class GateWorkflow:
     branch: str = "main"
     address: ActionAddress | None = None
     secrets: Sequence[str] = ()
+    host_steps: Sequence[str] | None = None
+    """The steps before the host action. None chooses the action that runs in a container."""
 
     @property
     def job(self) -> str:
@@ -40,7 +42,9 @@ class GateWorkflow:
             branch=scalar(self.branch),
             gate_job=self.job,
             baseline_job=self._named("baseline"),
-            steps=textwrap.indent("\n".join(self._gate_step()), " " * 6),
+            steps=textwrap.indent(
+                "\n".join([*(self.host_steps or ()), *self._gate_step()]), " " * 6
+            ),
         )
 
     def _named(self, first: str) -> str:
@@ -48,7 +52,8 @@ class GateWorkflow:
         return "-".join([first, *(word for word in words if word != "gate")])
 
     def _gate_step(self) -> list[str]:
-        lines = ["- id: gate", f"  uses: {(self.address or PLACEHOLDER).action()}"]
+        action = (self.address or PLACEHOLDER).action(host=self.host_steps is not None)
+        lines = ["- id: gate", f"  uses: {action}"]
         if self.config != "gate.yaml":
             lines += ["  with:", f"    config: {scalar(self.config)}"]
         names = self.secrets or ["MY_API_KEY"]

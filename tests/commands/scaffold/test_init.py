@@ -2,9 +2,6 @@ import io
 import re
 import shlex
 import shutil
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -216,28 +213,18 @@ def test_any_words_make_a_phrase_and_a_usable_tool(phrases):
 
 
 @pytest.mark.slow
-def test_the_model_starter_runs_once_it_has_an_address(project):
+def test_the_model_starter_runs_once_it_has_a_key(project):
     assert "gate baseline" in project.gate("init", "--agent", "model", code=0).stdout
+    assert "OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}" in project.read(WORKFLOW)
     with MockProvider(lambda _: Say("It is too late.")) as mock:
-        project.edit("gate.yaml", "http://127.0.0.1:11434/v1", mock.url)
-        project.gate("run", "refund-too-late", code=0)
+        project.edit("gate.yaml", "# base_url: https://example.com/v1", f"base_url: {mock.url}")
+        project.gate("run", "refund-too-late", code=0, env={"OPENAI_API_KEY": "made-up"})
     assert project.read("agent/prompt.md").strip() in mock.requests[0].system
 
 
 @pytest.mark.slow
-def test_the_http_starter_passes(project):
-    project.gate("init", "--agent", "http", code=0)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = str(probe.getsockname()[1])
-    project.edit("gate.yaml", "8000", port)
-    project.edit("agent/server.py", "8000", port)
-    command, pipe = [sys.executable, "agent/server.py"], subprocess.PIPE
-    with subprocess.Popen(command, cwd=project.root, env=project.env, stdout=pipe) as server:
-        try:
-            assert port.encode() in server.stdout.readline()
-            project.gate("run", code=0)
-        finally:
-            server.kill()
+def test_the_http_starter_is_started_by_the_gate(project):
+    assert "3 of 3 cases pass" in project.gate("init", "--agent", "http", code=0).stdout
 
 
 @pytest.mark.slow
