@@ -1,5 +1,5 @@
 name: Agent Gate
-description: Stop a pull request from making an LLM agent worse.
+description: Test an LLM agent on a pull request, and fail if the change makes it worse. Runs in a container.
 branding:
   icon: shield
   color: green

@@ -1,5 +1,5 @@
 name: Agent Gate on the host
-description: Stop a pull request from making an LLM agent worse, with the runner's own tools.
+description: Test an LLM agent on a pull request, and fail if the change makes it worse. Runs on the runner itself.
 inputs:
   config:
     description: The gate's config file, from the root of the workspace.
