@@ -30,10 +30,11 @@ screenshots: $(VENV)/.has-dev  ## Draw the README's pictures from a real run
 simulate: $(VENV)/.has-dev  ## Measure the verdict rule on simulated agents
 	$(BIN)/python -m benchmarks.verdict
 
-benchmark: $(VENV)/.has-base  ## Measure the calls that a change costs, and speed beside the peers
+benchmark: $(VENV)/.has-test  ## Measure the calls that a change costs, speed beside the peers, and the image
 	$(BIN)/python -m benchmarks.cost
 	$(BIN)/python -m benchmarks.workspace
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.image
 
 fuzz: $(VENV)/.has-test  ## Run a coverage-guided fuzzer on each parser
 	$(BIN)/python -m pip install -q atheris

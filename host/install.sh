@@ -7,7 +7,7 @@ environment=$1
 
 find_python() {
   for name in python3 python3.14 python3.13 python3.12 python3.11 /usr/bin/python3; do
-    if "$name" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; then
+    if "$name" -I -B -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; then
       echo "$name"
       return
     fi
@@ -16,13 +16,30 @@ find_python() {
   return 1
 }
 
+# The environment's Python. With -B it leaves no compiled copy of pip in the image.
+inside() {
+  "$environment/bin/python" -I -B "$@"
+}
+
+# A link to the pip that Python already has saves seconds and 11 MB.
+link_pip() {
+  local pip
+  pip=$("$python" -I -B -c 'import pip; print(*pip.__path__)') &&
+    ln -s "$pip" "$packages/pip" &&
+    inside -m pip --version
+}
+
 # A job that runs several gates installs once.
 if [ "$(cat "$environment/source" 2> /dev/null)" != "$source" ]; then
   python=$(find_python)
-  "$python" -I -m venv --clear "$environment"
-  "$environment/bin/python" -I -m pip install --quiet --disable-pip-version-check \
+  "$python" -I -B -m venv --clear --without-pip "$environment"
+  packages=$(inside -c 'import site; print(site.getsitepackages()[0])')
+  if ! link_pip &> /dev/null; then
+    rm -f "$packages/pip"
+    inside -m ensurepip > /dev/null
+  fi
+  inside -m pip install --quiet --disable-pip-version-check \
     --no-cache-dir --no-compile --no-deps --requirement "$source/requirements.lock"
-  packages=$("$environment/bin/python" -I -c 'import site; print(site.getsitepackages()[0])')
   cp -R "$source/gate" "$packages/"
   echo "$source" > "$environment/source"
 fi

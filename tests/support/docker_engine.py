@@ -83,6 +83,12 @@ def _leave_the_network():
 
 @pytest.fixture(scope="session")
 def docker_engine():
+    with running_engine() as engine:
+        yield engine
+
+
+@contextmanager
+def running_engine():
     lock = hashlib.sha256((REPOSITORY / "requirements.lock").read_bytes()).hexdigest()[:12]
     archive = CACHE / f"docker/python-{lock}.tar"
     if not shutil.which("dockerd", path=_PATH) or not archive.exists():
