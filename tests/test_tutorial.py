@@ -19,14 +19,13 @@ def script_and_outputs():
     for block in blocks(PAGE):
         if block.language == "text":
             outputs[-1] = block.text
+            if "\nFail: " in block.text:
+                script[-2] = f"code=0; {script[-2].rstrip()} || code=$?; [ $code = 1 ]"
         elif block.file:
             script.append(f"cat > {block.file} <<'END_OF_FILE'\n{block.text}END_OF_FILE")
         elif not block.excuse:
             assert block.language == "sh"
-            checked = re.sub(
-                r"(?m)^(.+?) +# exits (\d)$", r"code=0; \1 || code=$?; [ $code = \2 ]", block.text
-            )
-            script += [checked, f"echo '{END_OF_BLOCK}'"]
+            script += [block.text, f"echo '{END_OF_BLOCK}'"]
             outputs.append("")
     return "\n".join(script), outputs
 

@@ -23,7 +23,7 @@ _PREPARATION = {
 def findings(gate: NewGate) -> Iterator[tuple[str, str]]:
     """Yield a label and a sentence for each thing that was found or chosen."""
     if own := gate.own:
-        why = ", the only function found that takes a message" if gate.candidates else ""
+        why = ", the only function found that answers a message" if gate.candidates else ""
         yield "Agent", f"{own.entry.value}{why}. It has not been run."
         for stack in own.stacks:
             if stack.source and stack.install:
@@ -65,11 +65,11 @@ def next_steps(gate: NewGate) -> Iterator[str]:
 def _model(own: OwnAgent) -> str:
     if not own.providers:
         return "No client of OpenAI, Anthropic or Gemini was found."
-    variables = " and ".join(VENDORS[name].url_variables[0] for name in own.providers)
+    variables = listed(VENDORS[name].url_variables[0] for name in own.providers)
     return (
-        f"{' and '.join(own.providers)}, through the gate's proxy. The client must take its "
+        f"{listed(own.providers)}, through the gate's proxy. The client must take its "
         f"address from {variables}, as the provider's own does."
-    )
+    ) + (' Take any that it does not call out of "proxy".' if own.providers[1:] else "")
 
 
 def _own_steps(gate: NewGate, own: OwnAgent) -> Iterator[str]:
@@ -130,8 +130,9 @@ def _sample_steps(gate: NewGate) -> Iterator[str]:
 def _sheet_steps(gate: NewGate) -> Iterator[str]:
     config = _shown(gate, gate.config.name)
     if gate.sheet and gate.sheet.variables:
+        how = "The tool get_facts gives these columns" if gate.own else "These columns are given"
         yield (
-            f"These columns are given to the agent as facts: {', '.join(gate.sheet.variables)}. "
+            f"{how} to the agent as facts: {', '.join(gate.sheet.variables)}. "
             f'If one holds checks, later turns or notes, say so under "columns" in {config}.'
         )
     if gate.sheet and gate.sheet.phrases:

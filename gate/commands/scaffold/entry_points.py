@@ -6,7 +6,8 @@ import itertools
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from gate.commands.scaffold.clients import uses_model
@@ -15,6 +16,11 @@ from gate.repo.watching import files_under
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MESSAGE = re.compile(r"(user_?)?(message|msg|input|prompt|query|question|request|text|task)")
+# How the clients and the frameworks are asked for an answer.
+_ASKS_MODEL = re.compile(
+    r"\.a?(create|stream|run(_\w+)?|invoke|chat|kickoff|generate_content\w*|send_message\w*"
+    r"|tool_runner|post)|\.?(a?completion|urlopen)"
+)
 _GIVEN_BY_GATE = {"history", "tools", "seed", "trial", "workspace", "say", "report", "server"}
 _NOT_THE_APP = re.compile(
     r"(^|/)(tests?|docs?|examples?|scripts|benchmarks|build|dist|fixtures|site-packages)/"
@@ -26,26 +32,29 @@ _MOST_FILES = 2000
 def entry_points(folder: Path) -> list[str]:
     """Return `file.py:name`, from the working folder, for each function that takes a message.
 
-    It must be in a file that leads to a model's client. Tools and helpers are left out.
+    Its file and its calls must lead to a model's client. Tools and helpers are left out.
     """
     files = (file for file in files_under(folder) if file.suffix == ".py")
     files = (f for f in files if not _NOT_THE_APP.search(f.relative_to(folder).as_posix()))
     trees = {file: _parsed(file) for file in sorted(itertools.islice(files, _MOST_FILES))}
+    calls: dict[str, set[str]] = defaultdict(set)
+    modules, found = {file.stem for file in trees}, []
+    for file, tree in trees.items():
+        for node in tree.body:
+            if isinstance(node, _Function | ast.ClassDef):
+                calls[node.name].update(_called_names(node, modules))
+            if isinstance(node, _Function) and _takes_message(node):
+                found.append((file, node.name))
+    reached = {name: _reached_from(name, calls) for _, name in found}
     found = [
-        (file, node)
-        for file, tree in trees.items()
-        for node in tree.body
-        if isinstance(node, _Function) and _takes_message(node)
+        (file, name)
+        for file, name in found
+        if any(map(_ASKS_MODEL.fullmatch, reached[name]))
+        and uses_model(code_of(f"{file}:", folder))
     ]
-    with_model = {file for file, _ in found if uses_model(code_of(f"{file}:", folder))}
-    found = [(file, node) for file, node in found if file in with_model]
-    passed = {name for tree in trees.values() for name in _passed_names(tree)} if found else set()
-    return [
-        f"{os.path.relpath(file)}:{node.name}"
-        for file, node in found
-        if node.name not in passed
-        and not any(node.name in _called_names(other) for _, other in found if other is not node)
-    ]
+    inner = {each for _, name in found for each in reached[name] - {name}}
+    inner |= {name for tree in trees.values() for name in _passed_names(tree)} if found else set()
+    return [f"{os.path.relpath(file)}:{name}" for file, name in found if name not in inner]
 
 
 def code_of(reference: str, root: Path) -> str:
@@ -87,9 +96,27 @@ def _takes_message(function: _Function) -> bool:
     return own[0].annotation is None or ast.unparse(own[0].annotation) == "str"
 
 
-def _called_names(function: _Function) -> set[str]:
-    called = (node.func for node in ast.walk(function) if isinstance(node, ast.Call))
-    return {each.id for each in called if isinstance(each, ast.Name)}
+def _called_names(code: ast.AST, modules: Collection[str]) -> Iterator[str]:
+    """Yield what some code calls. A method, unlike a function of `modules`, starts with a dot."""
+    for node in ast.walk(code):
+        match node:
+            case ast.Call(func=ast.Name(id=name)):
+                yield name
+            case ast.Call(func=ast.Attribute(value=owner, attr=name)):
+                yield f".{name}"
+                if isinstance(owner, ast.Name) and owner.id in modules:
+                    yield name
+
+
+def _reached_from(name: str, calls: Mapping[str, set[str]]) -> set[str]:
+    """Return all that a function calls, directly or not. Functions are told apart only by name."""
+    reached: set[str] = set()
+    pending = [name]
+    while pending:
+        new = calls.get(pending.pop(), set()) - reached
+        reached |= new
+        pending += new
+    return reached
 
 
 def _passed_names(tree: ast.Module) -> Iterator[str]:

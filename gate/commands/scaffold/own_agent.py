@@ -150,6 +150,7 @@ def _watched(file: Path, home: Path, root: Path) -> list[Path]:
     own = home if file.parent == home else home / file.relative_to(home).parts[0]
     own = file if root.is_relative_to(own) else own
     beside = (path for folder in (own.parent, home) for path in sorted(folder.glob("*prompt*")))
+    beside = (path for path in beside if not path.is_symlink())
     return [*dict.fromkeys([own, *(path for path in beside if not path.is_relative_to(own))])]
 
 

@@ -13,9 +13,10 @@ from openai import OpenAI
 open("imported", "w").close()
 TOKEN = os.environ["SHOP_TOKEN"]
 
-def search(query): ...
-def ask(prompt): ...
-def answer(message: str): ask(message)
+def search(query): return OpenAI().embeddings.create(input=query)
+def tidy(text): return text.strip()
+def ask(prompt): return OpenAI().responses.create(input=prompt)
+def answer(message: str): return ask(message)
 
 TOOLS = [search]
 """
