@@ -7,7 +7,8 @@ from gate.commands.scaffold.stack import ManifestReader, Stack, value_at
 from gate.commands.scaffold.templates import scalar
 
 _LOCKS = {
-    "pnpm-lock.yaml": ("pnpm", "pnpm install --frozen-lockfile"),
+    # Without CI, pnpm stops to ask before it replaces a node_modules from another home.
+    "pnpm-lock.yaml": ("pnpm", "CI=true pnpm install --frozen-lockfile"),
     "yarn.lock": ("yarn", "yarn install --frozen-lockfile"),
     "package-lock.json": ("npm", "npm ci"),
     "npm-shrinkwrap.json": ("npm", "npm ci"),

@@ -120,7 +120,7 @@ def test_candidates_are_listed_and_the_sample_installs_nothing(project):
                 "pnpm-lock.yaml": "lockfileVersion: '6.0'",
                 ".nvmrc": "20",
             },
-            "pnpm install --frozen-lockfile && pnpm run build",
+            "CI=true pnpm install --frozen-lockfile && pnpm run build",
             "gemini",
             [{"node-version-file": ".nvmrc"}, "npm install --global pnpm@8"],
         ),
