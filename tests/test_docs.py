@@ -73,6 +73,12 @@ def test_commands_in_prose_exist(page):
         check_command(" ".join(command.split()))
 
 
+def test_the_index_lists_every_page():
+    index = REPOSITORY / "docs/README.md"
+    pages = {page.relative_to(index.parent).as_posix() for page in index.parent.rglob("*.md")}
+    assert pages - {*re.findall(r"\]\(([^)#]+)", prose(index))} == {index.name}
+
+
 @each_page
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
