@@ -1,5 +1,7 @@
 """Evaluate checks against a trial, each through its kind."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any

@@ -1,5 +1,7 @@
 """Compute one trial's metrics, from which the scorecard is made."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Send requests to one provider's URL with its key."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar

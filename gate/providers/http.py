@@ -5,6 +5,7 @@ import functools
 import socket
 import ssl
 import sys
+import threading
 import time
 import urllib.request
 from collections.abc import Iterator, Mapping
@@ -23,6 +24,7 @@ _CONNECT_SECONDS = 10
 _LONGEST_REQUEST = 7 * 24 * 3600
 _MAX_BYTES = 64 * 2**20
 _HEADERS = {"content-type": "application/json", "user-agent": f"agent-gate/{__version__}"}
+_LOADING = threading.Lock()
 
 
 class NoResponse(Exception):
@@ -118,8 +120,9 @@ class _HttpConnection:
     def __init__(self, secure: bool, proxy: str | None) -> None:
         self._socket: socket.socket | None = None
         try:
-            # By default, httpx loads the CA bundle for every transport, even without TLS.
-            context = _ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            # Otherwise each of the threads that start together would load the CA bundle.
+            with _LOADING:
+                context = _ssl_context(secure)
             self._transport = httpx.HTTPTransport(verify=context, proxy=proxy)
         except (OSError, ValueError, ImportError) as error:
             cause = type(error).__name__
@@ -173,8 +176,9 @@ def _chunks(response: httpx.Response, deadline: float) -> Iterator[bytes]:
 
 
 @functools.cache
-def _ssl_context() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+def _ssl_context(secure: bool) -> ssl.SSLContext:
+    """By default, httpx loads the CA bundle for every transport, even without TLS."""
+    return httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def _proxy_for(url: httpx.URL) -> str | None:

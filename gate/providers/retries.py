@@ -1,5 +1,7 @@
 """Retry the requests to one provider, within its rate limits. Only this module retries them."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Describing a trace's spans and state changes, in one line each."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any

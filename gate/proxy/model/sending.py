@@ -1,5 +1,7 @@
 """Sending one of the agent's requests to the provider until it succeeds, as for a `model` agent."""
 
+from __future__ import annotations
+
 import json
 import time
 from collections.abc import Callable, Collection
