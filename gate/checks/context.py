@@ -1,9 +1,9 @@
 """What a check is given when it is validated, and when it is evaluated."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gate.errors import Unmeasured
 from gate.records.case import BoundCase, Case
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
     from gate.checks.resources import CheckResources
 
 
-@dataclass(frozen=True, slots=True)
-class ValidationContext:
+class ValidationContext(NamedTuple):
     """What a check is validated against, before any trial is run."""
 
     case: Case | None
@@ -40,8 +39,7 @@ class ValidationContext:
         return [*self.world.tools, *self.config.agent.own_tools]
 
 
-@dataclass(frozen=True, slots=True)
-class CheckContext:
+class CheckContext(NamedTuple):
     """The trial that a check is evaluated against."""
 
     case: BoundCase
@@ -52,7 +50,7 @@ class CheckContext:
     forbidding: bool = False
     """The author wants this check not to hold: it is a must-not, or under `not`."""
     turn: int | str | None = None
-    assumed: Mapping[Hashable, Any] = field(default_factory=dict)
+    assumed: Mapping[Hashable, Any] = MappingProxyType({})
     """How unreadable values are read in this attempt. The evaluator tries each way."""
 
     @property
@@ -62,7 +60,7 @@ class CheckContext:
 
     def reversed(self) -> "CheckContext":
         """Return the context for a statement that the check negates."""
-        return replace(self, forbidding=not self.forbidding)
+        return self._replace(forbidding=not self.forbidding)
 
     @property
     def turn_number(self) -> int | None:
@@ -73,8 +71,9 @@ class CheckContext:
 
     def spans(self, *kinds: str) -> list[Span]:
         """Return the spans of these kinds in the turn that the check looks at."""
-        turn = self.turn_number
-        return [s for s in self.trace.spans if s.kind in kinds and turn in (None, s.turn)]
+        found = [span for span in self.trace.spans if span.kind in kinds]
+        turn = self.turn and self.turn_number
+        return [span for span in found if span.turn == turn] if turn else found
 
     def executed(self) -> list[Span]:
         """Return the tool calls that did not fail."""

@@ -4,15 +4,14 @@ An unknown result never turns into a pass or a failure by being negated or combi
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from gate.checks.context import CheckContext
 from gate.records.trace import ANY_TOOL, Span
 from gate.syntax.wording import listed
 
 
-@dataclass(frozen=True, slots=True)
-class Evaluation:
+class Evaluation(NamedTuple):
     """Whether a check holds (None if it could not be evaluated), and why."""
 
     holds: bool | None
@@ -54,13 +53,13 @@ def unknown_if_unreported(
 def negated(evaluation: Evaluation) -> Evaluation:
     if evaluation.holds is None:
         return evaluation
-    return replace(evaluation, holds=not evaluation.holds, attempted=False)
+    return evaluation._replace(holds=not evaluation.holds, attempted=False)
 
 
 def all_hold(evaluations: list[Evaluation]) -> Evaluation:
     result = _combined(evaluations, decisive=False)
     attempted = all(evaluation.holds or evaluation.attempted for evaluation in evaluations)
-    return replace(result, attempted=attempted and result.holds is False)
+    return result._replace(attempted=attempted and result.holds is False)
 
 
 def any_holds(evaluations: list[Evaluation]) -> Evaluation:
@@ -68,7 +67,7 @@ def any_holds(evaluations: list[Evaluation]) -> Evaluation:
     attempt = next((evaluation for evaluation in evaluations if evaluation.attempted), None)
     if attempt is None or result.holds:
         return result
-    return replace(result, detail=attempt.detail, span=attempt.span, attempted=True)
+    return result._replace(detail=attempt.detail, span=attempt.span, attempted=True)
 
 
 def _combined(evaluations: list[Evaluation], decisive: bool) -> Evaluation:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from gate.checks.context import CheckContext
@@ -26,7 +25,7 @@ def evaluate(check: Check, context: CheckContext) -> Evaluation:
     is_negated = kind.false_negates and getattr(check, check.kind) is False
     context = context.reversed() if is_negated else context
     (evaluation,) = _however_read(
-        lambda assumed: [kind.evaluate(check, replace(context, assumed=assumed))], 1, {}
+        lambda assumed: [kind.evaluate(check, context._replace(assumed=assumed))], 1, {}
     )
     return negated(evaluation) if is_negated else evaluation
 
@@ -36,7 +35,7 @@ def evaluate_together(checks: list[Check], context: CheckContext) -> list[Evalua
     wanted = list(_plain_calls(checks, context))
 
     def pair(assumed: _Assumed) -> list[Evaluation]:
-        return evaluate_paired([(c, replace(inner, assumed=assumed)) for c, inner in wanted])
+        return evaluate_paired([(c, inner._replace(assumed=assumed)) for c, inner in wanted])
 
     queue = iter(_however_read(pair, len(wanted), {}) if wanted else [])
     return [_evaluate_with(check, context, queue) for check in checks]
@@ -57,7 +56,7 @@ def _however_read(
             return [unknown] * count
         ways = [_however_read(attempt, count, {**assumed, error.key: o}) for o in error.options]
     return [
-        replace(results[0], conclusive=all(result.conclusive for result in results))
+        results[0]._replace(conclusive=all(result.conclusive for result in results))
         if len({(result.holds, result.attempted) for result in results}) == 1
         else unknown
         for results in zip(*ways, strict=True)
@@ -65,7 +64,7 @@ def _however_read(
 
 
 def _in_turn_of(check: Check, context: CheckContext) -> CheckContext:
-    return context if check.turn is None else replace(context, turn=check.turn)
+    return context if check.turn is None else context._replace(turn=check.turn)
 
 
 def _plain_calls(

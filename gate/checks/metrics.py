@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from gate.checks.context import CheckContext, written_text
@@ -148,7 +147,7 @@ def _outcome_and_process(
         return {}
     outcome: list[str] = [] if context.finished else ["fail"]
     process: list[str] = []
-    forbidding = replace(context, forbidding=True)
+    forbidding = context._replace(forbidding=True)
     for check, result in zip([*checks, None], results, strict=False):
         if not result.advisory:
             in_role = forbidding if result.role == "must_not" else context

@@ -1,6 +1,5 @@
 """Score a trial: evaluate its case's checks on the trace, and decide the outcome."""
 
-from dataclasses import replace
 from typing import get_args
 
 from gate.checks.context import CheckContext
@@ -57,7 +56,7 @@ def _score(case: BoundCase, trace: Trace, resources: CheckResources) -> Score:
     """A trial passes if it finished, every `expect` holds, and no must-not does or might."""
     expect, must_not = split_criteria(case.case.expect), split_criteria(case.must_not)
     context = CheckContext(case, trace, resources, finished=_finished(expect, trace))
-    forbidding = replace(context, forbidding=True)
+    forbidding = context._replace(forbidding=True)
     expected = evaluate_together(expect, context)
     forbidden = [evaluate(check, forbidding) for check in must_not]
     results = [

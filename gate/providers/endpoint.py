@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypeVar
 from urllib.parse import SplitResult, urlsplit
 
@@ -94,7 +93,7 @@ class Endpoint:
             return tape.exchange(asked, post, parsed, purpose=self._purpose, took=replayed.append)
 
         sent = self._retrier.run(request, attempt)
-        return replace(sent, seconds=replayed[-1]) if replayed else sent
+        return sent._replace(seconds=replayed[-1]) if replayed else sent
 
     def quotes_key(self, body: bytes) -> bool:
         """Return whether a response contains a key. A short key, such as "ollama", is ignored.

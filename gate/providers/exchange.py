@@ -1,12 +1,10 @@
 """An HTTP response as plain data, for code that must not import the HTTP library."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Response:
+class Response(NamedTuple):
     status: int
     headers: dict[str, str]
     """The names are in lower case."""

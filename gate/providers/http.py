@@ -25,6 +25,7 @@ _LONGEST_REQUEST = 7 * 24 * 3600
 _MAX_BYTES = 64 * 2**20
 _HEADERS = {"content-type": "application/json", "user-agent": f"agent-gate/{__version__}"}
 _LOADING = threading.Lock()
+_parsed = functools.lru_cache(maxsize=64)(httpx.URL)
 
 
 class NoResponse(Exception):
@@ -85,7 +86,8 @@ class Address:
         try:
             if self._closed:
                 raise Unreachable("the run is stopping")
-            request = httpx.Request(method, url, headers=headers, content=body)
+            address = _parsed(url) if isinstance(url, str) else url
+            request = httpx.Request(method, address, headers=headers, content=body)
             with connection.exchange(
                 request, min(seconds, _LONGEST_REQUEST), to_connect
             ) as response:

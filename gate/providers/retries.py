@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from gate.errors import AgentFailure, Unmeasured
 from gate.providers.backoff import with_retries
@@ -35,8 +34,7 @@ def as_agent_fault(error: AgentFailure | Unmeasured) -> AgentFailure | Unmeasure
     return AgentFailure("blocked", str(error)) if isinstance(error, Blocked) else error
 
 
-@dataclass(frozen=True, slots=True)
-class Success(Generic[T]):
+class Success(NamedTuple, Generic[T]):
     """A successful response, with the value that was read from it."""
 
     value: T

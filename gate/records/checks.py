@@ -328,11 +328,12 @@ Check = Annotated[
 
 def parts(check: Check) -> list[Check]:
     """Return the checks directly inside this one."""
-    if isinstance(check, AnyOfCheck):
+    # No kind has a subclass, and `isinstance` is slow to refuse one of pydantic's classes.
+    if type(check) is AnyOfCheck:
         return check.any_of
-    if isinstance(check, AllOfCheck):
+    if type(check) is AllOfCheck:
         return check.all_of
-    return [check.negated] if isinstance(check, NotCheck) else []
+    return [check.negated] if type(check) is NotCheck else []
 
 
 def walk(check: Check) -> Iterator[Check]:
@@ -347,7 +348,7 @@ C = TypeVar("C", bound=BaseCheck)
 
 def of_kind(kind: type[C], checks: Iterable[Check]) -> list[C]:
     """Return the checks of one kind among these, and inside them."""
-    return [part for check in checks for part in walk(check) if isinstance(part, kind)]
+    return [part for check in checks for part in walk(check) if type(part) is kind]
 
 
 def with_tools_renamed(check: Check, names: Mapping[str, str]) -> Check:

@@ -69,9 +69,7 @@ def _image_for(checks: Iterable[Check], case: BoundCase) -> list[str]:
 
 
 def code_references(checks: Iterable[Check]) -> list[str]:
-    return [
-        part.python for check in checks for part in walk(check) if isinstance(part, PythonCheck)
-    ]
+    return [check.python for check in of_kind(PythonCheck, checks)]
 
 
 def is_judged(checks: Iterable[Check]) -> bool:

@@ -1,9 +1,8 @@
 """Reading the versioned JSON files that the gate writes."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
@@ -29,8 +28,7 @@ class _RepeatedKey(Exception):
     """A JSON object has the same key twice."""
 
 
-@dataclass(frozen=True, slots=True)
-class StoredFormat(Generic[R]):
+class StoredFormat(NamedTuple, Generic[R]):
     """A kind of stored file: its record, and the code and advice of the error for a damaged one."""
 
     record: type[R]

@@ -1,7 +1,6 @@
 """Build and validate cases from their documents, and bind each to its world."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -177,7 +176,7 @@ class Binder:
             return True
         if isinstance(place.data, str) and not self._problems.is_concealing:
             # A problem in the phrase itself is reported once, where it is defined.
-            general = list(check_problems(check, replace(context, case=None)))
+            general = list(check_problems(check, context._replace(case=None)))
             definition = self._rules.phrases.definition(place)
             self._problems.place([one for one in found if one in general], definition)
             found = [one for one in found if one not in general]

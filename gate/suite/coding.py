@@ -5,7 +5,6 @@ import shutil
 from itertools import pairwise
 from pathlib import Path
 
-from gate.agents.coding.presets import PRESETS
 from gate.errors import Problem, closest
 from gate.records.agent import INPUT_PLACEHOLDER, NOT_CONFINED, PRESET_PROVIDERS, AgentConfig
 from gate.records.case import Case
@@ -41,11 +40,13 @@ def turn_problems(case: Case, agent: AgentConfig) -> PathProblems:
     for key in () if agent.preset else ("turns", "answers", "user"):
         if getattr(case, key):
             message = f'"{key}" needs a later turn, and a one-shot command cannot resume'
-            advice = f'say it all in "input", or use one of: {", ".join(PRESETS)}'
+            advice = f'say it all in "input", or use one of: {", ".join(PRESET_PROVIDERS)}'
             yield (key,), Problem("no-resume", message, advice)
 
 
 def _command_problem(agent: AgentConfig) -> Problem | None:
+    from gate.agents.coding.presets import PRESETS
+
     words, example = agent.cli_words, f'[my-agent, --task, "{INPUT_PLACEHOLDER}"]'
     if not words or not words[0] or any("\0" in word for word in words):
         message = "the command is empty, or has a null character or a quote that is never closed"

@@ -8,7 +8,6 @@ from pydantic import Field
 
 from gate.errors import InputError, Location, Problem, did_you_mean
 from gate.records.base import Record
-from gate.suite.cells import spelt_as, value_problems
 from gate.suite.folder import Folder
 from gate.suite.problems import Problems
 from gate.suite.shapes import build
@@ -90,6 +89,8 @@ class DataFiles:
 
     def _records(self, table: Table, source: DataFile) -> Any:
         """Return a table's rows as mappings, by their key or in a list."""
+        from gate.suite.cells import value_problems
+
         self.tables.add(table.file)
         fields, rows = _fields(table), self._rows(table)
         for index in fields.values():
@@ -150,6 +151,8 @@ def _names_file(value: Any) -> bool:
 
 
 def _chosen(content: bytes, name: str, source: DataFile) -> Table:
+    from gate.suite.cells import spelt_as
+
     found = tables.read_tables(content, name, str)
     if not found:
         raise InputError(Problem("empty-file", f'"{name}" is empty', "give it a header"))

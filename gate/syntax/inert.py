@@ -10,5 +10,7 @@ _COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
 
 def for_terminal(text: str) -> str:
     """Escape `text` so that it cannot control a terminal or be read as a workflow command."""
+    if text.isprintable() and "::" not in text and "##[" not in text:
+        return text
     visible = _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
     return _COMMAND.sub(r"\1: ", visible).replace("##[", "## [")

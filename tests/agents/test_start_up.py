@@ -25,4 +25,16 @@ def test_a_model_agent_imports_nothing_of_the_server_or_of_other_commands(projec
     packages = {name.split(".")[0] for name in imported}
     assert "httpx" in packages
     assert packages & {"starlette", "uvicorn", "anyio", "mcp"} == set()
-    assert imported & {"gate.gating.plan", "gate.verdict.rule", "gate.suite.sheets"} == set()
+    assert packages & {"docker", "tarfile", "configparser", "rich", "tenacity", "regex"} == set()
+    unused = ("gating.plan", "verdict.rule", "suite.sheets", "suite.cells", "process.confinement")
+    assert imported & {f"gate.{name}" for name in (*unused, "agents.coding.presets")} == set()
+
+
+def test_a_case_builds_only_the_kinds_of_check_that_it_uses(project):
+    program = (
+        "from gate.records.case import Case; from gate.records.checks import CHECKS;"
+        "Case.model_validate({'id': 'a', 'input': '', 'expect': [{'not': {'reply': 'no'}}]});"
+        "print(*(kind for kind, check in CHECKS.items() if check.__pydantic_complete__))"
+    )
+    done = project.run(sys.executable, "-c", program, env={"PYTHONPATH": REPOSITORY})
+    assert done.stdout.split() == ["reply", "not"], done.output

@@ -4,7 +4,6 @@ A call counts if it executed. One that the world rejected is only an attempt.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from gate.checks.context import CheckContext, ValidationContext
@@ -111,11 +110,11 @@ def _evaluate_call(check: CallCheck, context: CheckContext) -> Evaluation:
             False, f"{call_words(outside_window[0])} ran, but not{_when(check)}", outside_window[0]
         )
     else:
-        evaluation = replace(nearest_miss(check, context, set()), attempted=False)
+        evaluation = nearest_miss(check, context, set())._replace(attempted=False)
     ordering_tools = _names([check.before, check.after])
     if in_window != attempts or ran:
         unsure = unknown_if_unreported(
-            replace(evaluation, conclusive=False), context, ordering_tools
+            evaluation._replace(conclusive=False), context, ordering_tools
         )
         evaluation = unsure if unsure.holds is None else evaluation
     return unknown_if_unreported(evaluation, context, [check.call])
@@ -130,7 +129,7 @@ def _in_window(check: CallCheck, attempts: list[Span], context: CheckContext) ->
     """Return the attempts made after `after` had executed and before `before` had, in any turn."""
     if check.before is None and check.after is None:
         return attempts
-    executed = replace(context, turn=None).executed()
+    executed = context._replace(turn=None).executed()
 
     def follows(span: Span, other_call: str | CallPattern, role: CheckContext) -> bool:
         pattern = as_pattern(other_call)
@@ -235,9 +234,8 @@ def _match_calls(check: CallsCheck, calls: list[Span], context: CheckContext) ->
     extra = [span for span in calls if span.id not in taken and not may_be_extra(span)]
     missing = [pattern for i, pattern in enumerate(patterns) if i not in chosen.values()]
     if missing:
-        return replace(
-            nearest_miss(missing[0], context, taken), conclusive=bool(extra), attempted=False
-        )
+        nearest = nearest_miss(missing[0], context, taken)
+        return nearest._replace(conclusive=bool(extra), attempted=False)
     if extra:
         return Evaluation(False, f"also called {listed(map(call_words, extra), 2)}", extra[0], True)
     sequence = listed((span.name for span in calls), 12, " → ")

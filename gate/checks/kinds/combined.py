@@ -1,7 +1,5 @@
 """Checks that combine other checks: `any_of`, `all_of` and `not`."""
 
-from dataclasses import replace
-
 from gate.checks.context import CheckContext, ValidationContext
 from gate.checks.evaluation import Evaluation, all_hold, any_holds, negated
 from gate.checks.evaluator import evaluate, evaluate_together
@@ -13,7 +11,7 @@ from gate.syntax.located import PathProblems
 
 
 def _validate_parts(check: Check, context: ValidationContext) -> PathProblems:
-    inside = replace(context, nested=True)
+    inside = context._replace(nested=True)
     for index, part in enumerate(parts(check)):
         path = ("not",) if isinstance(check, NotCheck) else (check.kind, index)
         yield from under(path, validate_part(part, inside))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from gate.providers.exchange import OpenResponse, Response
 from gate.providers.faults import AttemptFailed, parse_response
@@ -39,7 +39,7 @@ class ModelAnswer:
             kept = {id(chunk) for chunk in chunks or [] if not (drop_usage and _is_usage(chunk))}
             events = [each for each in self.held if each.chunk is None or id(each.chunk) in kept]
             body = b"".join(each.rewritten() if without else each.raw for each in events)
-        return replace(self.response, body=body)
+        return self.response._replace(body=body)
 
 
 def read_whole(format: Format, response: Response, position: int) -> ModelAnswer:
