@@ -34,11 +34,13 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - name: Build the image, which must know the tag's version and run our own gate
+      - name: Build the image, which must know the tag's version and run the starter gate
         run: |
           docker build --tag gate --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" .
           test "$(docker run --rm gate --version)" = "gate ${GITHUB_REF_NAME#v}"
-          docker run --rm --volume "$PWD:/work:ro" --workdir /work gate run --out /tmp/report
+          for command in init check; do
+            docker run --rm --volume starter:/work --workdir /work gate "$command"
+          done
       - name: Publish it under its architecture's name
         env:
           GH_TOKEN: ${{ github.token }}

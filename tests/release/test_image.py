@@ -140,3 +140,20 @@ def test_a_model_in_an_mcp_world_is_recorded_and_checked_in_the_image(built, mod
     project.write("prompt.md", "Be kind.")
     gate_in_image(built, project, "check", "--base", "main")
     assert "7" in json.dumps(spans(project.trials()[-1], "tool")[0]["output"])
+
+
+def test_the_base_images_pip_installs_an_agents_requirements(built, project):
+    project.write("requirements.txt", "tabulate\n")
+    program = """
+        import os, pathlib, subprocess
+        from gate.action.requirements import installed
+
+        with installed(pathlib.Path("requirements.txt")):
+            subprocess.run([os.environ["GATE_PYTHON"], "-c", "import tabulate"], check=True)
+    """
+    project.write("install.py", program)
+    done = built.docker(
+        *("run", "--rm", "--network=none", f"--volume={project.root}:/work", "--workdir=/work"),
+        *("--entrypoint=/opt/gate/bin/python", IMAGE, "install.py"),
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
