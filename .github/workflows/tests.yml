@@ -36,5 +36,9 @@ jobs:
           python-version: |
             3.13
             3.11
-      # The container tests' engine needs root.
+      - name: Install micromamba, which brings act
+        run: |
+          "$CONDA/bin/conda" create -y -q -p "$RUNNER_TEMP/conda" --override-channels -c conda-forge micromamba
+          sudo ln -s "$RUNNER_TEMP/conda/bin/micromamba" /usr/local/bin/
+      # The container tests' engines need root.
       - run: sudo env "PATH=$PATH" .ci/run

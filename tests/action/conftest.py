@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tests.action.desk import DESK
-from tests.support.hosted import github, runner  # noqa: F401
+from tests.support.hosted import github, github_beside_docker, runner  # noqa: F401
 from tests.support.project import ENVIRONMENT
 
 

@@ -22,6 +22,10 @@ PACKAGE = {
     ),
     "deps/agent.pins": "--no-index\n./courtesy-source\n",
 }
+# Files that would take the place of the gate's modules if the workspace were on its path.
+DECOYS = dict.fromkeys(
+    ("gate/__init__.py", "gate/__main__.py", "click.py"), "raise SystemExit(9)\n"
+)
 CAREFUL_AGENT = f"""\
 import importlib.util
 from courtesy import SEEN

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from tests.action.desk import AGENT, BASELINE, HARMLESS, PROPOSAL, REGRESSING, propose
+from tests.action.desk import AGENT, BASELINE, DESK, HARMLESS, PROPOSAL, REGRESSING, propose, within
 from tests.action.test_approvals import accept_on
 
 pytestmark = pytest.mark.slow
@@ -74,6 +74,13 @@ def test_a_fall_is_red_while_the_first_baseline_waits_unless_it_is_accepted(hub,
     hub.merge(pull)
     runner.push().act(0)
     assert passes(hub) == 0
+
+
+def test_a_gate_in_a_folder_has_its_own_waiting_baseline(hub, runner):
+    for files, code in ((DESK, 0), (REGRESSING, 1)):
+        hub.push(within("façade", files))
+        step = runner.push().act(code, config="façade/gate.yaml")
+        assert "/compare/main...agent-gate/main-fa%C3%A7ade-baselines?" in step.summary
 
 
 @pytest.mark.parametrize(("also", "code"), [({}, 1), ({"requirements.txt": "other==1\n"}, 3)])

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.action.desk import propose
+from tests.action.desk import PROPOSAL, propose
 from tests.recordings.helpdesk import APP, KEY, RECORDINGS, REFACTOR, asked_about, cases, files
 from tests.support.github import READ_ONLY
 from tests.support.hosted import github, runner  # noqa: F401
@@ -54,6 +54,16 @@ def test_a_merge_removes_the_recording_of_a_removed_case(hub, runner):  # noqa: 
     act(runner.push(), 0)
     listed = hub.git("ls-tree", "--name-only", f"main:{RECORDINGS}")
     assert listed.split() == [".gitattributes", "mug.json"]
+
+
+def test_recordings_that_wait_to_be_merged_are_kept_up_to_date(hub, runner, mock):  # noqa: F811
+    hub.protected.add("main")
+    for extra in ({"pen": "parcels a pen", "cup": "parcels a cup"}, {"pen": "parcels a pen"}):
+        mock.requests.clear()
+        hub.push({"scenarios/cases.yaml": json.dumps(cases(mug="parcels a mug", **extra))})
+        act(runner.push(), 0)
+    listed = hub.git("ls-tree", "--name-only", f"{PROPOSAL}:{RECORDINGS}")
+    assert listed.split() == [".gitattributes", "mug.json", "pen.json"] and not mock.requests
 
 
 def test_a_recording_that_was_committed_for_another_agent_spares_nothing(hub, runner, mock):  # noqa: F811

@@ -98,6 +98,10 @@ def running_engine():
     with ExitStack() as stack:
         # Not pytest's own folder, whose path can be too long for a socket.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="docker-")))
+        # On disk, waiting for layers to be synced and removed takes much of the tests' time.
+        if subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=700", "docker", folder]).returncode:
+            unavailable("Docker Engine's storage cannot be mounted")
+        stack.callback(subprocess.run, ["umount", "--recursive", "--lazy", folder], check=True)
         engine = DockerEngine(folder, stack.enter_context(ThreadPoolExecutor(1)))
         engine.inside(_leave_the_network)
         settings, runtime = folder / "containerd.toml", folder / "containerd.sock"
@@ -111,8 +115,6 @@ def running_engine():
             *("--bridge=none", f"--config-file={folder}/daemon.json", f"--pidfile={folder}/pid"),
             *(f"--data-root={folder}/data", f"--exec-root={folder}/exec"),
         )
-        # The daemon leaves its mount of the host network behind.
-        stack.callback(subprocess.run, ["umount", "-q", folder / "exec/netns/default"], check=False)
         stack.enter_context(daemon)
         path = "ENV PATH=/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin"
         imported = engine.docker("import", "--change", path, archive, PYTHON_IMAGE)

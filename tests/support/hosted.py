@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,10 +16,10 @@ from tests.support.workflow import Runner
 _MAY_BE_LEFT_OUT = re.compile(r"/api/graphql$|/actions/(runs/\d+|workflows/\d+/runs)$")
 
 
-@pytest.fixture
-def github(tmp_path):
-    """The stand-in. With the public test data, all its traffic must fit GitHub's description."""
-    with GitHub(tmp_path / "github") as github:
+@contextmanager
+def served(github):
+    """Serve a stand-in. With the public test data, its traffic must fit GitHub's description."""
+    with github:
         yield github
     assert TOKEN not in repr([exchange.body for exchange in github.exchanges])
     if outside := os.environ.get("GATE_OUTSIDE_DATA"):
@@ -27,6 +28,19 @@ def github(tmp_path):
             faults = described.faults(exchange)
             if faults != ["no such operation"] or not _MAY_BE_LEFT_OUT.search(exchange.path):
                 assert not faults, (exchange.method, exchange.path)
+
+
+@pytest.fixture
+def github(tmp_path):
+    with served(GitHub(tmp_path / "github")) as github:
+        yield github
+
+
+@pytest.fixture
+def github_beside_docker(docker_engine, tmp_path):
+    """The stand-in, on the network of the Docker Engine's containers."""
+    with served(docker_engine.inside(GitHub, tmp_path / "github")) as github:
+        yield github
 
 
 @pytest.fixture
