@@ -10,7 +10,7 @@ from gate.action.baseline_proposal import (
     applied,
     ask_for_merge,
     baseline_path,
-    waiting_changes,
+    find_waiting,
 )
 from gate.action.github.client import GitHubError
 from gate.action.github.pulls import merged_by
@@ -45,11 +45,12 @@ def record_baseline(settings: Settings, progress: Progress) -> StepOutcome:
             return _delivered(settings, outcome, changes, {}, material=True)
         return outcome
     # A baseline that waits to be merged judges this merge too, or a fall would replace it unseen.
-    waiting = waiting_changes(settings, settings.branch)
-    with installed(settings.requirements), applied(settings.config.parent, waiting):
+    waiting = find_waiting(settings, settings.branch)
+    files = waiting.changes | waiting.acceptances
+    with installed(settings.requirements), applied(settings.config.parent, files):
         update = update_baseline(settings.options, progress, always=settings.event_name != "push")
     outcome = of_run(update.run)
-    return _delivered(settings, outcome, update.changes, waiting, material=update.material)
+    return _delivered(settings, outcome, update.changes, waiting.changes, material=update.material)
 
 
 def _delivered(

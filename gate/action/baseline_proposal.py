@@ -4,7 +4,7 @@ import contextlib
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -13,9 +13,11 @@ from gate.action.github.commits import tip_of
 from gate.action.github.pulls import ensure_pull
 from gate.action.settings import Settings
 from gate.errors import InputError, Unmeasured
+from gate.gating.acceptances import carried_over
 from gate.repo.checkout import is_record_name
 from gate.repo.git import git
-from gate.store.baseline import BASELINE_FILE, parse_baseline
+from gate.store.acceptances import read_acceptance, render_acceptance
+from gate.store.baseline import BASELINE_FILE, parse_baseline, read_baseline
 from gate.store.recordings import FileChanges, stored_text, write_changes
 
 _DESCRIPTION = (
@@ -35,6 +37,15 @@ class Delivery:
     sentence: str
     link: str = ""
     """The form that opens its pull request, if a person has to do that."""
+
+
+@dataclass(frozen=True, slots=True)
+class WaitingBaseline:
+    """The files that make a proposed baseline judge a later merge, by path in the gate's folder."""
+
+    changes: FileChanges = field(default_factory=dict)
+    acceptances: FileChanges = field(default_factory=dict)
+    """Those merged since, made to name its entries. They are never committed."""
 
 
 def baseline_path(settings: Settings) -> str:
@@ -64,33 +75,38 @@ def ask_for_merge(settings: Settings, branch: str) -> Delivery:
     )
 
 
-def waiting_changes(settings: Settings, branch: str) -> FileChanges:
-    """Return the changes that an earlier merge proposed, by path in the gate's folder.
-
-    There are none if the baseline or an acceptance has changed since. An acceptance names an entry
-    of the committed baseline, and would not match the proposed one.
-    """
+def find_waiting(settings: Settings, branch: str) -> WaitingBaseline:
+    """Return what an earlier merge proposed. It is empty if the baseline has changed since."""
     clone, root = settings.clone, posixpath.dirname(settings.gate)
 
-    def records(paths: list[str], *folders: str) -> list[str]:
-        starts = tuple(posixpath.join(root, folder, "") for folder in folders)
-        return [path for path in paths if is_record_name(path) and path.startswith(starts)]
+    def records(paths: list[str], folder: str) -> dict[str, str]:
+        """Return those in one of the gate's folders, by their path from the gate."""
+        inside = (path for path in paths if path.startswith(posixpath.join(root, folder, "")))
+        return {posixpath.relpath(p, root or "."): p for p in inside if is_record_name(p)}
 
     with contextlib.suppress(Unmeasured, InputError):  # no such branch, or it cannot be read
         tip = tip_of(settings.client, proposal_branch(settings, branch))
         start = clone.merge_base(clone.head(), tip)
-        proposed, since = (clone.changed_files(start, end) for end in (tip, clone.head()))
-        if proposed != records(proposed, "baselines") or records(since, "baselines", "acceptances"):
-            return {}
+        changed, since = (clone.changed_files(start, end) for end in (tip, clone.head()))
+        proposed = records(changed, "baselines")
+        if not changed or len(proposed) < len(changed) or records(since, "baselines"):
+            return WaitingBaseline()
         top, files = clone.repository.top, clone.repository.snapshot(tip)
-        parse_baseline(git(top, "cat-file", "blob", f"{tip}:{baseline_path(settings)}").encode())
-        return {
-            posixpath.relpath(path, root or "."): (
-                git(top, "cat-file", "blob", f"{tip}:{path}") if path in files else None
-            )
-            for path in proposed
-        }
-    return {}
+        text = git(top, "cat-file", "blob", f"{tip}:{baseline_path(settings)}")
+        baseline, folder = parse_baseline(text.encode()), settings.config.parent
+        committed = read_baseline(folder)
+        return WaitingBaseline(
+            {
+                name: git(top, "cat-file", "blob", f"{tip}:{path}") if path in files else None
+                for name, path in proposed.items()
+            },
+            {
+                name: render_acceptance(carried_over(read_acceptance(file), committed, baseline))
+                for name in records(since, "acceptances")
+                if (file := folder / name).is_file()
+            },
+        )
+    return WaitingBaseline()
 
 
 @contextlib.contextmanager

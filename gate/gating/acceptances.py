@@ -2,12 +2,12 @@
 
 import datetime
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 from gate.gating.finding_ids import FindingId, SeenFault, entry_hash
-from gate.records.acceptance import Acceptance
+from gate.records.acceptance import Acceptance, Accepted
 from gate.records.baseline import Baseline
 from gate.records.case import BoundCase
 from gate.records.result import Finding
@@ -18,6 +18,8 @@ HOW_TO_APPROVE = (
     "Once someone with write access has approved the latest commit, re-run this job. "
     "Outside GitHub, pass `--approved` to `gate check` after the review."
 )
+_ON_AN_ENTRY = ("violation", "regression", "failure", "drift", "broken-on-base")
+_ON_THE_BASELINE = ("slip", "growth")
 
 
 def today() -> datetime.date:
@@ -31,6 +33,21 @@ def is_outage(finding: Finding) -> bool:
 
 def ids_in(acceptance: Acceptance) -> list[FindingId]:
     return [found for item in acceptance.findings if (found := FindingId.parse(item.id))]
+
+
+def carried_over(acceptance: Acceptance, old: Baseline | None, new: Baseline) -> Acceptance:
+    """Return the acceptance as naming the entries of `new`, where it names those of `old`."""
+
+    def moved(item: Accepted) -> Accepted:
+        found = FindingId.parse(item.id)
+        if found is None or found.kind not in (*_ON_AN_ENTRY, *_ON_THE_BASELINE):
+            return item
+        case = found.name if found.kind in _ON_AN_ENTRY else None
+        if found.entry != entry_hash(old, case):
+            return item
+        return item.model_copy(update={"id": str(replace(found, entry=entry_hash(new, case)))})
+
+    return acceptance.model_copy(update={"findings": [*map(moved, acceptance.findings)]})
 
 
 def _was_seen(acceptance: Acceptance, accepted_id: str, finding: Finding) -> bool:

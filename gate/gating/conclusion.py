@@ -75,7 +75,7 @@ def _notes(plan: Plan, measurements: Measurements, findings: list[Finding]) -> I
     if plan.baseline is None:
         yield (
             "There is no baseline yet. Run `gate baseline` and commit baselines/, "
-            "or merge and let the action write it."
+            "or merge and let the action write it. If it has proposed one, merge that."
         )
     yield from _errors_note(measurements, findings)
     if plan.base is None:

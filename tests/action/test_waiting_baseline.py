@@ -76,6 +76,22 @@ def test_a_fall_is_red_while_the_first_baseline_waits_unless_it_is_accepted(hub,
     assert passes(hub) == 0
 
 
+def test_an_acceptance_of_one_case_does_not_hide_the_fall_of_another(hub, runner):
+    merged(hub, runner, HARMLESS)
+    pull = propose(hub, REGRESSING)
+    job = runner.pull_request(pull)
+    job.act(1)
+    accept_on(hub, pull, job)
+    hub.push({"agent/desk.py": AGENT.replace("in rules)", "in [*rules, 'zip'])")})
+    hub.merge(pull)
+
+    job = runner.push()
+    job.act(1)
+    [(kind, case)] = job.workspace.blocking()
+    assert (kind, case[:5]) == ("regression", "held-")
+    assert job.workspace.git("status", "--porcelain", "--", ".", ":!.gate") == ""
+
+
 def test_a_gate_in_a_folder_has_its_own_waiting_baseline(hub, runner):
     for files, code in ((DESK, 0), (REGRESSING, 1)):
         hub.push(within("façade", files))
