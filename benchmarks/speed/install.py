@@ -23,6 +23,8 @@ def _environment(folder: Path, *packages: object) -> None:
 
 def install(*, peers: bool) -> None:
     """The gate as a user gets it, from this checkout. promptfoo needs micromamba for its Node."""
+    # A package that the gate no longer needs would otherwise still count towards its size.
+    shutil.rmtree(GATE, ignore_errors=True)
     _environment(GATE, REPOSITORY)
     if not peers:
         return
