@@ -18,6 +18,7 @@ from gate.world.workspace.sources import Sources, check_files, fixture_files
 
 # Keys that sort, explain or schedule a case. None changes what a trial does or how it is scored.
 _LABELS = frozenset({"id", "type", "tags", "origin", "notes", "reference", "trials", "critical"})
+_READ_FILES = frozenset({"python", "run", "rubric"})
 # Format version 1 hashes these two keys under other names.
 _HASHED_AS = {"not": "negated", "if": "condition"}
 _SHAPE_TRACE = frozenset({*(f.alias or name for name, f in Staging.model_fields.items()), "params"})
@@ -90,6 +91,15 @@ class Fingerprints:
         """Return the hash of a case, its world and its judge, as stored in its baseline entry."""
         shared = case.config.must_not
         return fingerprint_of([self.own(case), shared, self._checks(shared, case)])
+
+    def can_wait(self, case: BoundCase) -> bool:
+        """Hash the case's world now, and return whether its other hashes read no file.
+
+        They are then the same at any later time, and on any thread.
+        """
+        self.world(case)
+        checks = (*case.case.expect, *case.must_not)
+        return not any(part.kind in _READ_FILES for check in checks for part in walk(check))
 
     def own(self, case: BoundCase) -> str:
         """Return the same hash without the must-nots that apply to every case."""

@@ -53,7 +53,8 @@ class _Pending(NamedTuple):
 
     place: int
     request: TrialRequest
-    key: str
+    key: str | None
+    """None if the trial's thread computes it, so that the first trials need not wait for all."""
     trace: Trace | None
 
 
@@ -119,6 +120,9 @@ class Runner:
         done: dict[int, Trial] = {}
         pending: list[_Pending] = []
         for place, request in enumerate(requests):
+            if not self._stored and self._fingerprints.can_wait(request.case):
+                pending.append(_Pending(place, request, None, None))
+                continue
             key = self.reuse_key(request)
             stored = self._stored.pop(_execution_hash(key), None) or self._of_release_one(request)
             if stored and self._is_reusable(stored, key, request):
@@ -226,13 +230,14 @@ class Runner:
         executors = {name: self._executor(name) for name in sorted(sets, reverse=True)}
 
         def attempt(each: _Pending) -> Attempts:
-            return executors[each.request.case.set].run(each.request, each.key, each.trace)
+            key = each.key or self.reuse_key(each.request)
+            return executors[each.request.case.set].run(each.request, key, each.trace)
 
         done = {}
         deadline = self._budget.deadline
         finished = self._threads.map_unordered(pending, attempt, self._admit, deadline)
         for index, (attempts, recorded) in finished:
-            place, request, key, trace = pending[index]
+            place, request, _, trace = pending[index]
             self.counts.reused += trace is not None
             for retried in attempts[:-1]:
                 stored = self._out.append(retried, request)
@@ -241,7 +246,8 @@ class Runner:
             how = "scored again" if trace else "run"
             done[place] = self._count(self._out.append(attempts[-1], request), request, how)
             if recorded:
-                self._out.recorded.add(key, recorded, attempts[-1].trace, request.case)
+                last = attempts[-1]
+                self._out.recorded.add(last.key, recorded, last.trace, request.case)
         return done
 
     def _executor(self, name: SetName) -> TrialExecutor:
