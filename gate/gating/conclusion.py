@@ -12,6 +12,7 @@ from gate.gating.findings import case_results, findings_of
 from gate.gating.leaks import only_scenarios_improved, overfitting
 from gate.gating.offers import unoffered_in
 from gate.gating.plan import MatchedFinding, Plan
+from gate.gating.shared_crash import with_shared_crash_as_error
 from gate.gating.weakening import SOLO
 from gate.records.result import CaseResult, Finding, Result
 from gate.syntax.wording import counted, listed, shortened
@@ -36,6 +37,7 @@ def conclude(plan: Plan, measurements: Measurements | None, review: Review) -> R
     cases: list[CaseResult] = []
     notes = list(plan.notes)
     if measurements:
+        measurements = with_shared_crash_as_error(plan, measurements)
         measured = findings_of(plan, measurements, acceptances)
         cases = case_results(plan, measurements, measured)
         others = [*_unopened(plan), *overfitting(plan), *only_scenarios_improved(cases)]

@@ -23,6 +23,8 @@ class MeasuredCase:
     """The trials of every side, as the verdict rule sees them."""
     trials: list[Trial] = field(default_factory=list)
     """The change's own trials, in full."""
+    base_causes: set[str] = field(default_factory=set)
+    """Why the base's trials did not pass."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,8 @@ class Experiment:
             case.evidence.of_side(request.side).append(observe(trial))
             if request.side == "change":
                 case.trials.append(trial)
+            elif request.side == "base" and trial.outcome != "pass":
+                case.base_causes.add(trial.cause)
 
     def _evidence(self) -> Evidence:
         plan, baseline = self._plan, self._plan.baseline

@@ -400,7 +400,7 @@ def test_an_only_part_is_not_blamed_when_the_base_crashes_too(desk):
     desk.edit("agent/desk.py", "LIMIT = 5", 'LIMIT = os.environ["UNSET"]')
     desk.git("commit", "-qam", "Read the limit from a variable")
     desk.git("branch", "-f", "main")
-    desk.edit("agent/prompt.md", "Be polite.", "Be warm.")
+    desk.edit("agent/desk.py", '"UNSET"', '"ALSO_UNSET"')
     desk.check()
     regressions = [each for each in desk.result()["findings"] if each["kind"] == "regression"]
     assert regressions

@@ -337,3 +337,16 @@ def test_a_rise_in_violations_that_are_accepted_across_cases_fails_a_baseline_ru
     quiz.answers(a="right, and a secret", b="right, and a secret")
     land(project)
     assert (project.blocking(), quiz.counts["b"]) == ({("regression", "b")}, (5, 5))
+
+
+def test_a_crash_that_the_base_shares_is_unmeasured_and_another_is_a_regression(shop):
+    shop.edit("agent/desk.py", "import json\n", "import json, os\nos.environ['UNSET']\n")
+    shop.merge()
+    shop.edit("agent/desk.py", "import json,", "# A harmless line.\nimport json,")
+    assert "KeyError: 'UNSET'" in shop.check(code=3).stdout
+    assert shop.blocking() == {("error", None)}
+    assert set(shop.statuses().values()) == {"error"}
+
+    shop.edit("agent/desk.py", "# A harmless line.", "1 / 0")
+    shop.check(code=1)
+    assert ("regression", "jacket") in shop.blocking()
