@@ -297,3 +297,22 @@ def test_values_that_are_not_json_hide_nothing(project):
     assert "Opaque is not JSON data" in trials["opaque"]["cause"]
     assert "Printable was sent as its str()" in trials["printable"]["trace"]["stderr"]
     assert said(trials["date"]) == "2026-03-02T09:30:00"
+
+
+def test_a_method_is_called_on_a_new_instance_in_each_trial(project):
+    project.write(
+        "agent.py",
+        """
+        class Desk:
+            def __init__(self):
+                self.heard = []
+
+            def reply(self, question):
+                self.heard.append(question)
+                return f"ok {self.heard}"
+        """,
+    )
+    cases = {"a": {"turns": ["more"]}, "b": {}}
+    trials = run_gate(project, {"python": "agent.py:Desk.reply"}, cases, concurrency=1)
+    assert said(trials["a"]).endswith("ok ['a', 'more']")
+    assert said(trials["b"]) == "ok ['b']"

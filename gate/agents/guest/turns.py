@@ -32,6 +32,7 @@ def serve(guest: Any) -> None:
         guest.module_of(settings["python"])
         with patching(settings["patch"], call_world):
             target = guest.load(settings["python"])
+            make = _maker(guest, settings["python"], target)
         server = "server" in _parameters(_entry_point(target))
     except PatchError as error:
         guest.send({"type": "error", "error": str(error), "cause": "patch"})
@@ -51,8 +52,19 @@ def serve(guest: Any) -> None:
         guest.send({"type": "ready", "server": server})
         turn = guest.receive()
         if trial is None or trial.id != turn["trial"]:
-            trial = _TrialState(guest, target, turn)
+            trial = _TrialState(guest, make, turn)
         trial.answer(turn)
+
+
+def _maker(guest: Any, reference: str, target: Any) -> Callable[[], Any]:
+    """Return what makes a trial's agent. A class, or a method of one, needs a new instance."""
+    if inspect.isclass(target):
+        return target
+    owner, _, name = reference.rpartition(".")
+    if ":" in owner and inspect.isfunction(target) and list(_parameters(target))[:1] == ["self"]:
+        its_class = guest.load(owner)
+        return lambda: getattr(its_class(), name)
+    return lambda: target
 
 
 def _entry_point(target: Any) -> Any:
@@ -120,9 +132,9 @@ def _invoke(function: Callable[..., Any], available: dict[str, Any], first: list
 class _TrialState:
     """The state that is kept between the turns of one trial, and dropped when it ends."""
 
-    def __init__(self, guest: Any, target: Any, turn: dict[str, Any]) -> None:
+    def __init__(self, guest: Any, make: Callable[[], Any], turn: dict[str, Any]) -> None:
         self.id = turn["trial"]
-        self._guest, self._target = guest, target
+        self._guest, self._make = guest, make
         self._function: Any = None
         self._tools: Tools | None = None
         self._steps: list[dict[str, Any]] = []
@@ -150,8 +162,7 @@ class _TrialState:
 
     def _run(self, turn: dict[str, Any]) -> Any:
         if self._function is None:
-            target = self._target
-            self._function = _entry_point(target() if inspect.isclass(target) else target)
+            self._function = _entry_point(self._make())
             self._tools = Tools(turn["tools"], self.call)
         available = {
             **{name: turn[name] for name in ("message", "history", "seed", "trial")},
