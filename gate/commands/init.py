@@ -19,7 +19,7 @@ from gate.commands.scaffold.coding import (
 from gate.commands.scaffold.files import MODEL_KEY, gate_files, own_gate_files
 from gate.commands.scaffold.guesses import Sheet
 from gate.commands.scaffold.new_gate import NewGate
-from gate.commands.scaffold.own_agent import AgentEntry, OwnAgent, describe_agent, find_entries
+from gate.commands.scaffold.own_agent import AgentEntry, describe_agent, find_entries
 from gate.commands.scaffold.stack import ManifestReader
 from gate.commands.scaffold.workflow import GateWorkflow
 from gate.errors import InputError, Location, Problem, Unmeasured
@@ -61,10 +61,9 @@ def init(options: InitOptions) -> NewGate:
     root, top, address = config.parent, _top_of(config), _address(options.action)
     sheet = _read_sheet(options.spreadsheet, options.columns) if options.spreadsheet else None
     reader, agent = ManifestReader(top), options.agent
-    candidates = (
-        [] if agent else find_entries(Path.cwd() if Path.cwd().is_relative_to(top) else top, reader)
-    )
-    if [each.key for each in candidates] == ["python"]:
+    searched = Path.cwd() if Path.cwd().is_relative_to(top) else top
+    candidates = None if agent else find_entries(searched, reader)
+    if candidates and len(candidates) == 1 and candidates[0].is_named_as_agent:
         agent = candidates[0]
     own = describe_agent(agent, root, reader) if isinstance(agent, AgentEntry) else None
     kind: AgentKind = agent if isinstance(agent, str) else "python"
@@ -85,10 +84,9 @@ def init(options: InitOptions) -> NewGate:
         )
         secrets = [MODEL_KEY] if kind == "model" else []
     inside = config.relative_to(top)
-    named = [
-        *(instructions.entries if instructions else ()),
-        *(_files_of(own, root, top) if own else ()),
-    ]
+    named = [*instructions.entries] if instructions else []
+    if own and own.entry.key == "python":
+        named.append(os.path.relpath(root / own.value.rpartition(":")[0], top))
     _require_loadable(files, inside, named)
     host_steps = own.host_steps if own else None
     workflow = GateWorkflow(inside.as_posix(), _default_branch(top), address, secrets, host_steps)
@@ -221,12 +219,6 @@ def _require_free_paths(config: Path, wanted: list[Path], kept: list[Path]) -> N
             message = "there is a gate here already" if path == config else "this is in the way"
             advice = "give the new gate a folder of its own: gate init --config evals/gate.yaml"
             raise InputError(Problem("already-exists", message, advice, shown))
-
-
-def _files_of(own: OwnAgent, root: Path, top: Path) -> list[str]:
-    """Return the files and folders that the config of an existing agent names, from `top`."""
-    names = [*own.watch, *([own.value.rpartition(":")[0]] if own.entry.key == "python" else [])]
-    return [os.path.relpath(root / name, top) + "/" * name.endswith("/") for name in names]
 
 
 def _require_loadable(files: Mapping[str, bytes], config: Path, named: list[str]) -> None:

@@ -13,6 +13,10 @@ from gate.records.proxy import VENDORS
 from gate.syntax.wording import counted, listed
 
 _MOST_CANDIDATES = 8
+_NONE_FOUND = (
+    "A sample, since none was found. If you have one, delete the files below, and name it with "
+    "`gate init --python FILE:NAME`, or `--start COMMAND` for a web service."
+)
 _PREPARATION = {
     "model": f"Name your model in {{config}} and set {MODEL_KEY}",
     "docker": "Have Docker or Podman running",
@@ -35,11 +39,13 @@ def findings(gate: NewGate) -> Iterator[tuple[str, str]]:
         runtimes = " and ".join(stack.runtime for stack in own.stacks)
         yield "CI", f"It runs {place}{f', with {runtimes}' if runtimes else ''}."
     elif gate.candidates:
-        yield "Agent", "A sample, since it is not plain which of these is yours, or how to call it:"
+        yield "Agent", "A sample. To gate one of these, delete the files below and run its command:"
         for entry in gate.candidates[:_MOST_CANDIDATES]:
             yield "", f"`gate init {entry.flag}{_config_flag(gate)}`"
         if (more := len(gate.candidates) - _MOST_CANDIDATES) > 0:
             yield "", f"and {more} more"
+    elif gate.candidates is not None:
+        yield "Agent", _NONE_FOUND
     for note in gate.notes:
         yield "Note", note
 
@@ -76,8 +82,8 @@ def _own_steps(gate: NewGate, own: OwnAgent) -> Iterator[str]:
     config, flag = _shown(gate, gate.config.name), _config_flag(gate)
     if own.providers:
         yield (
-            f"List each tool that must not really run in {_shown(gate, STARTER_WORLD)}, and the "
-            "gate answers it instead. A tool that is not listed there really runs."
+            f"In {_shown(gate, STARTER_WORLD)}, list the tools that must not run, so that the gate "
+            "answers them instead. A tool that is not listed there really runs."
         )
     else:
         yield (
@@ -97,10 +103,10 @@ def _own_steps(gate: NewGate, own: OwnAgent) -> Iterator[str]:
             f"{config}, and pass them in {gate.workflow.path}."
         )
     yield from _sheet_steps(gate)
-    keys = f"Set {' and '.join(own.keys)}, try" if own.keys else "Try"
+    keys = f"With {' and '.join(own.keys)} set, try" if own.keys else "Try"
     yield (
-        f"Put your cases in {_shown(gate, STARTER_CASES)}. {keys} them with `gate run{flag}`, "
-        f"then run `gate baseline{flag}`."
+        f"Put your cases in {_shown(gate, STARTER_CASES)}: the one there passes whatever the agent "
+        f"says. {keys} them with `gate run{flag}`, then run `gate baseline{flag}`."
     )
 
 
@@ -119,12 +125,10 @@ def _sample_steps(gate: NewGate) -> Iterator[str]:
     place = f"your own agent in {agent}/"
     if gate.kind == "cli":
         place = f"a small copy of your project in {_shown(gate, 'fixtures')}/"
-    step = f"Put {place} and your cases in place of {_shown(gate, STARTER_CASES)}. "
-    step += f"Try them with `gate run{flag}`, then run `gate baseline{flag}`."
-    if gate.kind in ("python", "command", "http"):
-        way = "one of the commands above" if gate.candidates else "`gate init --python FILE:NAME`"
-        step += f" For an agent that exists already, delete the files just written and run {way}."
-    yield step
+    yield (
+        f"Put {place} and your cases in place of {_shown(gate, STARTER_CASES)}. "
+        f"Try them with `gate run{flag}`, then run `gate baseline{flag}`."
+    )
 
 
 def _sheet_steps(gate: NewGate) -> Iterator[str]:

@@ -1,20 +1,16 @@
-"""Finding the Python functions that could be an agent. The code is read, and never run."""
+"""Finding the Python functions and web services that could be an agent."""
 
 import ast
-import contextlib
-import itertools
 import os
 import re
-import warnings
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from gate.commands.scaffold.clients import uses_model
-from gate.repo.imports import source_files
-from gate.repo.watching import files_under
+from gate.commands.scaffold.python_code import Function, code_of
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MESSAGE = re.compile(r"(user_?)?(message|msg|input|prompt|query|question|request|text|task)")
 # How the clients and the frameworks are asked for an answer.
 _ASKS_MODEL = re.compile(
@@ -22,78 +18,94 @@ _ASKS_MODEL = re.compile(
     r"|tool_runner|post)|\.?(a?completion|urlopen)"
 )
 _GIVEN_BY_GATE = {"history", "tools", "seed", "trial", "workspace", "say", "report", "server"}
-_NOT_THE_APP = re.compile(
-    r"(^|/)(tests?|docs?|examples?|scripts|benchmarks|build|dist|fixtures|site-packages)/"
-    r"|(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$"
-)
-_MOST_FILES = 2000
 
 
-def entry_points(folder: Path) -> list[str]:
-    """Return `file.py:name`, from the working folder, for each function that takes a message.
+def entry_points(trees: Mapping[Path, ast.Module], folder: Path) -> list[str]:
+    """Return `file.py:name`, from the working folder, for what takes a message and asks a model.
 
-    Its file and its calls must lead to a model's client. Tools and helpers are left out.
+    Tools, and helpers that another of these calls, are left out.
     """
-    files = (file for file in files_under(folder) if file.suffix == ".py")
-    files = (f for f in files if not _NOT_THE_APP.search(f.relative_to(folder).as_posix()))
-    trees = {file: _parsed(file) for file in sorted(itertools.islice(files, _MOST_FILES))}
-    calls: dict[str, set[str]] = defaultdict(set)
-    modules, found = {file.stem for file in trees}, []
+    calls = _calls_by_name(trees)
+    found = {
+        (file, name): reached
+        for file, tree in trees.items()
+        for name in _message_takers(tree)
+        if any(map(_ASKS_MODEL.fullmatch, reached := _reached_from(_as_called(name), calls)))
+        and uses_model(code_of(f"{file}:", folder))
+    }
+    helpers = {
+        each for (_, name), reached in found.items() for each in reached - {_as_called(name)}
+    }
+    tools = {name for tree in trees.values() for name in _listed_names(tree)} if found else set()
+    return [
+        f"{os.path.relpath(file)}:{name}"
+        for file, name in found
+        if _as_called(name) not in helpers | tools
+    ]
+
+
+def service_commands(trees: Mapping[Path, ast.Module], folder: Path) -> Iterator[str]:
+    """Yield a command that starts each FastAPI or Flask app whose code uses a model."""
     for file, tree in trees.items():
         for node in tree.body:
-            if isinstance(node, _Function | ast.ClassDef):
-                calls[node.name].update(_called_names(node, modules))
-            if isinstance(node, _Function) and _takes_message(node):
-                found.append((file, node.name))
-    reached = {name: _reached_from(name, calls) for _, name in found}
-    found = [
-        (file, name)
-        for file, name in found
-        if any(map(_ASKS_MODEL.fullmatch, reached[name]))
-        and uses_model(code_of(f"{file}:", folder))
-    ]
-    inner = {each for _, name in found for each in reached[name] - {name}}
-    inner |= {name for tree in trees.values() for name in _passed_names(tree)} if found else set()
-    return [f"{os.path.relpath(file)}:{name}" for file, name in found if name not in inner]
+            match node:
+                case ast.Assign(
+                    targets=[ast.Name(id=name)],
+                    value=ast.Call(func=ast.Name(id="FastAPI" | "Flask" as framework)),
+                ) if uses_model(code_of(f"{file}:", folder)):
+                    path = os.path.relpath(file)
+                    if framework == "Flask":
+                        yield f"flask --app {shlex.quote(f'{path}:{name}')} run --port {{port}}"
+                    else:
+                        module = path.removeprefix("src/").removesuffix(".py").replace("/", ".")
+                        inside = " --app-dir src" if path.startswith("src/") else ""
+                        yield f"uvicorn {shlex.quote(f'{module}:{name}')}{inside} --port {{port}}"
 
 
-def code_of(reference: str, root: Path) -> str:
-    """Return the text of a reference's file, and of those under `root` that it imports."""
-    with contextlib.suppress(OSError, RecursionError), warnings.catch_warnings(action="ignore"):
-        return "\n".join(f.read_text("utf-8-sig", "replace") for f in source_files(reference, root))
-    return ""
+def _message_takers(tree: ast.Module) -> Iterator[str]:
+    """Yield `function` or `Class.method` for each that the gate could call as it is."""
+    for node in tree.body:
+        if isinstance(node, Function) and _takes_message(node, _required(node)):
+            yield node.name
+        elif isinstance(node, ast.ClassDef):
+            methods = {each.name: each for each in node.body if isinstance(each, Function)}
+            if "__init__" not in methods or not _required(methods["__init__"])[1:]:
+                for name, method in methods.items():
+                    if _takes_message(method, _required(method)[1:]):
+                        yield f"{node.name}.{name}"
 
 
-def variables_read(code: str) -> list[str]:
-    """Return the environment variables that Python code reads by name."""
-    return sorted({*re.findall(r"""(?:environ(?:\.get\(|\[)|getenv\()\s*["'](\w+)["']""", code)})
+def _required(function: Function) -> list[ast.arg]:
+    listed = function.args.args
+    return listed[: len(listed) - len(function.args.defaults)]
 
 
-def lacks_name(file: Path, name: str) -> list[str] | None:
-    """Return the functions and classes of a file, if it is sure not to define `name`."""
-    tree, code = _parsed(file), file.read_text("utf-8-sig", "replace")
-    if not tree.body or re.search(rf"\b{re.escape(name)}\b|import \*", code):
-        return None
-    return [node.name for node in tree.body if isinstance(node, _Function | ast.ClassDef)]
-
-
-def _parsed(file: Path) -> ast.Module:
-    unreadable = (OSError, SyntaxError, ValueError, RecursionError)
-    with contextlib.suppress(*unreadable), warnings.catch_warnings(action="ignore"):
-        return ast.parse(file.read_bytes() if file.is_file() else b"")
-    return ast.Module([], [])
-
-
-def _takes_message(function: _Function) -> bool:
-    """Return whether the gate could call it as it is. A decorator makes a tool or a route."""
+def _takes_message(function: Function, required: list[ast.arg]) -> bool:
+    # A decorator makes a tool or a route.
     if function.decorator_list or function.name.startswith("_"):
         return False
-    listed = function.args.args
-    required = listed[: len(listed) - len(function.args.defaults)]
     own = [each for each in required if each.arg not in _GIVEN_BY_GATE]
     if len(own) != 1 or not _MESSAGE.fullmatch(own[0].arg):
         return False
     return own[0].annotation is None or ast.unparse(own[0].annotation) == "str"
+
+
+def _as_called(name: str) -> str:
+    """Return a function's name, or `.method` for `Class.method`, since calls name no class."""
+    return name[name.index(".") :] if "." in name else name
+
+
+def _calls_by_name(trees: Mapping[Path, ast.Module]) -> dict[str, set[str]]:
+    """Return what each function, class and `.method` calls."""
+    calls: dict[str, set[str]] = defaultdict(set)
+    modules = {file.stem for file in trees}
+    for node in (node for tree in trees.values() for node in tree.body):
+        if isinstance(node, Function | ast.ClassDef):
+            calls[node.name].update(_called_names(node, modules))
+        for method in node.body if isinstance(node, ast.ClassDef) else ():
+            if isinstance(method, Function):
+                calls[f".{method.name}"].update(_called_names(method, modules))
+    return calls
 
 
 def _called_names(code: ast.AST, modules: Collection[str]) -> Iterator[str]:
@@ -119,7 +131,7 @@ def _reached_from(name: str, calls: Mapping[str, set[str]]) -> set[str]:
     return reached
 
 
-def _passed_names(tree: ast.Module) -> Iterator[str]:
+def _listed_names(tree: ast.Module) -> Iterator[str]:
     """Yield the names that are put in a list or a mapping, as an agent's tools are."""
     for node in ast.walk(tree):
         if isinstance(node, ast.List | ast.Dict):

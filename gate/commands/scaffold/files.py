@@ -38,6 +38,10 @@ _AGENT_SETTINGS: dict[AgentKind, tuple[str, ...]] = {
 _RECORD = "baseline: {record: true}  # a case that a change does not reach costs nothing\n"
 _RECORD_HINT = "# baseline: {record: true}  # with `proxy`, pay only for what a change reaches\n"
 _WATCH = "# List all that makes up the agent: a change that touches none of it is not measured.\n"
+_WATCH_HINT = """\
+# Every change is measured. To skip some, list all that the agent runs or reads:
+# watch: [src/, prompts/]
+"""
 
 
 def gate_files(
@@ -70,9 +74,12 @@ def own_gate_files(
     sheet: Sheet | None,
     address: ActionAddress | None,
 ) -> dict[str, bytes]:
-    """Return the same for an agent that exists already."""
+    """Return the same for an agent that exists already.
+
+    It gets no `watch`: a wrong guess at its files would let a change to them pass unmeasured.
+    """
     rules, tools = guess(sheet) if sheet else ("", "")
-    config = _config([*_settings(agent)], agent.watch, record=bool(agent.providers), solo=solo)
+    config = _config([*_settings(agent)], [], record=bool(agent.providers), solo=solo)
     world = starter("own-world.yaml", tools=f"\n{tools}" if tools else " {}\n")
     texts = config + rules, world, starter("own-cases.yaml")
     return _suite_files(config_name, texts, sheet, address)
@@ -107,8 +114,7 @@ def _config(agent: Sequence[str], watch: Sequence[str], *, record: bool, solo: b
             "agent:\n",
             *(f"  {line}\n" for line in agent),
             f"world: {STARTER_WORLD}\n",
-            _WATCH,
-            f"watch: [{watched}]\n" if watch else "# watch: [src/]\n",
+            f"{_WATCH}watch: [{watched}]\n" if watch else _WATCH_HINT,
             _RECORD if record else _RECORD_HINT,
             SOLO if solo else "",
         ]

@@ -25,8 +25,8 @@ class NewGate:
     """The kind of the sample."""
     agent_folder: Path
     """Where the sample is."""
-    candidates: Sequence[AgentEntry]
-    """What could be the repository's agent, if none was named."""
+    candidates: Sequence[AgentEntry] | None
+    """What could be the repository's agent. None if the user chose one, or a sample."""
     sheet: Sheet | None
     instructions: Instructions | None
     """The repository's instructions for a coding agent, whether or not this gate is for them."""

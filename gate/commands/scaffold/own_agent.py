@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from gate.commands.scaffold.clients import providers_of
-from gate.commands.scaffold.entry_points import code_of, entry_points, lacks_name, variables_read
+from gate.commands.scaffold.entry_points import entry_points, service_commands
 from gate.commands.scaffold.node_stack import node_stack, start_command
+from gate.commands.scaffold.python_code import code_of, lacks_name, parsed_app, variables_read
 from gate.commands.scaffold.python_stack import python_stack
 from gate.commands.scaffold.stack import ManifestReader, Stack
 from gate.errors import InputError, Location, Problem, did_you_mean
@@ -20,6 +21,7 @@ from gate.records.proxy import VENDORS, Provider
 _RUNS_PYTHON = re.compile(
     r"\b(python[\d.]*|uv|poetry|pipenv|\w+corn|flask|fastapi|daphne)(?!\S)|\.py\b"
 )
+_NAMED_AS_AGENT = re.compile(r"(?i)agent|assistant|bot|chat|answer|reply|respon|(?<![a-z])ask")
 _RUNS_NODE = re.compile(r"\b(node|npm|npx|pnpm|yarn|tsx|next)(?!\S)|\.[cm]?[jt]s\b")
 
 
@@ -35,6 +37,11 @@ class AgentEntry:
     def flag(self) -> str:
         return f"--{self.key} {shlex.quote(self.value)}"
 
+    @property
+    def is_named_as_agent(self) -> bool:
+        """Whether it is Python code whose name sets it apart from a script that uses a model."""
+        return self.key == "python" and bool(_NAMED_AS_AGENT.search(self.value))
+
 
 @dataclass(frozen=True, slots=True)
 class OwnAgent:
@@ -47,7 +54,6 @@ class OwnAgent:
     providers: Sequence[Provider]
     variables: Sequence[str]
     """Those that its code reads, and that it is not given unless the config lists them."""
-    watch: Sequence[str]
 
     @property
     def keys(self) -> list[str]:
@@ -63,7 +69,9 @@ class OwnAgent:
 
 def find_entries(folder: Path, reader: ManifestReader) -> list[AgentEntry]:
     """Return what could be the agent of the project in `folder`."""
-    found = [AgentEntry("python", each) for each in entry_points(folder)]
+    trees = parsed_app(folder)
+    found = [AgentEntry("python", each) for each in entry_points(trees, folder)]
+    found += [AgentEntry("start", each) for each in service_commands(trees, folder)]
     command = start_command(folder, reader)
     if command and providers_of("", node_stack(folder, reader).packages):
         found.append(AgentEntry("start", command))
@@ -72,13 +80,12 @@ def find_entries(folder: Path, reader: ManifestReader) -> list[AgentEntry]:
 
 def describe_agent(entry: AgentEntry, root: Path, reader: ManifestReader) -> OwnAgent:
     """Read what the repository says about an agent. `root` is the gate's folder."""
-    here, code, watch = Path.cwd(), "", []
+    here = Path.cwd()
     if entry.key == "python":
         file, name = _python_file(entry.value, reader.top)
         value = f"{os.path.relpath(file, root)}:{name}"
         code = code_of(f"{file}:", reader.top)
         stacks = [python_stack(file.parent, reader)]
-        watch = [_from(root, path) for path in _watched(file, stacks[0].folder, root)]
     else:
         value, stacks = _script(entry, root), _stacks_for(entry.value, here, reader)
         named = re.findall(r"\w[\w./-]*\.py\b|[A-Za-z_][\w.]*(?=:[A-Za-z_])", entry.value)
@@ -92,7 +99,7 @@ def describe_agent(entry: AgentEntry, root: Path, reader: ManifestReader) -> Own
     scripts = [_inside(folder, root, install) for folder, install in installs]
     if len(scripts) > 1:
         scripts = [f"({each})" if each.startswith("cd ") else each for each in scripts]
-    return OwnAgent(entry, value, stacks, " && ".join(scripts), providers, variables, watch)
+    return OwnAgent(entry, value, stacks, " && ".join(scripts), providers, variables)
 
 
 def _python_file(reference: str, top: Path) -> tuple[Path, str]:
@@ -143,19 +150,6 @@ def _stacks_for(command: str, folder: Path, reader: ManifestReader) -> list[Stac
         "If the agent needs a language other than Python or Node.js, add it to the workflow."
     )
     return [stack for read in readers.values() if (stack := read(folder, reader)).install]
-
-
-def _watched(file: Path, home: Path, root: Path) -> list[Path]:
-    """Return the agent's folder, or its file if the gate is in that folder, and its prompts."""
-    own = home if file.parent == home else home / file.relative_to(home).parts[0]
-    own = file if root.is_relative_to(own) else own
-    beside = (path for folder in (own.parent, home) for path in sorted(folder.glob("*prompt*")))
-    beside = (path for path in beside if not path.is_symlink())
-    return [*dict.fromkeys([own, *(path for path in beside if not path.is_relative_to(own))])]
-
-
-def _from(root: Path, path: Path) -> str:
-    return os.path.relpath(path, root) + ("/" if path.is_dir() else "")
 
 
 def _inside(folder: Path, root: Path, script: str) -> str:

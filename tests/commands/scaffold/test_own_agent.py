@@ -6,6 +6,9 @@ import shutil
 import pytest
 import yaml
 
+from gate.commands.scaffold.own_agent import find_entries
+from gate.commands.scaffold.stack import ManifestReader
+
 APP = """
 import os
 from openai import OpenAI
@@ -42,7 +45,7 @@ def steps_of(project):
 
 
 def test_the_one_plain_agent_is_taken_and_never_run(project):
-    files = {"app/desk.py": APP, "tests/helper.py": APP, "prompts/a.md": "Hi"}
+    files = {"app/desk.py": APP, "tests/helper.py": APP}
     said = init(project, files=files | {"requirements.txt": "openai\r\n".encode("utf-16")})
     assert config_of(project) == {
         "agent": {
@@ -51,7 +54,6 @@ def test_the_one_plain_agent_is_taken_and_never_run(project):
             "proxy": "openai",
         },
         "world": "worlds/starter.yaml",
-        "watch": ["app/", "prompts/"],
         "baseline": {"record": True},
     }
     secret = {"OPENAI_API_KEY": "${{ secrets.OPENAI_API_KEY }}"}
@@ -69,6 +71,60 @@ def test_candidates_are_listed_and_the_sample_installs_nothing(project):
         assert f"`gate init {flag}`" in said
     assert "3 of 3 cases pass" in said
     assert config_of(project)["agent"] == {"python": "agent/desk.py:respond"}
+
+
+METHOD = """
+import openai
+class Desk:
+    def reply(self, message): return self.send(message)
+    def send(self, prompt): return openai.responses.create(input=prompt)
+class Needy:
+    def __init__(self, client): self.client = client
+    def chat(self, message): return self.client.responses.create(input=message)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "found"),
+    [
+        ("desk.py", METHOD, ["--python desk.py:Desk.reply"]),
+        (
+            "app/main.py",
+            "import openai\napi = FastAPI()",
+            ["--start 'uvicorn app.main:api --port {port}'"],
+        ),
+        (
+            "web.py",
+            "import openai\napp = Flask(__name__)",
+            ["--start 'flask --app web.py:app run --port {port}'"],
+        ),
+        ("web.py", "app = Flask(__name__)", []),
+    ],
+)
+def test_methods_and_services_are_found(project, monkeypatch, name, code, found):
+    project.write(name, code)
+    monkeypatch.chdir(project.root)
+    entries = find_entries(project.root, ManifestReader(project.root))
+    assert [entry.flag for entry in entries] == found
+
+
+@pytest.mark.slow
+def test_a_script_that_uses_a_model_is_listed_and_not_taken(project):
+    code = "import openai\ndef summarise(text): return openai.responses.create(input=text)"
+    said = init(project, files={"tasks/changelog.py": code})
+    assert "`gate init --python tasks/changelog.py:summarise`" in said
+    project.gate("check", code=0)
+
+
+@pytest.mark.slow
+def test_a_change_to_a_file_that_only_a_child_process_reads_is_measured(project):
+    code = "import subprocess\ndef respond(message): return subprocess.getoutput('cat d*/*')"
+    init(project, *PYTHON, files={"app/a.py": code, "data/words.txt": "Hello"})
+    project.commit()
+    project.gate("baseline", code=0)
+    project.commit()
+    project.write("data/words.txt", "...")
+    project.gate("check", "--base", "main", code=1)
 
 
 @pytest.mark.parametrize(
@@ -173,7 +229,6 @@ def test_a_gate_in_a_folder_runs_the_agent_beside_it(project):
     files = {"app/a.py": code, "app/words.py": "HELLO = 'Hello'"}
     project.commit()
     init(project, "--python", "app.a:respond", "--config", "evals/gate.yaml", files=files)
-    assert config_of(project, "evals/gate.yaml")["watch"] == ["../app/"]
     project.gate("run", "--config", "evals/gate.yaml", code=0)
 
 
