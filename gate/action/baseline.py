@@ -8,7 +8,7 @@ from gate.action.baseline_commit import store_baseline
 from gate.action.baseline_proposal import (
     Delivery,
     applied,
-    ask_for_merge,
+    ask_again,
     baseline_path,
     find_waiting,
 )
@@ -46,8 +46,7 @@ def record_baseline(settings: Settings, progress: Progress) -> StepOutcome:
         return outcome
     # A baseline that waits to be merged judges this merge too, or a fall would replace it unseen.
     waiting = find_waiting(settings, settings.branch)
-    files = waiting.changes | waiting.acceptances
-    with installed(settings.requirements), applied(settings.config.parent, files):
+    with installed(settings.requirements), applied(settings.config.parent, waiting.in_force):
         update = update_baseline(settings.options, progress, always=settings.event_name != "push")
     outcome = of_run(update.run)
     return _delivered(settings, outcome, update.changes, waiting.changes, material=update.material)
@@ -68,7 +67,7 @@ def _delivered(
     delivery = Delivery("")
     try:
         if waiting and not (changes and material):
-            delivery = ask_for_merge(settings, settings.branch)
+            delivery = ask_again(settings, settings.branch)
         elif changes:
             # Anyone with write access can edit what waits, so it never goes in without a check.
             delivery = store_baseline(

@@ -3,10 +3,15 @@
 import contextlib
 import json
 import posixpath
-import re
 from dataclasses import replace
 
-from gate.action.baseline_proposal import Delivery, ask_for_merge, baseline_path, proposal_branch
+from gate.action.baseline_proposal import (
+    MEASURED_AT,
+    Delivery,
+    ask_for_merge,
+    baseline_path,
+    proposal_branch,
+)
 from gate.action.github.client import GitHubError
 from gate.action.github.commits import REJECTED_UPDATE, advance, commit_files, reset, tip_of
 from gate.action.settings import Settings
@@ -17,7 +22,6 @@ from gate.store.recordings import FileChanges
 from gate.suite.load import load_suite
 
 _ATTEMPTS = 5
-_MEASURED_AT = re.compile(r"^Measured by Agent Gate at ([0-9a-f]+)\.$", re.MULTILINE)
 
 
 def store_baseline(
@@ -136,7 +140,7 @@ def _measured_at(settings: Settings, commit: str) -> str | None:
     with contextlib.suppress(Unmeasured, ValueError, KeyError, TypeError):
         top = settings.clone.repository.top
         # The file's header stays as it is when only cases change, but our message does not.
-        found = _MEASURED_AT.search(git(top, "cat-file", "commit", commit))
+        found = MEASURED_AT.search(git(top, "cat-file", "commit", commit))
         if found and f"\nUpdate {baseline_path(settings)}\n" in found.string:
             return found[1]
         stored = git(top, "cat-file", "blob", f"{commit}:{baseline_path(settings)}")

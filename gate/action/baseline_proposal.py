@@ -1,6 +1,7 @@
 """A baseline that waits on a branch of its own, because the measured branch is protected."""
 
 import contextlib
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from urllib.parse import quote, urlencode
 from gate.action.github.client import GitHubError
 from gate.action.github.commits import tip_of
 from gate.action.github.pulls import ensure_pull
+from gate.action.job import warn
 from gate.action.settings import Settings
 from gate.errors import InputError, Unmeasured
 from gate.gating.acceptances import carried_over
@@ -19,6 +21,9 @@ from gate.repo.git import git
 from gate.store.acceptances import read_acceptance, render_acceptance
 from gate.store.baseline import BASELINE_FILE, parse_baseline, read_baseline
 from gate.store.recordings import FileChanges, stored_text, write_changes
+
+MEASURED_AT = re.compile(r"^Measured by Agent Gate at ([0-9a-f]+)\.$", re.MULTILINE)
+"""The line in the message of each commit that the action makes."""
 
 _DESCRIPTION = (
     "Agent Gate measured this baseline after a merge, and later merges update it. "
@@ -41,11 +46,12 @@ class Delivery:
 
 @dataclass(frozen=True, slots=True)
 class WaitingBaseline:
-    """The files that make a proposed baseline judge a later merge, by path in the gate's folder."""
+    """The files of a proposed baseline, by path in the gate's folder."""
 
     changes: FileChanges = field(default_factory=dict)
-    acceptances: FileChanges = field(default_factory=dict)
-    """Those merged since, made to name its entries. They are never committed."""
+    """What its branch changes among the baselines and acceptances. The next proposal keeps it."""
+    in_force: FileChanges = field(default_factory=dict)
+    """What judges a later merge: its baseline, and the acceptances that were merged since."""
 
 
 def baseline_path(settings: Settings) -> str:
@@ -75,38 +81,70 @@ def ask_for_merge(settings: Settings, branch: str) -> Delivery:
     )
 
 
+def ask_again(settings: Settings, branch: str) -> Delivery:
+    """Ask for the merge of what waits, unless a baseline has been merged since this commit."""
+    since = settings.clone.changed_files(settings.clone.head(), tip_of(settings.client, branch))
+    if _records(settings, since, "baselines"):
+        return Delivery("")
+    return ask_for_merge(settings, branch)
+
+
 def find_waiting(settings: Settings, branch: str) -> WaitingBaseline:
-    """Return what an earlier merge proposed. It is empty if the baseline has changed since."""
-    clone, root = settings.clone, posixpath.dirname(settings.gate)
-
-    def records(paths: list[str], folder: str) -> dict[str, str]:
-        """Return those in one of the gate's folders, by their path from the gate."""
-        inside = (path for path in paths if path.startswith(posixpath.join(root, folder, "")))
-        return {posixpath.relpath(p, root or "."): p for p in inside if is_record_name(p)}
-
-    with contextlib.suppress(Unmeasured, InputError):  # no such branch, or it cannot be read
-        tip = tip_of(settings.client, proposal_branch(settings, branch))
-        start = clone.merge_base(clone.head(), tip)
-        changed, since = (clone.changed_files(start, end) for end in (tip, clone.head()))
-        proposed = records(changed, "baselines")
-        if not changed or len(proposed) < len(changed) or records(since, "baselines"):
+    """Return what an earlier merge proposed. Raises `Unmeasured` if that cannot be found out."""
+    source = proposal_branch(settings, branch)
+    try:
+        return _waiting_at(settings, tip_of(settings.client, source))
+    except InputError:
+        warn(f"The baseline on `{source}` cannot be read, so it does not judge this merge.")
+        return WaitingBaseline()
+    except Unmeasured as error:
+        if isinstance(error, GitHubError) and error.status == 404:
             return WaitingBaseline()
-        top, files = clone.repository.top, clone.repository.snapshot(tip)
-        text = git(top, "cat-file", "blob", f"{tip}:{baseline_path(settings)}")
-        baseline, folder = parse_baseline(text.encode()), settings.config.parent
-        committed = read_baseline(folder)
-        return WaitingBaseline(
-            {
-                name: git(top, "cat-file", "blob", f"{tip}:{path}") if path in files else None
-                for name, path in proposed.items()
-            },
-            {
-                name: render_acceptance(carried_over(read_acceptance(file), committed, baseline))
-                for name in records(since, "acceptances")
-                if (file := folder / name).is_file()
-            },
-        )
-    return WaitingBaseline()
+        raise Unmeasured(
+            f"Could not read `{source}`, where a baseline may wait: {error}. "
+            "Re-run this job, or delete that branch to discard its baseline."
+        ) from None
+
+
+def _waiting_at(settings: Settings, tip: str) -> WaitingBaseline:
+    """Return the proposal at `tip`. It is empty if it is out of date, or is of a later commit."""
+    clone, folder = settings.clone, settings.config.parent
+    head, top = clone.head(), clone.repository.top
+    start = clone.merge_base(head, tip)
+    # The branch may hold later commits than the measured one, as after "Update branch".
+    found = MEASURED_AT.search(git(top, "log", "--format=%B", f"{start}..{tip}"))
+    measured = found[1] if found else start
+    changed, files = clone.changed_files(start, tip), clone.repository.snapshot(tip)
+    if (
+        not _records(settings, changed, "baselines")
+        or baseline_path(settings) not in files
+        or _records(settings, clone.changed_files(start, head), "baselines")
+        or clone.merge_base(head, measured) != measured
+    ):
+        return WaitingBaseline()
+
+    def text_of(path: str) -> str:
+        return git(top, "cat-file", "blob", f"{tip}:{path}")
+
+    def changes_in(name: str) -> FileChanges:
+        paths = _records(settings, changed, name)
+        return {key: text_of(path) if path in files else None for key, path in paths.items()}
+
+    baselines, committed = changes_in("baselines"), read_baseline(folder)
+    waiting = parse_baseline(os.fsencode(text_of(baseline_path(settings))))
+    merged_since: FileChanges = {
+        name: render_acceptance(carried_over(read_acceptance(file), committed, waiting))
+        for name in _records(settings, clone.changed_files(measured, head), "acceptances")
+        if (file := folder / name).is_file()
+    }
+    return WaitingBaseline(baselines | changes_in("acceptances"), baselines | merged_since)
+
+
+def _records(settings: Settings, paths: list[str], folder: str) -> dict[str, str]:
+    """Return the paths of the records in one of the gate's folders, by their path from the gate."""
+    root = posixpath.dirname(settings.gate)
+    inside = (path for path in paths if path.startswith(posixpath.join(root, folder, "")))
+    return {posixpath.relpath(path, root or "."): path for path in inside if is_record_name(path)}
 
 
 @contextlib.contextmanager

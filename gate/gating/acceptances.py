@@ -38,16 +38,24 @@ def ids_in(acceptance: Acceptance) -> list[FindingId]:
 def carried_over(acceptance: Acceptance, old: Baseline | None, new: Baseline) -> Acceptance:
     """Return the acceptance as naming the entries of `new`, where it names those of `old`."""
 
-    def moved(item: Accepted) -> Accepted:
+    def moved(item: Accepted) -> list[Accepted]:
         found = FindingId.parse(item.id)
         if found is None or found.kind not in (*_ON_AN_ENTRY, *_ON_THE_BASELINE):
-            return item
+            return [item]
         case = found.name if found.kind in _ON_AN_ENTRY else None
-        if found.entry != entry_hash(old, case):
-            return item
-        return item.model_copy(update={"id": str(replace(found, entry=entry_hash(new, case)))})
+        if found.entry not in _possible_hashes(old, case):
+            return [item]
+        ids = (str(replace(found, entry=entry)) for entry in sorted(_possible_hashes(new, case)))
+        return [item.model_copy(update={"id": each}) for each in ids]
 
-    return acceptance.model_copy(update={"findings": [*map(moved, acceptance.findings)]})
+    findings = [each for item in acceptance.findings for each in moved(item)]
+    return acceptance.model_copy(update={"findings": findings})
+
+
+def _possible_hashes(baseline: Baseline | None, case: str | None) -> set[str]:
+    """Return the hashes that a case's entry may have. A renamed case's is under another name."""
+    others = baseline.cases if baseline and case and case not in baseline.cases else ()
+    return {entry_hash(baseline, name) for name in (case, *others)}
 
 
 def _was_seen(acceptance: Acceptance, accepted_id: str, finding: Finding) -> bool:

@@ -6,7 +6,18 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from tests.action.desk import AGENT, BASELINE, DESK, HARMLESS, PROPOSAL, REGRESSING, propose, within
+from tests.action.desk import (
+    AGENT,
+    BASELINE,
+    CASES,
+    CONFIG,
+    DESK,
+    HARMLESS,
+    PROPOSAL,
+    REGRESSING,
+    propose,
+    within,
+)
 from tests.action.test_approvals import accept_on
 
 pytestmark = pytest.mark.slow
@@ -25,6 +36,15 @@ def merged(hub, runner, files, code=0):
     step = job.act(code)
     assert job.workspace.git("status", "--porcelain", "--", ".", ":!.gate") == ""
     return pull, step
+
+
+def accepted(hub, runner, files):
+    """Return a pull request with these files, and an acceptance of what its check finds."""
+    pull = propose(hub, files)
+    job = runner.pull_request(pull)
+    job.act(1)
+    accept_on(hub, pull, job)
+    return pull
 
 
 def passes(hub, branch=PROPOSAL):
@@ -78,10 +98,7 @@ def test_a_fall_is_red_while_the_first_baseline_waits_unless_it_is_accepted(hub,
 
 def test_an_acceptance_of_one_case_does_not_hide_the_fall_of_another(hub, runner):
     merged(hub, runner, HARMLESS)
-    pull = propose(hub, REGRESSING)
-    job = runner.pull_request(pull)
-    job.act(1)
-    accept_on(hub, pull, job)
+    pull = accepted(hub, runner, REGRESSING)
     hub.push({"agent/desk.py": AGENT.replace("in rules)", "in [*rules, 'zip'])")})
     hub.merge(pull)
 
@@ -115,10 +132,7 @@ def test_an_accepted_fall_whose_baseline_waits_does_not_excuse_the_next(hub, run
     hub.protected.clear()
     merged(hub, runner, HARMLESS)
     hub.protected.add("main")
-    pull = propose(hub, REGRESSING)
-    job = runner.pull_request(pull)
-    job.act(1)
-    accept_on(hub, pull, job)
+    pull = accepted(hub, runner, REGRESSING)
     hub.merge(pull)
     runner.push().act(0)
     merged(hub, runner, HARMLESS)
@@ -136,3 +150,67 @@ def test_what_waits_is_never_committed_without_its_pull_request(hub, runner):
     hub.push({BASELINE: "<<<<<<<"}, PROPOSAL)
     merged(hub, runner, {"agent/desk.py": AGENT})
     assert passes(hub, "main") == 5
+
+
+def test_neither_an_outage_nor_another_file_on_the_branch_lets_a_fall_replace_it(hub, runner):
+    merged(hub, runner, HARMLESS)
+    hub.push({"CHANGES.md": "A baseline.\n"}, PROPOSAL)
+    hub.fail("GET", f"heads/{PROPOSAL}", 403)
+    _, step = merged(hub, runner, REGRESSING, 3)
+    assert PROPOSAL in step.summary and "Re-run this job" in step.summary
+    runner.push().act(1)
+    assert passes(hub) == 5
+
+
+def test_an_old_job_neither_fails_by_a_newer_baseline_nor_asks_for_a_merged_one(hub, runner):
+    hub.may_open_pulls = True
+    jobs = []
+    for files in (REGRESSING, HARMLESS):
+        hub.push(files)
+        jobs.append(runner.push())
+        jobs[-1].act(0)
+    runner.again(jobs[0]).act(0)
+    assert passes(hub) == 5
+
+    hub.pulls[1].merged_as = hub.push({BASELINE: hub.read(BASELINE, PROPOSAL) + "\n"})  # a squash
+    writes = hub.writes()
+    assert "pull request" not in runner.again(jobs[1]).act(0).summary
+    assert hub.writes() == writes
+
+
+@pytest.mark.parametrize("renamed", ["never", "before", "with it"])
+def test_an_acceptance_counts_after_the_branch_is_brought_up_to_date(hub, runner, renamed):
+    hub.protected.clear()
+    merged(hub, runner, REGRESSING)
+    hub.protected.add("main")
+    rename = {"scenarios/returns.yaml": CASES.replace("torn-jacket", "torn-coat")}
+    merged(hub, runner, HARMLESS | (rename if renamed == "before" else {}))
+    hub.merge(accepted(hub, runner, REGRESSING | (rename if renamed == "with it" else {})))
+    hub.merge(hub.open_pull("main", base=PROPOSAL))
+    runner.push().act(0)
+    runner.pull_request(hub.open_pull(PROPOSAL)).act(0)
+
+
+def test_an_acceptance_on_the_branch_outlasts_later_merges(hub, runner):
+    """The merge job's acceptance names a waiting entry, and so not the committed one."""
+    hub.protected.clear()
+    hub.push({"gate.yaml": f"{CONFIG}baseline: {{trials: 4}}\n"})
+    runner.push().act(0)
+    hub.protected.add("main")
+    merged(hub, runner, HARMLESS | {"gate.yaml": CONFIG})
+    hub.push(REGRESSING)
+    red, pasted = runner.push(), propose(hub, {})
+    red.act(1)
+    accept_on(hub, pasted, red)
+    hub.merge(pasted)
+    runner.push().act(0)
+
+    proposal = hub.open_pull(PROPOSAL)
+    job = runner.pull_request(proposal)
+    job.act(1)
+    assert job.workspace.blocking() == {("lowered-baseline", "torn-jacket")}
+    accept_on(hub, proposal, job)
+    merged(hub, runner, {"agent/desk.py": f"{AGENT}\n"})
+    assert hub.git("rev-parse", f"{PROPOSAL}^") == hub.tip()
+    hub.review(proposal, "maintainer")
+    runner.pull_request(proposal).act(0)
