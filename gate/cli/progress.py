@@ -1,28 +1,34 @@
-"""Progress on standard error: a bar on a terminal, and a few plain lines anywhere else."""
+"""Progress on standard error: a bar on a terminal, and a few plain lines in any log."""
 
+import logging
 import os
 import shutil
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stderr
+from typing import TextIO, cast
 
 ProgressCallback = Callable[[int, int], None]
 
 _SECONDS_BETWEEN_LINES = 10
 _SECONDS_BETWEEN_DRAWINGS = 0.2
 _BAR = "Trials |{bar}| {n_fmt}/{total_fmt} {elapsed}"
+_CLEAR_LINE = "\r\x1b[K"
 
 
 def progress() -> AbstractContextManager[ProgressCallback]:
     """Return a context manager that gives a callback for the trials done and requested so far."""
-    return _bar() if sys.stderr.isatty() and os.environ.get("TERM") != "dumb" else _lines()
+    is_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    is_verbose = logging.getLogger("gate").isEnabledFor(logging.DEBUG)
+    return _bar() if is_terminal and not is_verbose else _lines()
 
 
 @contextmanager
 def _bar() -> Iterator[ProgressCallback]:
     from tqdm import tqdm
+    from tqdm.contrib import DummyTqdmFile
 
     tqdm.set_lock(threading.RLock())  # The default is a semaphore, which a quick exit leaks.
     columns, rows = shutil.get_terminal_size()  # tqdm draws nothing where a terminal has no size.
@@ -36,15 +42,18 @@ def _bar() -> Iterator[ProgressCallback]:
     def report(done: int, asked: int) -> None:
         bar.n, bar.total = done, asked
 
+    above_the_bar = cast("TextIO", DummyTqdmFile(sys.stderr))
     drawing = threading.Thread(target=draw, daemon=True)
     drawing.start()
     try:
-        yield report
+        with redirect_stderr(above_the_bar):
+            yield report
     finally:
         ended.set()
         drawing.join()
         bar.refresh()
         bar.close()
+        print(_CLEAR_LINE, end="", file=sys.stderr)  # The terminal may have added "^C".
 
 
 @contextmanager

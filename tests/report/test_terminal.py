@@ -98,6 +98,7 @@ def test_colour_and_a_progress_bar_only_on_a_terminal(project):
 
     assert "\x1b[32mPass" in (drawn := on_a_terminal(project, "run"))
     assert "█| 1/1" in drawn
+    assert "Trials |" not in on_a_terminal(project, "run", "--verbose")
     assert "\x1b" not in on_a_terminal(project, "show", "a", NO_COLOR="1")
     piped = project.gate("run", code=0)
     assert "\x1b" not in piped.output
