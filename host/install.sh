@@ -21,12 +21,13 @@ inside() {
   "$environment/bin/python" -I -B "$@"
 }
 
-# A link to the pip that Python already has saves seconds and 11 MB.
+# A link to the pip that Python already has saves seconds and 11 MB. A system's pip can be too old
+# for this Python, or for the option with which the `requirements` input is installed.
 link_pip() {
   local pip
   pip=$("$python" -I -B -c 'import pip; print(*pip.__path__)') &&
     ln -s "$pip" "$packages/pip" &&
-    inside -m pip --version
+    inside -m pip install --help | grep -e '--python '
 }
 
 # A job that runs several gates installs once.

@@ -54,7 +54,11 @@ def act_on_host(job, code, path):
 def test_the_host_action_gives_the_agent_the_workflows_own_python(hub, runner, tmp_path):
     own = tmp_path / "own"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", own], check=True)
-    next(own.glob("lib/*/site-packages")).joinpath("installed_earlier.py").touch()
+    packages = next(own.glob("lib/*/site-packages"))
+    (packages / "installed_earlier.py").touch()
+    # A pip that starts, but is too old to be of use.
+    (packages / "pip").mkdir()
+    (packages / "pip/__main__.py").write_text("print('pip 22.0.2')\n", "utf-8")
     hub.push(DECOYS | {"agent/desk.py": f"import installed_earlier\n{AGENT}"})
     pull = propose(hub, VIOLATING)
     job = runner.pull_request(pull).check_out()
