@@ -49,7 +49,7 @@ def test_a_fork_is_told_what_is_missing_and_its_route_leads_to_green(hub, runner
 @pytest.mark.slow
 def test_a_variable_that_is_never_set_is_blamed_only_if_nothing_passes(hub, runner):
     hub.push(NEEDS_A_KEY)
-    assert "`DESK_KEY`" in runner.pull_request(propose(hub, HARMLESS, **FORK)).act(1).summary
+    assert "`DESK_KEY`" in runner.pull_request(propose(hub, HARMLESS, **FORK)).act(3).summary
     pull = propose(hub, VIOLATING | {"agent/desk.py": AGENT}, **FORK)
     assert "no secrets" not in runner.pull_request(pull).act(1).summary
 
