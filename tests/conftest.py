@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from tests.support.docker_engine import docker_engine  # noqa: F401
 from tests.support.engine import engine  # noqa: F401
+from tests.support.image import built  # noqa: F401
 from tests.support.launcher import NO_ADDRESS
 from tests.support.project import Project
 from tests.support.shop import shop, shop_template  # noqa: F401

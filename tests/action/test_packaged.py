@@ -14,7 +14,7 @@ from tests.agents.test_relays import AGENT as RELAYED
 from tests.agents.test_relays import KEY
 from tests.support.desk import said, write_gate
 from tests.support.docker_engine import PYTHON_IMAGE
-from tests.support.image import IMAGE, build_image
+from tests.support.image import IMAGE
 from tests.support.project import Ran
 
 pytestmark = pytest.mark.slow
@@ -82,12 +82,6 @@ SET_UP_AND_STARTED = PACKAGE | {
         "  start: python built/service.py",
     ),
 }
-
-
-@pytest.fixture(scope="module")
-def built(docker_engine):
-    build_image(docker_engine)
-    return docker_engine
 
 
 @pytest.fixture

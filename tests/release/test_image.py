@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from tests.support.desk import outcomes, spans, write_gate
-from tests.support.image import IMAGE, build_image, install_layer_megabytes
+from tests.support.image import IMAGE, install_layer_megabytes
 from tests.support.provider import MockProvider, Say
 
 pytestmark = pytest.mark.slow
@@ -45,12 +45,6 @@ server = MCPServer("notes")
 server.tool(name="count")(lambda: 7)
 server.run()
 """
-
-
-@pytest.fixture(scope="module")
-def built(docker_engine):
-    build_image(docker_engine)
-    return docker_engine
 
 
 @pytest.fixture

@@ -1,13 +1,22 @@
 """The action's image, built from the real Dockerfile on a private Docker Engine."""
 
+import pytest
+
 from tests.support.project import REPOSITORY
 
 IMAGE = "agent-gate:test"
 
 
 def build_image(engine):
-    built = engine.docker("build", "--tag", IMAGE, REPOSITORY)
-    assert built.returncode == 0, built.stdout + built.stderr
+    done = engine.docker("build", "--tag", IMAGE, REPOSITORY)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def built(docker_engine):
+    """The private Docker Engine, once it holds the image."""
+    build_image(docker_engine)
+    return docker_engine
 
 
 def install_layer_megabytes(engine):
